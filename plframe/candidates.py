@@ -1,0 +1,232 @@
+"""Candidate sets, and the forms in which users hold them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from plframe import limits
+from plframe.errors import InputError, listing
+from plframe.protocols import BoolArray, FloatArray, IntArray, LabelArray
+
+_COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
+
+
+class CandidateSets:
+    """For each row, the classes that may be its true label.
+
+    It can be indexed by rows and keeps all its classes when it is, so it passes through
+    scikit-learn's cross-validation as `y`.
+
+    Parameters
+    ----------
+    y : array-like
+        A list of sets; an (n, q) array, sparse matrix or data frame of 0/1 or booleans; or
+        ordinary 1-D labels. A nested list of nothing but 0 and 1 is refused as ambiguous.
+    classes : sequence, optional
+        The classes, in order. By default: the sorted labels, a data frame's column names, or
+        the column numbers.
+
+    Examples
+    --------
+    >>> sets = CandidateSets([{"cat", "lynx"}, {"dog"}])
+    >>> sets.classes.tolist(), sets.prior.tolist()
+    (['cat', 'dog', 'lynx'], [[0.5, 0.0, 0.5], [0.0, 1.0, 0.0]])
+    """
+
+    mask: BoolArray
+    """Read-only booleans (n, q): whether each class is a candidate of each row."""
+    classes: LabelArray
+    """The class of each column, (q,)."""
+    votes: FloatArray | None
+    """Votes (n, q) for each class, if the sets were made from votes."""
+
+    def __init__(self, y: Any, classes: Sequence[Any] | LabelArray | None = None) -> None:
+        if isinstance(y, CandidateSets) and classes is None:
+            self._hold(y.mask, y.classes, y.votes)
+            return
+        mask, names = _interpret(y, None if classes is None else _class_array(classes))
+        empty = np.flatnonzero(~mask.any(axis=1))
+        if len(empty):
+            raise InputError(
+                f"The candidate set of row {empty[0]} (counting from 0) is empty; "
+                f"{len(empty)} of {len(mask)} are. If a row's class is unknown, list every class."
+            )
+        self._hold(mask, names, None)
+
+    @classmethod
+    def from_votes(
+        cls, votes: Any, classes: Sequence[Any] | LabelArray | None = None
+    ) -> CandidateSets:
+        """Make sets from vote counts (n, q). Each row's vote shares become its prior."""
+        counts = np.array(votes, dtype=np.float64)
+        if counts.ndim != 2:
+            raise InputError(f"Votes must have shape (rows, classes), not {counts.shape}.")
+        _refuse_cells(counts, ~np.isfinite(counts) | (counts < 0), "a count of 0 or more")
+        sets = cls(counts > 0, getattr(votes, "columns", None) if classes is None else classes)
+        sets._hold(sets.mask, sets.classes, counts)
+        return sets
+
+    def _hold(self, mask: BoolArray, classes: LabelArray, votes: FloatArray | None) -> None:
+        mask.flags.writeable = False
+        self.mask, self.classes, self.votes = mask, classes, votes
+
+    @property
+    def prior(self) -> FloatArray:
+        """Confidence (n, q) before any learning: uniform on the candidates, or the vote shares."""
+        weights = self.mask if self.votes is None else self.votes
+        shares: FloatArray = weights / weights.sum(axis=1, keepdims=True)
+        return shares
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(rows, classes)."""
+        return tuple(self.mask.shape)
+
+    def contains(self, labels: Any) -> BoolArray:
+        """Whether each row's label in `labels` is among its candidates."""
+        if len(labels) != len(self):
+            raise InputError(f"There are {len(labels)} labels for {len(self)} candidate sets.")
+        columns = class_indices(labels, self.classes)
+        found: BoolArray = (columns >= 0) & self.mask[np.arange(len(self)), columns]
+        return found
+
+    def __len__(self) -> int:
+        return len(self.mask)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> BoolArray:
+        return np.array(self.mask, dtype=dtype, copy=copy)
+
+    def __iter__(self) -> Iterator[set[Any]]:
+        return (set(self.classes[row].tolist()) for row in self.mask)
+
+    def __getitem__(self, rows: Any) -> Any:
+        """One row as a set, or several rows as `CandidateSets`."""
+        if isinstance(rows, tuple):
+            if len(rows) != 2 or not (rows[1] is Ellipsis or str(rows[1]) == str(slice(None))):
+                raise IndexError("CandidateSets is indexed by rows only; use .mask for columns.")
+            rows = rows[0]
+        if isinstance(rows, int | np.integer):
+            return set(self.classes[self.mask[rows]].tolist())
+        part = object.__new__(CandidateSets)
+        part._hold(self.mask[rows], self.classes, None if self.votes is None else self.votes[rows])
+        return part
+
+    def __repr__(self) -> str:
+        return f"<CandidateSets: {len(self)} rows, {len(self.classes)} classes>"
+
+
+def class_indices(labels: Any, classes: LabelArray) -> IntArray:
+    """The position of each label in `classes`, or -1."""
+    position = {name: index for index, name in enumerate(classes.tolist())}
+    values = labels.tolist() if hasattr(labels, "tolist") else labels
+    return np.array([position.get(label, -1) for label in values], dtype=np.intp)
+
+
+def _interpret(y: Any, classes: LabelArray | None) -> tuple[BoolArray, LabelArray]:
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, list | tuple | CandidateSets):
+        _refuse_ambiguous_nesting(y)
+        return _from_rows(list(y), classes)
+    array = y.toarray() if sparse.issparse(y) else np.asarray(y)
+    if array.ndim == 2 and array.shape[1] == 1 and (classes is None or len(classes) > 1):
+        from sklearn.exceptions import DataConversionWarning
+
+        message = "A column-vector y was passed when a 1d array was expected. Reading it as labels."
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        array = array[:, 0]
+    if array.ndim == 1:
+        mask, names = _from_rows(array.tolist(), classes)
+        return mask, names.astype(array.dtype) if classes is None and array.dtype != "O" else names
+    if array.ndim != 2:
+        raise InputError(f"y must hold one label or candidate set a row, not {type(y).__name__}.")
+    if classes is None:
+        classes = _class_array(y.columns if hasattr(y, "columns") else range(array.shape[1]))
+    if len(classes) != array.shape[1]:
+        raise InputError(f"y has {array.shape[1]} columns, but {len(classes)} classes are named.")
+    if array.dtype == bool:
+        return array.copy(), classes
+    valid = np.vectorize(_is_zero_or_one, [bool])(array) if array.dtype.kind not in "iuf" else None
+    _refuse_cells(array, ~((array == 0) | (array == 1) if valid is None else valid), "0 or 1")
+    return array == 1, classes
+
+
+def _is_zero_or_one(value: Any) -> bool:
+    return isinstance(value, Real | np.bool_) and value in (0, 1)
+
+
+def _refuse_cells(array: FloatArray, bad: BoolArray, expected: str) -> None:
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
+        raise InputError(
+            f"y holds {array[row, column]} at row {row}, column {column} (counting from 0), where "
+            f"{expected} belongs. Pass indicators, a list of sets, or CandidateSets.from_votes()."
+        )
+
+
+def _refuse_ambiguous_nesting(rows: Any) -> None:
+    if (
+        len(rows)
+        and all(isinstance(row, list | tuple | np.ndarray) for row in rows)
+        and all(len(row) == len(rows[0]) > 1 for row in rows)
+        and all(_is_zero_or_one(value) for row in rows for value in row)
+    ):
+        raise InputError(
+            "y is a nested list of 0 and 1, which is ambiguous: rows of indicators, or lists of "
+            "the classes 0 and 1? Pass numpy.array(y) for indicators, or a list of sets."
+        )
+
+
+def _from_rows(rows: list[Any], classes: LabelArray | None) -> tuple[BoolArray, LabelArray]:
+    owners: list[int] = []
+    labels: list[Any] = []
+    for index, row in enumerate(rows):
+        members = row if isinstance(row, _COLLECTIONS) else (row,)
+        owners.extend([index] * len(members))
+        labels.extend(members)
+    try:
+        distinct = dict.fromkeys(labels)
+    except TypeError:
+        raise InputError("y is nested too deeply: a label must be text or a number.") from None
+    for label in distinct:
+        if problem := _label_problem(label):
+            row = next(o for o, v in zip(owners, labels, strict=True) if v is label)
+            raise InputError(f"{problem} y holds {label!r} in row {row} (counting from 0).")
+    if classes is None:
+        if len({isinstance(label, str) for label in distinct}) > 1:
+            raise InputError(f"y mixes text and numbers as labels: {listing(distinct)}.")
+        classes = _class_array(sorted(distinct))
+    columns = class_indices(labels, classes)
+    if (columns < 0).any():
+        first = int(np.argmin(columns))
+        raise InputError(
+            f"Row {owners[first]} (counting from 0) has the label {labels[first]!r}, which is not "
+            f"among the classes {listing(classes)}."
+        )
+    mask = np.zeros((len(rows), len(classes)), dtype=bool)
+    mask[owners, columns] = True
+    return mask, classes
+
+
+def _label_problem(label: Any) -> str | None:
+    if isinstance(label, float | np.floating):
+        if not np.isfinite(label):
+            return "A label cannot be NaN or infinity:"
+        return None if label == int(label) else "Unknown label type: continuous."
+    known = isinstance(label, str | int | np.integer | np.bool_)
+    return None if known else "Unknown label type: a label must be text or a whole number."
+
+
+def _class_array(classes: Any) -> LabelArray:
+    names = list(classes)
+    limits.check_classes(len(names), "y")
+    if len(set(names)) != len(names):
+        raise InputError(f"The class names repeat: {listing(names)}.")
+    mixed = len({isinstance(name, str) for name in names}) > 1
+    return np.array(names, dtype=object if mixed else None)

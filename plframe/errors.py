@@ -1,0 +1,60 @@
+"""The errors and warnings that plframe raises, and the wording they share."""
+
+import difflib
+import importlib
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+
+class PlframeError(Exception):
+    """Base of every error that plframe raises on purpose."""
+
+
+class InputError(PlframeError, ValueError):
+    """Data, a file or a setting that cannot be used. The message names the cause."""
+
+
+class ComponentError(PlframeError, RuntimeError):
+    """A component failed or broke its protocol. The message names it and its distribution."""
+
+
+class PlframeWarning(UserWarning):
+    """Something that may make a result wrong or useless."""
+
+
+class Notice(PlframeWarning):
+    """A choice made for the user, such as an approximation on large data."""
+
+
+def warn(message: str, category: type[Warning] = PlframeWarning) -> None:
+    warnings.warn(message, category, stacklevel=3)
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    """Quote a few values and count the rest."""
+    texts = [str(value) for value in values]
+    shown = ", ".join(repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most])
+    return shown + (f" and {len(texts) - most} more" if len(texts) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 row`, `2 rows`, `3 classes`."""
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
+    """The error for a mistyped name: the nearest match, then the valid choices."""
+    names = {str(choice).lower(): str(choice) for choice in choices}
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.5)
+    hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
+    valid = f"Valid choices: {listing(names.values(), 30)}." if names else "There are none."
+    return InputError(f"Unknown {what} {name!r}.{hint} {valid}")
+
+
+def require(module: str, package: str, purpose: str) -> Any:
+    """Import an optional dependency, or say in one line how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(f"{purpose} needs {package}: pip install {package}") from error

@@ -1,0 +1,64 @@
+"""The four kinds of component. They are structural: a component inherits nothing from here.
+
+One array carries all label knowledge between stages. *Confidence* has shape (n, q), is
+non-negative, sums to 1 in each row, and is zero outside the row's candidates. The *prior* is the
+first such array. Components never see class names or true labels.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, runtime_checkable
+
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from plframe.space import Space
+
+FloatArray: TypeAlias = NDArray[Any]
+"""A NumPy array of float64, or of float32 where the user's features are float32."""
+
+IntArray: TypeAlias = NDArray[Any]
+BoolArray: TypeAlias = NDArray[Any]
+LabelArray: TypeAlias = NDArray[Any]
+
+
+@runtime_checkable
+class MetricLearner(Protocol):
+    """Learns a map under which rows of one class lie close together."""
+
+    def fit(self, X: FloatArray, confidence: FloatArray) -> Self:
+        """Learn from scaled features (n, d) and confidence (n, q)."""
+
+    def transform(self, X: FloatArray) -> FloatArray:
+        """Map rows (m, d) to points (m, d')."""
+
+
+@runtime_checkable
+class Disambiguator(Protocol):
+    """Decides which candidate of each training row is the true one."""
+
+    def disambiguate(self, space: Space, prior: FloatArray) -> FloatArray:
+        """Return confidence (n, q), zero wherever `prior` is zero."""
+
+
+@runtime_checkable
+class Predictor(Protocol):
+    """Gives class probabilities for new rows."""
+
+    def fit(self, space: Space, confidence: FloatArray) -> Self:
+        """Learn from the training points and their confidence (n, q)."""
+
+    def predict_proba(self, space: Space, queries: FloatArray) -> FloatArray:
+        """Return probabilities (m, q) for points (m, d') that have been through the metric."""
+
+
+@runtime_checkable
+class Solver(Protocol):
+    """Solves a batch of small non-negative quadratic problems."""
+
+    def solve(self, gram: FloatArray, rhs: FloatArray) -> FloatArray:
+        """Minimise ½wᵀGw − rhsᵀw over w ≥ 0: shapes (b, k, k), (b, k) -> (b, k).
+
+        Each G is positive definite, with a mean diagonal of 1 and a condition number of up to
+        1e10·k. Several threads may call this at once.
+        """

@@ -1,0 +1,1 @@
+"""Finding components and presets, and turning `name:key=value` specs into objects."""

@@ -1,0 +1,208 @@
+"""A component's parameters, read from the signature of its `__init__` and from its docstring."""
+
+import ast
+import copy
+import inspect
+import math
+import types
+import typing
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral, Real
+from typing import Annotated, Any, Literal, TypeVar
+
+from plframe.errors import ComponentError, InputError, unknown
+
+T = TypeVar("T")
+
+_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_PHRASES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
+
+@dataclass(frozen=True)
+class Range:
+    """Bounds on a numeric parameter, as in `n_neighbors: Annotated[int, Range(1)] = 10`.
+
+    Parameters
+    ----------
+    low, high : float
+        The least and the greatest value.
+    exclusive : bool
+        Whether the bounds themselves are refused.
+    """
+
+    low: float = -math.inf
+    high: float = math.inf
+    exclusive: bool = False
+
+    def __contains__(self, value: float) -> bool:
+        return self.low < value < self.high if self.exclusive else self.low <= value <= self.high
+
+    def __str__(self) -> str:
+        above, below = (">", "<") if self.exclusive else (">=", "<=")
+        sides = [(above, self.low), (below, self.high)]
+        return " and ".join(f"{sign} {edge:g}" for sign, edge in sides if math.isfinite(edge))
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    default: Any
+    hint: Any
+
+    @property
+    def expected(self) -> str:
+        return " or ".join(_phrase(*option) for option in _options(self.hint))
+
+    def accepts(self, value: Any) -> bool:
+        return any(_fits(value, *option) for option in _options(self.hint))
+
+    def parse(self, text: str) -> Any:
+        """The first reading of `text` that the type allows, else the text itself."""
+        value = literal(text)
+        readings = [value, _WORDS.get(text.lower(), value), text]
+        if isinstance(value, float) and value.is_integer():
+            readings.insert(1, int(value))
+        if value in (0, 1):
+            readings.insert(1, bool(value))
+        return next((reading for reading in readings if self.accepts(reading)), text)
+
+
+def literal(text: str) -> Any:
+    """Read a Python literal, with true, false and none in any case; other text stays text."""
+    if text.lower() in ("true", "false", "none"):
+        text = text.capitalize()
+    if "\\" in text and text[:1] not in "'\"":
+        return text
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text
+
+
+@cache
+def parameters_of(cls: type[Any]) -> dict[str, Parameter]:
+    found = {}
+    for name, given in _signature(cls).items():
+        if given.kind in (given.VAR_KEYWORD, given.VAR_POSITIONAL):
+            continue
+        if given.default is given.empty:
+            raise ComponentError(f"{cls.__qualname__}: the parameter {name!r} needs a default.")
+        found[name] = Parameter(name, given.default, _hint(cls, given))
+    return found
+
+
+def open_keywords(cls: type[Any]) -> str | None:
+    """The name of `**keywords` in the signature. The component keeps them under that name."""
+    return next((p.name for p in _signature(cls).values() if p.kind is p.VAR_KEYWORD), None)
+
+
+def parameter(cls: type[Any], name: str, owner: str) -> Parameter:
+    known = parameters_of(cls)
+    if name in known:
+        return known[name]
+    if open_keywords(cls):
+        return Parameter(name, None, Any)
+    raise unknown(f"{owner} parameter", name, known)
+
+
+def values_of(component: object) -> dict[str, Any]:
+    """The arguments that would make this component again."""
+    cls: type[Any] = type(component)
+    try:
+        values = {name: getattr(component, name) for name in parameters_of(cls)}
+        extra = open_keywords(cls)
+        return values | (getattr(component, extra) if extra else {})
+    except AttributeError as error:
+        raise ComponentError(
+            f"{cls.__qualname__}.__init__ must store each parameter under its own name: {error}"
+        ) from error
+
+
+def fresh(component: T, **changes: Any) -> T:
+    """An unfitted copy."""
+    return type(component)(**copy.deepcopy(values_of(component) | changes))
+
+
+def check_parameters(component: object) -> None:
+    """Raise `InputError` unless each parameter fits its annotation.
+
+    The framework calls this for you. Call it in `fit` if the component is also used alone.
+    """
+    cls: type[Any] = type(component)
+    check_values(cls, values_of(component), cls.__name__)
+
+
+def check_values(cls: type[Any], values: dict[str, Any], owner: str) -> None:
+    for name, value in values.items():
+        known = parameter(cls, name, owner)
+        if value is known.default or known.accepts(value):
+            continue
+        if typing.get_origin(known.hint) is Literal:
+            raise unknown(f"{owner} {name}", value, typing.get_args(known.hint))
+        raise InputError(f"{owner}: {name} must be {known.expected}, not {value!r}.")
+
+
+def descriptions(cls: type[Any]) -> tuple[str, dict[str, str]]:
+    """The prose of the class's docstring, and what it says of each parameter."""
+    from docstring_parser import parse
+
+    own = parse(inspect.getdoc(cls) or "")
+    documented = [*own.params, *parse(cls.__init__.__doc__ or "").params]
+    texts = {
+        name.strip("* "): " ".join((item.description or "").split())
+        for item in documented
+        for name in item.arg_name.split(",")
+    }
+    return (own.description or "").strip(), texts
+
+
+def _signature(cls: type[Any]) -> dict[str, inspect.Parameter]:
+    return {} if cls.__init__ is object.__init__ else dict(inspect.signature(cls).parameters)
+
+
+def _hint(cls: type[Any], given: inspect.Parameter) -> Any:
+    if given.annotation is not given.empty:
+        holder = types.SimpleNamespace(__annotations__={"value": given.annotation})
+        scope = vars(inspect.getmodule(cls) or typing) | getattr(cls.__init__, "__globals__", {})
+        try:
+            return typing.get_type_hints(holder, scope, include_extras=True)["value"]
+        except (NameError, TypeError, AttributeError, SyntaxError):
+            pass  # An annotation that only a type checker can resolve: go by the default.
+    return type(given.default) if type(given.default) in _PHRASES else Any
+
+
+def _options(hint: Any, bounds: Range | None = None) -> list[tuple[Any, Range | None]]:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Annotated:
+        return _options(arguments[0], next((a for a in arguments if isinstance(a, Range)), bounds))
+    if origin in (typing.Union, types.UnionType):
+        return [option for argument in arguments for option in _options(argument, bounds)]
+    return [(hint, bounds)]
+
+
+def _fits(value: Any, hint: Any, bounds: Range | None) -> bool:
+    if typing.get_origin(hint) is Literal:
+        choices = typing.get_args(hint)
+        return any(isinstance(value, type(choice)) and value == choice for choice in choices)
+    if hint in (int, float):
+        if isinstance(value, bool) or not isinstance(value, Integral if hint is int else Real):
+            return False
+        number: Any = value
+        return -1e300 < number < 1e300 and (bounds is None or number in bounds)
+    if hint is bool:
+        return type(value).__name__ == "bool"  # NumPy's too
+    if hint in (str, type(None)):
+        return isinstance(value, hint)
+    if (typing.get_origin(hint) or hint) in (list, tuple):
+        return isinstance(value, list | tuple)
+    return True
+
+
+def _phrase(hint: Any, bounds: Range | None) -> str:
+    if typing.get_origin(hint) is Literal:
+        return " or ".join(map(str, typing.get_args(hint)))
+    if hint is type(None):
+        return "none"
+    phrase = _PHRASES.get(hint) or ("any value" if hint is Any else getattr(hint, "__name__", hint))
+    return f"{phrase} {bounds}" if bounds and hint in (int, float) else str(phrase)

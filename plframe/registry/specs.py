@@ -1,0 +1,118 @@
+"""Specs: a component written as `name` or `name:key=value,key=value`."""
+
+from typing import Any
+
+from plframe.errors import ComponentError, InputError, PlframeError, listing
+from plframe.registry.discovery import Entry, registry
+from plframe.registry.hooks import METHODS
+from plframe.registry.parameters import (
+    check_values,
+    fresh,
+    parameter,
+    parameters_of,
+    values_of,
+)
+
+
+def split_commas(text: str) -> list[str]:
+    """Split at commas that are outside quotes and brackets."""
+    parts, depth, quote = [""], 0, ""
+    for character in text:
+        if quote:
+            quote = "" if character == quote else quote
+        elif character in "'\"":
+            quote = character
+        elif character in "([{":
+            depth += 1
+        elif character in ")]}":
+            depth -= 1
+        elif character == "," and depth == 0:
+            parts.append("")
+            continue
+        parts[-1] += character
+    if quote or depth:
+        raise InputError(f"{text!r} has an unclosed quote or bracket.")
+    return [part.strip() for part in parts]
+
+
+def parse_pairs(text: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for part in split_commas(text) if text.strip() else []:
+        key, equals, value = (piece.strip() for piece in part.partition("="))
+        if not (key and equals and value):
+            raise InputError(f"Expected key=value, but found {part!r} in {text!r}.")
+        if key in pairs:
+            raise InputError(f"{key!r} is set twice in {text!r}.")
+        pairs[key] = value
+    return pairs
+
+
+def build(kind: str, stage: Any, seed: int | None = None) -> Any:
+    """A checked, unfitted component from a spec or an instance.
+
+    A `random_state` parameter left at None receives `seed`.
+    """
+    if isinstance(stage, str):
+        name, _, rest = stage.partition(":")
+        entry = registry().find(kind, name.strip())
+        cls = entry.load()
+        pairs = parse_pairs(rest).items()
+        stage = instantiate(entry, {k: parameter(cls, k, entry.name).parse(v) for k, v in pairs})
+    elif isinstance(stage, type) or not all(hasattr(stage, name) for name in METHODS[kind]):
+        raise InputError(
+            f"The {kind} must be a name, a spec, or an instance with the methods "
+            f"{listing(METHODS[kind])}; found {stage!r}."
+        )
+    values = values_of(stage)
+    check_values(type(stage), values, type(stage).__name__)
+    wants_seed = values.get("random_state", 0) is None
+    return fresh(stage, random_state=seed) if wants_seed else fresh(stage)
+
+
+def instantiate(entry: Entry, values: dict[str, Any]) -> Any:
+    cls = entry.load()
+    check_values(cls, values, entry.name)
+    try:
+        return cls(**values)
+    except PlframeError:
+        raise
+    except ValueError as error:
+        raise InputError(f"The {entry} refuses its parameters: {error}") from error
+    except Exception as error:
+        raise ComponentError(f"The {entry} cannot be created: {error!r}") from error
+
+
+def with_values(kind: str, stage: Any, changes: dict[str, Any]) -> Any:
+    """An instance like `stage` with some parameters changed."""
+    component = build(kind, stage)
+    for key, value in changes.items():
+        outer, nested, inner = key.partition("__")
+        if nested and hasattr(getattr(component, outer, None), "set_params"):
+            getattr(component, outer).set_params(**{inner: value})
+        else:
+            check_values(type(component), {key: value}, spec_of(kind, component).partition(":")[0])
+            component = fresh(component, **{key: value})
+    return component
+
+
+def spec_of(kind: str, component: object, defaults: bool = False) -> str:
+    """The spec that builds this component, with or without the parameters at their defaults."""
+    entry = registry().entry_of(kind, component)
+    cls: type[Any] = type(component)
+    name = registry().shortest_name(entry) if entry else f"{cls.__module__}.{cls.__qualname__}"
+    known = parameters_of(cls)
+    pairs = [
+        f"{key}={_text(value)}"
+        for key, value in values_of(component).items()
+        if defaults or key not in known or repr(value) != repr(known[key].default)
+    ]
+    return f"{name}:{','.join(pairs)}" if pairs else name
+
+
+def _text(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        plain = value.replace("-", "_").replace(".", "_").isidentifier()
+        return value if plain and value.lower() not in ("none", "true", "false") else repr(value)
+    return repr(value.tolist() if hasattr(value, "tolist") else value)

@@ -1,0 +1,101 @@
+"""Approximate neighbours from faiss's inverted file: search only the cells nearest to a query.
+
+Cells hold a fixed number of rows, so the scan costs the same for each query at any size. Unlike a
+graph index built on several threads, the index is the same on every run.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from plframe.errors import require
+from plframe.protocols import FloatArray, IntArray
+from plframe.runtime import parallel_map, row_blocks
+from plframe.search.exact import ExactSearch, nearest_among
+from plframe.search.geometry import Coordinates
+
+ROWS_PER_CELL = 512
+CELLS_SEARCHED = 12
+
+
+def require_faiss(purpose: str = "Approximate neighbour search") -> Any:
+    return require("faiss", "faiss-cpu", purpose)
+
+
+class ApproximateSearch:
+    block_size = 2048
+
+    def __init__(self, coordinates: Coordinates, layout: dict[str, Any] | None = None) -> None:
+        """Build the index, or rebuild it quickly from the `layout` of an earlier one."""
+        faiss = require_faiss()
+        self._coordinates = coordinates
+        self._exact: ExactSearch | None = None
+        n, d = coordinates.n_rows, coordinates.width
+        sample = coordinates[:: max(n // 4096, 1)]
+        self._centre = np.median(sample, axis=0)
+        self._unit = float(np.abs(sample - self._centre).max()) or 1.0
+        self.layout = layout or self._partition()
+        centroids, cells = self.layout["centroids"], self.layout["cells"]
+        # faiss trusts its input, and a layout can come from a file.
+        if centroids.shape[1:] != (d,) or cells.shape != (n,):
+            raise ValueError("the neighbour index does not fit the training rows")
+        if cells.min() < 0 or cells.max() >= len(centroids):
+            raise ValueError("the neighbour index names a cell that it does not have")
+        self._quantizer = faiss.IndexFlatL2(d)
+        self._quantizer.add(centroids)
+        self._index = faiss.IndexIVFFlat(self._quantizer, d, len(centroids))
+        self._index.nprobe = CELLS_SEARCHED
+        for block in coordinates.blocks():
+            rows, homes = self._single(coordinates[block]), cells[block].astype(np.int64)
+            self._index.add_core(len(rows), faiss.swig_ptr(rows), None, faiss.swig_ptr(homes))
+
+    def _single(self, rows: FloatArray) -> FloatArray:
+        scaled = np.clip((rows - self._centre) / self._unit, -1e12, 1e12)
+        return np.ascontiguousarray(scaled, dtype=np.float32)
+
+    def _partition(self) -> dict[str, Any]:
+        """A few steps of k-means on a sample, then each row's nearest centroid."""
+        n = self._coordinates.n_rows
+        n_cells = max(n // ROWS_PER_CELL, 1)
+        chosen = np.random.default_rng(0).permutation(n)[: 32 * n_cells]
+        sample = self._single(self._coordinates[chosen])
+        centroids = sample[:n_cells].copy()
+        for _ in range(6):
+            cells = _assign((sample[b] for b in row_blocks(len(sample), 4096)), centroids)
+            sums = np.zeros_like(centroids)
+            np.add.at(sums, cells, sample)
+            counts = np.bincount(cells, minlength=n_cells)[:, None]
+            np.divide(sums, counts, out=centroids, where=counts > 0, casting="unsafe")
+        rows = (self._single(self._coordinates[block]) for block in self._coordinates.blocks())
+        return {"centroids": centroids, "cells": _assign(rows, centroids).astype(np.int32)}
+
+    def query(
+        self, queries: FloatArray, k: int, own: IntArray | None
+    ) -> tuple[IntArray, FloatArray]:
+        """As `ExactSearch.query`. The distances are exact; a true neighbour may be missed."""
+        require_faiss().omp_set_num_threads(1)  # The caller spreads blocks over threads.
+        _, found = self._index.search(self._single(queries), k + 1)
+        usable = found >= 0 if own is None else (found >= 0) & (found != own[:, None])
+        indices, distances = nearest_among(
+            self._coordinates, queries, np.nonzero(usable)[0], found[usable], k
+        )
+        short = np.flatnonzero(usable.sum(axis=1) < k)
+        if len(short):  # The cells searched held fewer than k rows.
+            self._exact = self._exact or ExactSearch(self._coordinates)
+            if len(short) == len(queries):
+                return self._exact.query(queries, k, own)
+            rest = None if own is None else own[short]
+            indices[short], distances[short] = self._exact.query(queries[short], k, rest)
+        return indices, distances
+
+
+def _assign(blocks: Any, centroids: FloatArray) -> IntArray:
+    half_lengths = 0.5 * (centroids**2).sum(axis=1)
+
+    def nearest(rows: FloatArray) -> IntArray:
+        scores = rows @ centroids.T
+        scores -= half_lengths
+        cells: IntArray = scores.argmax(axis=1)
+        return cells
+
+    return np.concatenate(list(parallel_map(nearest, blocks)))

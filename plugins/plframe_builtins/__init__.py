@@ -1,0 +1,41 @@
+"""plframe's own components and presets. They register, and import, as any plugin does."""
+
+from plframe import Component, Preset, hookimpl
+from plframe_builtins.presets import PRESETS
+
+PLFRAME_API = 1
+
+_COMPONENTS = {
+    "metric": [
+        ("identity", "identity:Identity", "The scaled features as they are"),
+        ("spfml", "spfml:SPFML", "Match neighbour probabilities to candidate overlap"),
+        ("gmml", "gmml:GMML", "Geometric mean of similar and dissimilar pairs"),
+        ("lda", "lda:LDA", "Confidence-weighted discriminant directions"),
+    ],
+    "disambiguator": [
+        ("none", "none:NoDisambiguation", "Keep the prior"),
+        ("ipal", "ipal:IPAL", "Propagate labels over reconstruction weights"),
+    ],
+    "predictor": [
+        ("knn", "knn:KNN", "A vote of the nearest neighbours (PL-KNN)"),
+        ("reconstruction", "reconstruction:Reconstruction", "Least reconstruction error (IPAL)"),
+    ],
+    "solver": [
+        ("nnls", "nnls:NNLS", "Lawson and Hanson's active set"),
+        ("qp", "qp:InteriorPoint", "Primal-dual interior point"),
+    ],
+}
+
+
+@hookimpl
+def plframe_components() -> list[Component]:
+    return [
+        Component(kind, name, f"{__name__}.{kind}s.{target}", summary)
+        for kind, components in _COMPONENTS.items()
+        for name, target, summary in components
+    ]
+
+
+@hookimpl
+def plframe_presets() -> list[Preset]:
+    return PRESETS

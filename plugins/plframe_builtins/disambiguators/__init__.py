@@ -1,0 +1,1 @@
+"""The built-in disambiguators, one method a file."""
