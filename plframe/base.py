@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import has_fit_parameter
 
 from plframe import limits
 from plframe.candidates import CandidateSets
@@ -29,6 +30,12 @@ def checked_data(X: Any, y: Any) -> tuple[Any, CandidateSets]:
         "Check that the right column is the label, or use fewer rows.",
     )
     return X, candidates
+
+
+def candidates_for(classes: LabelArray, y: Any) -> CandidateSets:
+    """Read `y` for scoring, taking bare indicator columns to stand for the fitted classes."""
+    bare = isinstance(y, np.ndarray) and y.shape[1:] == (len(classes),)
+    return CandidateSets(y, classes if bare and len(classes) > 1 else None)
 
 
 def seed_from(random_state: Any) -> int:
@@ -56,7 +63,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.confidence_ = confidence
         self.transduction_ = self.classes_[confidence.argmax(axis=1)]
         self.n_features_in_: int = encoder.n_inputs_
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if encoder.names_ is not None:
             self.feature_names_in_ = np.array(encoder.names_, dtype=object)
 
@@ -74,16 +81,18 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         On ordinary labels this is accuracy.
         """
-        covered = self._candidates(y).contains(self.predict(X))
+        predicted = self.predict(X)
+        covered = candidates_for(self.classes_, y).contains(predicted)
         return float(np.average(covered, weights=sample_weight))
-
-    def _candidates(self, y: Any) -> CandidateSets:
-        """Read `y`, taking bare indicator columns to stand for the fitted classes."""
-        bare = isinstance(y, np.ndarray) and y.shape[1:] == (len(self.classes_),)
-        return CandidateSets(y, self.classes_ if bare and len(self.classes_) > 1 else None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = bool(self.impute)
         return tags
+
+
+def fit_with_groups(model: Any, X: Any, y: Any, groups: Any) -> Any:
+    """Fit, telling a model that makes folds of its own which rows belong together."""
+    wanted = groups is not None and has_fit_parameter(model, "groups")
+    return model.fit(X, y, groups=groups) if wanted else model.fit(X, y)

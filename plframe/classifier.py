@@ -14,6 +14,7 @@ from plframe.contracts import blaming, read_only
 from plframe.errors import InputError, PlframeError, unknown, warn
 from plframe.features import SCALES, FeatureEncoder, as_rows, take_rows
 from plframe.protocols import Disambiguator, FloatArray, MetricLearner, Predictor, Solver
+from plframe.registry.discovery import is_auto, registry
 from plframe.registry.hooks import KINDS
 from plframe.registry.parameters import fresh, values_of
 from plframe.registry.specs import build, spec_of, with_values
@@ -112,11 +113,13 @@ class PartialLabelClassifier(BaseClassifier):
     @classmethod
     def from_preset(cls, name: str, **overrides: Any) -> Self:
         """A named composition, such as "pl-knn". Keyword arguments override it."""
-        from plframe.registry.discovery import registry
-
-        if name == "auto":
+        preset = registry().find("preset", name)
+        if is_auto(preset):
             raise InputError("`auto` is a classifier of its own: AutoPartialLabelClassifier().")
-        return cls(**{**registry().find("preset", name).settings, **overrides})
+        settings = {kind: getattr(cls(), kind) for kind in KINDS} | dict(preset.settings)
+        for kind in KINDS:
+            settings[kind] = registry().qualify(kind, str(settings[kind]), preset.distribution)
+        return cls(**settings | overrides)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Resolve the training rows and learn to classify new ones.
@@ -137,8 +140,12 @@ class PartialLabelClassifier(BaseClassifier):
             with blaming("predictor", self.predictor_):
                 self.predictor_.fit(self.space_, read_only(confidence))
             self._resolve(candidates, confidence, self._encoder)
-            self._warn_of_idle_solver()
+            if spec_of("solver", self.solver_) != _DEFAULT_SOLVER and not self._calls_solver():
+                warn(idle_solver_message(self))
         return self
+
+    def _check(self) -> None:
+        self._stages(None)
 
     def _stages(self, seed: int | None) -> dict[str, Any]:
         """Check every setting, and build the four components."""
@@ -186,12 +193,10 @@ class PartialLabelClassifier(BaseClassifier):
         encoder = FeatureEncoder(self.scale, self.impute).fit(X)
         return encoder, read_only(encoder.transform(X))
 
-    def _warn_of_idle_solver(self) -> None:
-        if self.space_._solver_used or spec_of("solver", self.solver_) == _DEFAULT_SOLVER:
-            return
-        self._proba(self.space_.points[:1])  # Some predictors call the solver only to predict.
+    def _calls_solver(self) -> bool:
         if not self.space_._solver_used:
-            warn(idle_solver_message(self))
+            self._proba(self.space_.points[:1])  # Some predictors call it only to predict.
+        return self.space_._solver_used
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Class probabilities (m, q). A data frame's columns are matched by name."""
@@ -201,14 +206,14 @@ class PartialLabelClassifier(BaseClassifier):
         blocks = row_blocks(len(X), min(2**14, 2**24 // self._encoder.width))
         with using_threads(self.n_jobs):
             for block in progress(blocks, "Predicting") if len(blocks) > 1 else blocks:
-                proba[block] = self._proba(self._project(take_rows(X, block), block.start))
+                scaled = self._encoder.transform(take_rows(X, block), block.start)
+                proba[block] = self._proba(self._map(scaled))
         return proba
 
-    def _project(self, X: Any, first_row: int = 0) -> FloatArray:
-        scaled = self._encoder.transform(X, first_row)
+    def _map(self, scaled: FloatArray) -> FloatArray:
         with blaming("metric", self.metric_):
             points = self.metric_.transform(scaled)
-            return contracts.checked_points(points, len(X), self.space_.points.shape[1])
+            return contracts.checked_points(points, len(scaled), self.space_.points.shape[1])
 
     def _proba(self, queries: FloatArray) -> FloatArray:
         with blaming("predictor", self.predictor_):

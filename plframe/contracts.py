@@ -60,7 +60,9 @@ def checked_probabilities(output: Any, shape: tuple[int, ...]) -> FloatArray:
     error = np.abs(sums - 1)
     if error.max(initial=0) > 1e-4:
         row = int(error.argmax())
-        raise BrokenRule("sums to one", f"each row must sum to 1, but row {row} sums to {sums[row]}")
+        raise BrokenRule(
+            "sums to one", f"each row must sum to 1, but row {row} sums to {sums[row]}"
+        )
     return values / sums[:, None] if error.max(initial=0) > 1e-12 else values
 
 

@@ -68,6 +68,17 @@ class FeatureEncoder:
     def width(self) -> int:
         return sum(1 if names is None else len(names) for names in self.categories_)
 
+    def check(self) -> None:
+        """Raise unless the fitted state, as read from a file, holds together."""
+        numbers = np.stack([self.fill_, self.offset_, self.spread_])
+        if not (
+            numbers.shape == (3, self.categories_.count(None))
+            and np.isfinite(numbers).all()
+            and (self.spread_ > 0).all()
+            and len(self.categories_) == len(self.names_ or self.categories_) == self.n_inputs_
+        ):
+            raise ValueError("the feature encoding does not hold together")
+
     def _fit_scale(self, numbers: FloatArray) -> None:
         n, d = numbers.shape
         self.offset_, self.spread_ = np.zeros(d), np.ones(d)
@@ -75,7 +86,7 @@ class FeatureEncoder:
             return
         blocks = row_blocks(n, 2**17 // max(d, 1))
         if self.scale == "standard":
-            self.offset_ = sum(self._filled(numbers[b]).sum(axis=0) for b in blocks) / np.float64(n)
+            self.offset_ = np.sum([self._filled(numbers[b]).sum(0) for b in blocks], axis=0) / n
             squares = sum(((self._filled(numbers[b]) - self.offset_) ** 2).sum(0) for b in blocks)
             spread = np.sqrt(squares / n)
         else:

@@ -25,9 +25,9 @@ _shared: ContextVar[SharedWork | None] = ContextVar("shared", default=None)
 
 
 @contextmanager
-def sharing_work() -> Iterator[SharedWork]:
+def sharing_work(enabled: bool = True) -> Iterator[SharedWork]:
     work = SharedWork()
-    with setting(_shared, work):
+    with setting(_shared, work if enabled else None):
         yield work
 
 

@@ -123,10 +123,10 @@ class Space:
 
         Returns `(indices, weights)`. The weights are not normalised and can all be zero.
         """
-        k = self._clamp(k, queries)
+        indices = self.neighbors(k, queries).indices
+        k = indices.shape[1]
         if queries is None and k in self._weights:
             return self._weights[k]
-        indices = self.neighbors(k, queries).indices
         rows = self._rows(queries)
         weights = np.zeros(indices.shape)
 

@@ -78,7 +78,7 @@ class Registry:
             if entry.name == bare and _canonical(provider) in ("", entry.distribution)
         ]
         if not found:
-            choices = sorted({e.qualified_name if provider else e.name for e in pool})
+            choices = dict.fromkeys(e.qualified_name if provider else e.name for e in pool)
             message = str(unknown(kind or "component", name, choices))
             if self.failures:
                 broken = listing(sorted({failure.distribution for failure in self.failures}))
@@ -98,6 +98,13 @@ class Registry:
     def shortest_name(self, entry: Entry) -> str:
         return entry.name if len(self.named(entry.name, entry.kind)) == 1 else entry.qualified_name
 
+    def qualify(self, kind: str, spec: str, distribution: str) -> str:
+        """Where names clash, a preset means its own distribution's component, or else ours."""
+        name = spec.partition(":")[0]
+        providers = [e.distribution for e in self.entries if (e.kind, e.name) == (kind, name)]
+        meant = [each for each in (distribution, OWN_DISTRIBUTION) if each in providers]
+        return f"{meant[0]}/{spec}" if meant and len(providers) > 1 else spec
+
     def entry_of(self, kind: str, component: object) -> Entry | None:
         """The entry whose class is exactly the component's, if it has one."""
         cls = type(component)
@@ -113,6 +120,10 @@ class Registry:
         """How an error names a component."""
         cls = type(component)
         return str(self.entry_of(kind, component) or f"{kind} {cls.__module__}.{cls.__qualname__}")
+
+
+def is_auto(preset: Entry) -> bool:
+    return preset.qualified_name == f"{OWN_DISTRIBUTION}/auto"
 
 
 def registry() -> Registry:
@@ -160,10 +171,12 @@ def _records(plugin: object) -> list[Component | Preset]:
         if hook not in _RECORDS:
             raise unknown("hook", hook, _RECORDS)
         (result,) = getattr(manager.hook, hook)() or [None]
-        items = list(result) if isinstance(result, Iterable) else [None]
+        items: list[Any] = list(result) if isinstance(result, Iterable) else [None]
         if not all(isinstance(item, _RECORDS[hook]) for item in items):
             expected = _RECORDS[hook].__name__
-            raise InputError(f"{hook} must return a list of plframe.{expected}, not {result!r:.80}.")
+            raise InputError(
+                f"{hook} must return a list of plframe.{expected}, not {result!r:.80}."
+            )
         records += items
     return records
 

@@ -80,8 +80,12 @@ def literal(text: str) -> Any:
         return text
 
 
+def parameters_of(cls: Any) -> dict[str, Parameter]:
+    return _read_parameters(cls)
+
+
 @cache
-def parameters_of(cls: type[Any]) -> dict[str, Parameter]:
+def _read_parameters(cls: Any) -> dict[str, Parameter]:
     found = {}
     for name, given in _signature(cls).items():
         if given.kind in (given.VAR_KEYWORD, given.VAR_POSITIONAL):

@@ -1,5 +1,6 @@
 """Specs: a component written as `name` or `name:key=value,key=value`."""
 
+import inspect
 from typing import Any
 
 from plframe.errors import ComponentError, InputError, PlframeError, listing
@@ -53,11 +54,9 @@ def build(kind: str, stage: Any, seed: int | None = None) -> Any:
     A `random_state` parameter left at None receives `seed`.
     """
     if isinstance(stage, str):
-        name, _, rest = stage.partition(":")
-        entry = registry().find(kind, name.strip())
-        cls = entry.load()
-        pairs = parse_pairs(rest).items()
-        stage = instantiate(entry, {k: parameter(cls, k, entry.name).parse(v) for k, v in pairs})
+        stage = from_spec(kind, stage)
+    elif kind == "predictor" and _is_ordinary_classifier(stage):
+        stage = instantiate(registry().find(kind, "plframe/sklearn"), {"estimator": stage})
     elif isinstance(stage, type) or not all(hasattr(stage, name) for name in METHODS[kind]):
         raise InputError(
             f"The {kind} must be a name, a spec, or an instance with the methods "
@@ -67,6 +66,21 @@ def build(kind: str, stage: Any, seed: int | None = None) -> Any:
     check_values(type(stage), values, type(stage).__name__)
     wants_seed = values.get("random_state", 0) is None
     return fresh(stage, random_state=seed) if wants_seed else fresh(stage)
+
+
+def _is_ordinary_classifier(stage: Any) -> bool:
+    """Its `fit` takes X, where a predictor's takes a Space."""
+    ordinary = (
+        not isinstance(stage, type) and hasattr(stage, "get_params") and hasattr(stage, "predict")
+    )
+    return ordinary and next(iter(inspect.signature(stage.fit).parameters), None) == "X"
+
+
+def from_spec(kind: str, spec: str) -> Any:
+    name, _, rest = spec.partition(":")
+    entry = registry().find(kind, name.strip())
+    cls, pairs = entry.load(), parse_pairs(rest).items()
+    return instantiate(entry, {k: parameter(cls, k, entry.name).parse(v) for k, v in pairs})
 
 
 def instantiate(entry: Entry, values: dict[str, Any]) -> Any:

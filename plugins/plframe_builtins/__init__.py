@@ -15,10 +15,19 @@ _COMPONENTS = {
     "disambiguator": [
         ("none", "none:NoDisambiguation", "Keep the prior"),
         ("ipal", "ipal:IPAL", "Propagate labels over reconstruction weights"),
+        ("kernel", "kernel:KernelDisambiguator", "Self-training with kernel ridge regression"),
+        ("forest", "forest:ForestDisambiguator", "Self-training on out-of-bag votes of trees"),
     ],
     "predictor": [
         ("knn", "knn:KNN", "A vote of the nearest neighbours (PL-KNN)"),
         ("reconstruction", "reconstruction:Reconstruction", "Least reconstruction error (IPAL)"),
+        ("clpl", "clpl:CLPL", "Linear, with the convex loss for partial labels"),
+        ("pl-svm", "pl_svm:PLSVM", "Linear, with a margin between the best in and out of the set"),
+        ("lsb-cmm", "lsb_cmm:LSBCMM", "Logistic stick-breaking mixture"),
+        ("kernel", "kernel:KernelPredictor", "Kernel ridge regression on the confidence"),
+        ("forest", "forest:ForestPredictor", "Extremely randomised trees"),
+        ("network", "network:Network", "A small network on the candidate likelihood"),
+        ("sklearn", "scikit:ScikitLearn", "Any scikit-learn classifier on the resolved labels"),
     ],
     "solver": [
         ("nnls", "nnls:NNLS", "Lawson and Hanson's active set"),

@@ -5,7 +5,8 @@ from plframe import Preset
 _PLAIN = {"disambiguator": "none", "geometry": "euclidean"}
 
 PRESETS = [
-    Preset("ipal", {}, "IPAL on z-scores and unit-length rows (Zhang & Yu, 2015)"),
+    Preset("auto", {}, "Try the presets marked for it, and blend the best (the default)"),
+    Preset("ipal", {}, "IPAL on z-scores and unit-length rows (Zhang & Yu, 2015)", auto=True),
     Preset("pl-knn", {**_PLAIN, "predictor": "knn"}, "PL-KNN on z-scores"),
     Preset(
         "spfml-knn",
@@ -13,4 +14,57 @@ PRESETS = [
         "SPFML, then PL-KNN (Li et al., 2022)",
     ),
     Preset("gmml-knn", {**_PLAIN, "metric": "gmml", "predictor": "knn"}, "GMML, then PL-KNN"),
+    Preset("clpl", {**_PLAIN, "predictor": "clpl"}, "CLPL on z-scores"),
+    Preset("pl-svm", {**_PLAIN, "predictor": "pl-svm"}, "PL-SVM on z-scores"),
+    Preset("lsb-cmm", {**_PLAIN, "predictor": "lsb-cmm"}, "LSB-CMM on z-scores"),
+    # The rest of auto's portfolio, cheapest first: under a time budget they are tried in order.
+    Preset(
+        "lda-ipal",
+        {
+            "metric": "lda:shrinkage=1,floor=0.03",
+            "predictor": "knn:weights=reconstruction",
+            "rounds": 5,
+        },
+        "LDA and IPAL in turn: for many features and distinct classes",
+        auto=True,
+    ),
+    Preset(
+        "lda-knn",
+        {
+            "metric": "lda:shrinkage=0.05,floor=0",
+            "disambiguator": "ipal:n_neighbors=20",
+            "predictor": "knn:n_neighbors=30",
+            "rounds": 2,
+            "geometry": "euclidean",
+        },
+        "A wide vote in the discriminant directions alone: for classes that overlap",
+        auto=True,
+    ),
+    Preset(
+        "kernel",
+        {"disambiguator": "kernel", "predictor": "kernel"},
+        "Kernel ridge regression throughout",
+        auto=True,
+    ),
+    Preset(
+        "kernel-network",
+        {"disambiguator": "kernel", "predictor": "network", "geometry": "euclidean"},
+        "A small network, started from the kernel's confidence",
+        auto=True,
+    ),
+    Preset(
+        "kernel-forest",
+        {"disambiguator": "kernel:balance=sets", "predictor": "forest:n_estimators=150"},
+        "Trees after balancing within each set: for sets shared by an image or recording",
+        auto=True,
+    ),
+    Preset(
+        "forest",
+        {
+            "disambiguator": "forest:n_estimators=20,n_steps=5",
+            "predictor": "forest:n_estimators=150",
+        },
+        "Extra trees throughout: for features of mixed kinds",
+        auto=True,
+    ),
 ]

@@ -63,7 +63,9 @@ class IPAL:
         start = values = prior.take(cells)  # Eq. 2
         spread = self.alpha * self._transition(space, prior.shape, rows, classes)
         anchor = (1 - self.alpha) * start
-        totals = sparse.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (n, len(rows)))
+        totals = sparse.csr_array(
+            (np.ones(len(rows)), (rows, np.arange(len(rows)))), (n, len(rows))
+        )
         changes = []
         for _ in progress(range(self.max_iter), "Propagating labels"):
             update = spread @ values + anchor  # Eq. 3

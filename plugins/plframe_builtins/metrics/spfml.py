@@ -159,7 +159,12 @@ class SPFML(LinearMetric):
 
         options = {"maxiter": self.max_iter, "ftol": 1e-12, "gtol": 1e-9}
         result = minimize(
-            evaluate, np.eye(d).ravel(), jac=True, method="L-BFGS-B", callback=record, options=options
+            evaluate,
+            np.eye(d).ravel(),
+            jac=True,
+            method="L-BFGS-B",
+            callback=record,
+            options=options,
         )
         root = unit * result.x.reshape(d, d)
         return root.T @ root, losses
@@ -217,7 +222,7 @@ class Objective:
         mapped = X @ matrix
         lengths = np.einsum("nd,nd->n", mapped, X)
         safe = lengths.mean() < 1e3 and 1e-12 < self.spread < 1e12
-        dtype = np.float32 if self._single and safe else np.float64
+        dtype: Any = np.float32 if self._single and safe else np.float64
         # With these, left·rightᵀ is −d²ᵢⱼ less a term in i alone, which the softmax drops.
         left = np.column_stack([X, np.ones(n)]).astype(dtype)
         right = np.column_stack([2 * mapped, -lengths]).astype(dtype)

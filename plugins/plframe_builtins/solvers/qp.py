@@ -53,7 +53,7 @@ class InteriorPoint:
         free = weights > multipliers
         exact = solve_on(free, gram, rhs)
         feasible = (exact >= 0).all(axis=1, keepdims=True)
-        solution: FloatArray = back * np.where(feasible, exact, weights * free)
+        solution: FloatArray = back * np.where(feasible & free, exact, weights * free)
         return solution
 
 

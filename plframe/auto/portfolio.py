@@ -1,0 +1,32 @@
+"""Which compositions `auto` tries."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+from plframe.classifier import PartialLabelClassifier
+from plframe.errors import InputError
+from plframe.registry.discovery import registry
+from plframe.registry.parameters import literal
+from plframe.registry.specs import parse_pairs, split_commas
+
+
+def parse_members(text: str) -> list[str] | dict[str, Any]:
+    """`a,b` names the members to try; `a=0.7,b=0.3` fixes the blend."""
+    if "=" not in text:
+        return split_commas(text)
+    return {name: literal(weight) for name, weight in parse_pairs(text).items()}
+
+
+def resolve_members(members: Any) -> dict[str, PartialLabelClassifier]:
+    if members is None:
+        members = [registry().shortest_name(entry) for entry in registry().entries if entry.auto]
+    if not (isinstance(members, list | tuple | Mapping) and members) or not all(
+        isinstance(name, str) for name in members
+    ):
+        raise InputError(f"members must list presets, or map them to weights; not {members!r}.")
+    for name, weight in members.items() if isinstance(members, Mapping) else ():
+        if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
+            raise InputError(f"The weight of {name!r} must be a number above 0, not {weight!r}.")
+    return {name: PartialLabelClassifier.from_preset(name) for name in members}

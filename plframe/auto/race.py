@@ -1,0 +1,157 @@
+"""Fit the members fold by fold, and drop each as soon as it is clearly behind."""
+
+import time
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from plframe.auto.evidence import Evidence
+from plframe.candidates import CandidateSets
+from plframe.classifier import PartialLabelClassifier
+from plframe.errors import PlframeError, PlframeWarning, warn
+from plframe.features import take_rows
+from plframe.folds import ShuffledKFold
+from plframe.protocols import FloatArray, IntArray
+from plframe.runtime import parallel_map, progress
+
+# The race costs the same on any large data set.
+_MOST_TRAINING_ROWS = 5_000
+_MOST_SCORED_ROWS = 2_000
+_FIVE_FOLDS_BELOW = 600
+# Standard errors behind the best, once every fold is in. It is wide because a member that is
+# somewhat worse alone often still improves the blend.
+_MARGIN = 6.0
+
+
+@dataclass
+class Runner:
+    name: str
+    model: PartialLabelClassifier
+    fitted: list[PartialLabelClassifier] = field(default_factory=list)
+    parts: list[FloatArray] = field(default_factory=list)
+    seconds: float = 0.0
+    """The time of its last fold."""
+    outcome: str | None = None
+    """Why it left the race."""
+    error: PlframeError | None = None
+
+    @property
+    def proba(self) -> FloatArray:
+        return np.concatenate(self.parts)
+
+
+class Race:
+    def __init__(
+        self,
+        members: dict[str, PartialLabelClassifier],
+        X: Any,
+        candidates: CandidateSets,
+        groups: Any,
+        seed: int,
+        deadline: float | None,
+    ) -> None:
+        self._X, self._candidates, self._deadline = X, candidates, deadline
+        self.runners = [Runner(name, model) for name, model in members.items()]
+        units = len(X) if groups is None else len(np.unique(groups))
+        splitter = ShuffledKFold(
+            max(min(5 if len(X) < _FIVE_FOLDS_BELOW else 3, units), 2), 1, seed
+        )
+        rng = np.random.default_rng(seed)
+        unlabelled = np.asarray(candidates.mask.all(axis=1))
+
+        def sample(rows: IntArray, most: int) -> IntArray:
+            shuffled = rng.permutation(rows)
+            return np.sort(shuffled[np.argsort(unlabelled[shuffled], kind="stable")[:most]])
+
+        self._folds = [
+            (sample(train, _MOST_TRAINING_ROWS), sample(test, _MOST_SCORED_ROWS), test)
+            for train, test in splitter.split(X, groups=groups)
+        ]
+
+    @property
+    def running(self) -> list[Runner]:
+        return [runner for runner in self.runners if runner.outcome is None]
+
+    def evidence(self, n_folds: int | None = None) -> Evidence:
+        return Evidence(self._candidates, self._scored(n_folds))
+
+    def _scored(self, n_folds: int | None) -> IntArray:
+        return np.concatenate([scored for _, scored, _ in self._folds[:n_folds]])
+
+    def run(self, dropping: bool) -> None:
+        total = len(self._folds)
+        for done in progress(range(1, total + 1), "Trying members"):
+            self._run_fold(*self._folds[done - 1][:2])
+            for runner in self.running:
+                if runner.error:
+                    runner.outcome = "failed"
+                    if not (dropping and self.running):
+                        raise runner.error
+                    warn(f"auto goes on without {runner.name!r}. {runner.error}")
+            if dropping:
+                behind = self.evidence(done).shortfalls({r.name: r.proba for r in self.running})
+                for runner in self.running:
+                    if behind[runner.name] > _MARGIN * (done / total) ** 0.5:
+                        runner.outcome = f"dropped after {done} of {total} folds"
+                self._keep_to_budget(behind, total - done)
+
+    def _run_fold(self, train: IntArray, scored: IntArray) -> None:
+        known, unseen = take_rows(self._X, train), take_rows(self._X, scored)
+        start, first = time.monotonic(), self.running[0]
+
+        def attempt(runner: Runner) -> None:
+            began = time.monotonic()
+            # A newcomer's cost is unknown, so newcomers get a third of the time that is left.
+            late = self._deadline is not None and began - start > (self._deadline - start) / 3
+            if late and not runner.parts and runner is not first:
+                runner.outcome = "not tried: no time"
+                return
+            try:
+                runner.fitted.append(clone(runner.model).fit(known, self._candidates[train]))
+                runner.parts.append(runner.fitted[-1].predict_proba(unseen))
+            except PlframeError as error:
+                runner.error = error
+            runner.seconds = time.monotonic() - began
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", PlframeWarning)  # The chosen members will warn again.
+            # Under a budget, one at a time: then each one's time foretells that of its final fit.
+            list((parallel_map if self._deadline is None else map)(attempt, self.running))
+
+    def _keep_to_budget(self, behind: dict[str, float], folds_left: int) -> None:
+        if self._deadline is None:
+            return
+        growth = (len(self._X) / len(self._folds[0][0])) ** 1.3
+        costs = {r.name: r.seconds * (folds_left + growth) for r in self.running}
+        left, kept = self._deadline - time.monotonic(), []
+        for name in sorted(costs, key=behind.__getitem__):
+            if costs[name] <= left:
+                kept.append(name)
+                left -= costs[name]
+        for runner in self.running:
+            if runner.name not in (kept or [min(costs, key=costs.__getitem__)]):
+                runner.outcome = "dropped: no time"
+
+    def everywhere(self, runner: Runner) -> FloatArray:
+        """The member's out-of-fold probabilities for all rows, the unscored ones too."""
+        proba = np.empty(self._candidates.shape)
+        for (_, scored, test), model, part in zip(
+            self._folds, runner.fitted, runner.parts, strict=True
+        ):
+            proba[scored] = part
+            if len(rest := np.setdiff1d(test, scored)):
+                proba[rest] = model.predict_proba(take_rows(self._X, rest))
+        return proba
+
+    def record(self, runner: Runner) -> dict[str, Any]:
+        record = {"member": runner.name, "covering_rate": None, "score": None}
+        if not runner.parts:
+            return record
+        rows, proba = self._scored(len(runner.parts)), runner.proba
+        return record | {
+            "covering_rate": float(self._candidates.mask[rows, proba.argmax(axis=1)].mean()),
+            "score": float(self.evidence(len(runner.parts)).scores(proba).mean()),
+        }

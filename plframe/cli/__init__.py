@@ -1,0 +1,54 @@
+"""The command line. Commands import the numerics only when they run, so that `--help` is quick."""
+
+import typer
+
+from plframe import __version__
+from plframe.cli import compare, compose, disambiguate, fit, inspect, plugins, predict
+from plframe.cli.options import register
+
+app = typer.Typer(
+    name="plframe",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"plframe {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: bool = typer.Option(
+        False, "--version", callback=_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    """Learn from rows whose label is one of a set of candidates.
+
+    \b
+    Examples:
+      plframe inspect birds.csv
+      plframe disambiguate birds.csv -o labels.csv
+      plframe compose digits --metric spfml --predictor knn
+    """
+
+
+for _command in (
+    inspect.inspect,
+    disambiguate.disambiguate,
+    fit.fit,
+    predict.predict,
+    compose.compose,
+    compare.compare,
+):
+    register(app, _command)
+app.add_typer(plugins.app, name="plugins")
+
+
+def main() -> None:
+    app(prog_name="plframe")

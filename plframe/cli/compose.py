@@ -1,0 +1,106 @@
+"""`plframe compose`"""
+
+from collections import Counter
+from typing import Annotated, Any
+
+import typer
+
+from plframe.cli.console import show, show_json
+from plframe.cli.options import Ambiguate, DataOptions, Jobs, Json, Report, Seed, Source, Stages
+from plframe.cli.outputs import check_outputs, check_report
+from plframe.errors import counted, warn
+from plframe.layout import aligned
+
+
+def compose(
+    source: Source,
+    stages: Stages,
+    *,
+    folds: Annotated[int, typer.Option(metavar="N", help="Cross-validation folds.")] = 10,
+    repeats: Annotated[int, typer.Option(metavar="N", help="Shuffles of the folds.")] = 1,
+    ambiguate: Ambiguate = None,
+    report: Report = None,
+    options: DataOptions,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Assemble a classifier and cross-validate it.
+
+    \b
+    Examples:
+      plframe compose digits --preset ipal
+      plframe compose lost --metric spfml --disambiguator ipal --predictor knn --solver qp
+      plframe compose lost --metric lda --rounds 4 --predictor knn:n_neighbors=5
+      plframe compose glass.csv --truth class --ambiguate p=0.3,r=1 --json
+    """
+    from plframe.composition import describe, flags, versions
+    from plframe.evaluation import cross_validate
+
+    model = stages.model(seed, None)
+    check_report(report)
+    check_outputs([report], options.paths(source))
+    data = options.load(source, ambiguate, seed)
+    result = cross_validate(
+        model, data, folds=folds, repeats=repeats, random_state=seed, n_jobs=jobs
+    )
+    if stages.solver == "nnls" and not result._series[0].results[0]["solver_used"]:
+        warn("The solver 'nnls' has no effect: no stage of this composition calls it.")
+    (scores,) = result.summary()
+    record = {
+        **{key: scores[key] for key in scores if key not in _COMPARISON_ONLY},
+        "data": {
+            "source": source,
+            "rows": len(data.y),
+            "features": data.X.shape[1],
+            "classes": len(data.y.classes),
+            "ambiguate": ambiguate,
+            "options": {key: value for key, value in vars(options).items() if value},
+        },
+        "split": "file" if data.test else "folds" if data.groups is None else "grouped folds",
+        "folds": 1 if data.test else folds,
+        "repeats": 1 if data.test else repeats,
+        "per_fold": scores["folds"],
+        "composition": describe(model),
+        "flags": flags(model),
+        "seed": seed,
+        "versions": versions(model),
+    }
+    show_json(record) if as_json else show(_table(record))
+    if report:
+        result.save(report)
+
+
+_COMPARISON_ONLY = ("setting", "system", "parameters", "test", "errors")
+
+
+def _table(record: dict[str, Any]) -> str:
+    data = record["data"]
+    sizes = (
+        counted(data[key], noun)
+        for key, noun in (("rows", "row"), ("features", "feature"), ("classes", "class"))
+    )
+    split = f"{record['repeats']} × {record['folds']} shuffled {record['split']}"
+    split = "the file's own train/test split" if record["split"] == "file" else split
+    about = [
+        ["data", f"{data['source']}: {', '.join(sizes)}"],
+        ["composition", record["flags"]],
+        ["evaluation", f"{split}, seed {record['seed']}"],
+    ]
+    rows = [["score", "mean", "std"]]
+    for key in ("accuracy", "covering_rate", "disambiguation_accuracy", "fit_seconds"):
+        if record[key]:
+            rows.append([key.replace("_", " "), *(f"{v:.3f}" for v in record[key].values())])
+    if record["calibration_error"] is not None:
+        rows.insert(-1, ["calibration error", f"{record['calibration_error']:.3f}", ""])
+    parts = [aligned(about, header=False), aligned(rows)]
+    if record["accuracy"] is None:
+        parts.append(
+            "The covering rate is how often a prediction is among the row's candidates. "
+            "Accuracy needs true labels."
+        )
+    if choices := Counter(fold["chosen"] for fold in record["per_fold"] if fold["chosen"]):
+        parts.append(
+            aligned([["folds", "auto chose"], *([n, c] for c, n in choices.most_common())])
+        )
+    return "\n\n".join(parts)

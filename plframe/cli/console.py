@@ -1,0 +1,93 @@
+"""Results go to standard output; progress, notes, warnings and errors to standard error."""
+
+import json
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import typer
+
+from plframe.errors import InputError, Notice, PlframeError
+from plframe.layout import printable
+from plframe.runtime import reporting
+
+
+def show(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str), flush=True)
+
+
+def _tell(kind: str, message: object) -> None:
+    print(printable(f"{kind}: {message}"), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def session(quiet: bool) -> Iterator[None]:
+    """Show each warning once, and turn every error into one message and an exit code."""
+    seen = set()
+
+    def show_warning(message: Warning | str, category: type[Warning], *_: Any) -> None:
+        notice = issubclass(category, Notice)
+        if str(message) not in seen and not (quiet and notice):
+            seen.add(str(message))
+            _tell("note" if notice else "warning", message)
+
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings(), ExitStack() as stack:
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = show_warning  # type: ignore[assignment]
+            if sys.stderr.isatty() and not quiet:
+                stack.enter_context(reporting(_Bars().task))
+            yield
+    except typer.Exit:
+        raise
+    except KeyboardInterrupt:
+        _tell("error", "Interrupted.")
+        raise typer.Exit(130) from None
+    except BrokenPipeError:  # as in `plframe ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit(1) from None
+    except Exception as error:
+        if os.environ.get("PLFRAME_DEBUG"):
+            raise
+        unexpected = f"{error!r}. Set PLFRAME_DEBUG=1 to see where."
+        _tell("error", error if isinstance(error, PlframeError) else unexpected)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+
+
+class _Bars:
+    """Nested progress bars, on screen only while some task is open."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            console=Console(stderr=True, markup=False, highlight=False),
+            transient=True,
+            redirect_stdout=False,
+        )
+
+    @contextmanager
+    def task(self, description: str, total: int | None) -> Iterator[Callable[[], None]]:
+        if not self._bars.task_ids:
+            self._bars.start()
+        task = self._bars.add_task(description, total=total)
+        try:
+            yield lambda: self._bars.advance(task)
+        finally:
+            self._bars.remove_task(task)
+            if not self._bars.task_ids:
+                self._bars.stop()

@@ -1,0 +1,43 @@
+"""`plframe fit`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from plframe.cli.console import show, show_json
+from plframe.cli.options import Ambiguate, DataOptions, Jobs, Json, Seed, Source, Stages, option
+from plframe.cli.outputs import check_outputs, explain
+from plframe.errors import counted
+
+
+def fit(
+    source: Source,
+    output: Annotated[Path, option("The model file to write.", "MODEL", "--output", "-o")],
+    *,
+    options: DataOptions,
+    ambiguate: Ambiguate = None,
+    stages: Stages,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Fit a classifier and save it.
+
+    \b
+    Examples:
+      plframe fit birds.csv -o birds.plf
+      plframe fit labels.csv --embeddings photos.npy --preset ipal -o photos.plf
+    """
+    from plframe.base import fit_with_groups
+    from plframe.io import save_model
+
+    model = stages.model(seed, jobs)
+    check_outputs([output], options.paths(source))
+    data = options.load(source, ambiguate, seed)
+    fit_with_groups(model, data.X, data.y, data.groups)
+    record = explain(model, stages)
+    save_model(model, output)
+    rows, classes = data.y.shape
+    if as_json:
+        show_json({"output": output, "rows": rows, "classes": model.classes_.tolist(), **record})
+    else:
+        show(f"Wrote {output}, fitted on {counted(rows, 'row')} and {counted(classes, 'class')}.")

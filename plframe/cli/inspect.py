@@ -1,0 +1,62 @@
+"""`plframe inspect`"""
+
+import warnings
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+from plframe.cli.console import show, show_json
+from plframe.cli.options import Ambiguate, DataOptions, Json, Seed, Source
+from plframe.errors import PlframeWarning, counted, listing
+from plframe.layout import aligned
+
+_MOST_CLASSES = 50
+
+
+def inspect(
+    source: Source,
+    options: DataOptions,
+    ambiguate: Ambiguate = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Show what was read, and what looks wrong.
+
+    \b
+    Examples:
+      plframe inspect birds.csv
+      plframe inspect survey.xlsx --annotators 'rater*' --id photo
+    """
+    from plframe.datasets import load
+    from plframe.evaluation import inspect_data
+
+    # Here the reader's warnings are part of the result.
+    with warnings.catch_warnings(record=True) as caught:
+        data = load(source, ambiguate=ambiguate, random_state=seed, **asdict(options))
+    summary = inspect_data(data)
+    summary["warnings"][:0] = [
+        str(w.message) for w in caught if issubclass(w.category, PlframeWarning)
+    ]
+    show_json(summary) if as_json else show(_text(summary))
+
+
+def _text(summary: dict[str, Any]) -> str:
+    classes = sorted(summary["classes"].items(), key=lambda item: -item[1]["candidate"])
+    sizes = counted(summary["rows"], "row"), counted(summary["features"], "feature")
+    tested = f", and {counted(summary['test_rows'], 'test row')}" if summary["test_rows"] else ""
+    parts = [f"{summary['name']}: {', '.join(sizes)}, {counted(len(classes), 'class')}{tested}"]
+    roles = defaultdict(list)
+    for column, role in summary["roles"].items():
+        roles[role].append(column)
+    if roles:
+        parts.append(aligned([["role", "columns"], *([r, listing(c)] for r, c in roles.items())]))
+    if classes:
+        rows = [[name, *counts.values()] for name, counts in classes[:_MOST_CLASSES]]
+        if len(classes) > _MOST_CLASSES:
+            rows.append([f"({len(classes) - _MOST_CLASSES} more: see --json)", "", ""])
+        parts.append(aligned([["class", "candidate in", "alone in"], *rows]))
+        parts.append(aligned([["set size", "rows"], *summary["set_sizes"].items()]))
+    if summary["notes"]:
+        parts.append("\n".join(f"note: {note}" for note in summary["notes"]))
+    parts.append("\n".join(f"warning: {w}" for w in summary["warnings"]) or "Nothing looks wrong.")
+    return "\n\n".join(parts)

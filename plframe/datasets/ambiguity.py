@@ -1,0 +1,119 @@
+"""Candidate sets made from true labels, for controlled experiments."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from plframe.candidates import CandidateSets
+from plframe.errors import InputError, unknown
+from plframe.features import FeatureEncoder, as_rows
+from plframe.protocols import FloatArray, IntArray
+from plframe.registry.parameters import Range, check_values, parameters_of
+from plframe.registry.specs import parse_pairs
+
+_ALIASES = {"eps": "epsilon", "ε": "epsilon", "e": "epsilon"}
+
+
+@dataclass(frozen=True)
+class Ambiguity:
+    p: Annotated[float, Range(0, 1)] = 1.0
+    r: Annotated[int, Range(1)] = 1
+    epsilon: Annotated[float, Range(0, 1)] | None = None
+    mode: Literal["uniform", "features"] = "uniform"
+
+    @classmethod
+    def parse(cls, given: "str | Mapping[str, Any] | Ambiguity") -> "Ambiguity":
+        if isinstance(given, Ambiguity):
+            return given
+        known, values = parameters_of(cls), {}
+        for key, value in (parse_pairs(given) if isinstance(given, str) else given).items():
+            name = _ALIASES.get(key, key)
+            if name not in known:
+                raise unknown("ambiguate setting", key, known)
+            values[name] = known[name].parse(value) if isinstance(value, str) else value
+        check_values(cls, values, "ambiguate")
+        setting = cls(**values)
+        if setting.epsilon is not None and (setting.r != 1 or setting.mode != "uniform"):
+            raise InputError("ambiguate: epsilon goes with r=1 and mode=uniform only.")
+        return setting
+
+    def __str__(self) -> str:
+        extra = "" if self.epsilon is None else f",epsilon={self.epsilon:g}"
+        return f"p={self.p:g},r={self.r}{extra}" + ",mode=features" * (self.mode == "features")
+
+
+def ambiguate(
+    labels: Any,
+    p: float = 1.0,
+    r: int = 1,
+    epsilon: float | None = None,
+    *,
+    mode: str = "uniform",
+    X: Any = None,
+    random_state: int | None = 0,
+) -> CandidateSets:
+    """Hide true labels among false ones, by the protocol of the IPAL paper.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n,)
+        The true labels.
+    p : float
+        The share of rows that get false candidates.
+    r : int
+        How many each of those gets.
+    epsilon : float, optional
+        Each class has one partner, which is its false candidate with this probability.
+        Otherwise one of the remaining classes is.
+    mode : {"uniform", "features"}
+        With "features", a class is the likelier to be drawn the more the row resembles it: its
+        odds halve with each place down the ranking by distance to the class's nearest rows.
+    X : array-like of shape (n, d), optional
+        The features, for `mode="features"`.
+    random_state : int or None
+        The seed.
+
+    Examples
+    --------
+    >>> ambiguate(["a", "b", "c", "a"], p=0.5, r=1).mask.sum()
+    np.int64(6)
+    """
+    Ambiguity.parse({"p": p, "r": r, "epsilon": epsilon, "mode": mode})
+    single = CandidateSets(labels)
+    n, q = single.shape
+    if single.mask.sum() != n:
+        raise InputError("Making candidate sets needs exactly one true label in each row.")
+    if r >= q:
+        raise InputError(f"r={r} false candidates need {r + 1} classes, but there are {q}.")
+    rng, truth = np.random.default_rng(random_state), single.mask.argmax(axis=1)
+    rows = np.sort(rng.permutation(n)[: round(p * n)])
+    # The r greatest of log-odds plus Gumbel noise are a weighted draw without replacement.
+    keys = rng.gumbel(size=(len(rows), q))
+    if mode == "features":
+        if X is None or len(X := as_rows(X)) != n:
+            raise InputError("mode=features needs X, with one row for each label.")
+        keys -= np.log(2) * _resemblance_ranks(X, truth, rows, q, rng)
+    if epsilon is not None:
+        cycle = rng.permutation(q)
+        partners = np.roll(cycle, 1)[np.argsort(cycle)][truth[rows]]
+        keys[np.arange(len(rows)), partners] = np.where(rng.random(len(rows)) < epsilon, 1e9, -1e9)
+    keys[np.arange(len(rows)), truth[rows]] = -np.inf
+    mask = single.mask.copy()
+    mask[rows[:, None], np.argsort(-keys, axis=1)[:, :r]] = True
+    return CandidateSets(mask, single.classes)
+
+
+def _resemblance_ranks(
+    X: Any, truth: IntArray, rows: IntArray, q: int, rng: np.random.Generator
+) -> FloatArray:
+    from plframe.space import Space
+
+    scaled = FeatureEncoder("standard", impute=True).fit(X).transform(X)
+    distances = np.empty((len(rows), q))
+    for label in range(q):
+        members = rng.permutation(np.flatnonzero(truth == label))[:2000]
+        nearest = Space(scaled[members], "euclidean").neighbors(3, scaled[rows])
+        distances[:, label] = nearest.distances.mean(axis=1)
+    return distances.argsort(axis=1).argsort(axis=1)

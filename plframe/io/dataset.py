@@ -1,0 +1,56 @@
+"""What every reader returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from plframe.candidates import CandidateSets
+from plframe.errors import InputError
+from plframe.protocols import LabelArray
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Features, labels and ids, with an account of how they were read.
+
+    Attributes
+    ----------
+    X : ndarray or DataFrame
+        The features. A table's are a data frame, with NaN for what is missing.
+    candidates : CandidateSets or None
+        None if the rows have true labels only, or no labels.
+    truth : ndarray or None
+        True labels, None where unknown. They only ever score.
+    ids : ndarray or None
+        Each row's id, exactly as written.
+    groups : ndarray or None
+        Rows with the same value stay in the same fold.
+    test : Dataset or None
+        The file's own test rows, if it has a train/test split.
+    roles : dict
+        What each column or variable was used as.
+    notes : list of str
+        What the reader found out or assumed.
+    """
+
+    X: Any
+    candidates: CandidateSets | None = None
+    truth: LabelArray | None = None
+    name: str = "data"
+    ids: LabelArray | None = None
+    id_name: str = "id"
+    groups: LabelArray | None = None
+    test: Dataset | None = None
+    roles: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def y(self) -> CandidateSets:
+        """The candidate sets, or an error if there are none."""
+        if self.candidates is None:
+            raise InputError(
+                f"{self.name} has true labels but no candidate sets, and true labels only score. "
+                "Name the candidates with --candidates, or make some with --ambiguate p=0.3,r=1."
+            )
+        return self.candidates

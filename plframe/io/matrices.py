@@ -1,0 +1,231 @@
+"""Matrix files as researchers save them: which variable is what, and which way round."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plframe import limits
+from plframe.candidates import CandidateSets
+from plframe.errors import InputError, listing, unknown, warn
+from plframe.io.dataset import Dataset
+from plframe.io.options import ReadOptions, refuse_others
+from plframe.io.variables import as_features, dense, load_variables
+from plframe.protocols import BoolArray, FloatArray, LabelArray
+
+_SPELLINGS = {
+    "features": r"data|x|features?|feats?|fea|instances?|inputs?|samples",
+    "candidates": r"(partial|p|pl|candidate|cand)(targets?|labels?|y|sets?)|candidates?"
+    r"|(targets?|labels?|y)(partial|p|pl|candidates?|cand)|partial",
+    "truth": r"(true|gt|real)?(targets?|labels?|y)|(y|labels?)true|(ground)?truth|gt|gnd",
+    "classes": r"classes|(class|label)names",
+}
+
+
+def read_matrices(path: Path, options: ReadOptions, labelled: bool, truth_only: bool) -> Dataset:
+    refuse_others(options, ("features", "candidates", "truth", "groups"), "a matrix file")
+    file = _File(path, options)
+    parts = ("train", "test") if file.find("features", "train") else ("", "test")
+    if not labelled:
+        part = "test" if file.find("features", "test") else parts[0]
+        if part == "test":
+            file.notes.append("The file has its own split: using its test rows.")
+        return file.dataset(part, None, labelled=False)
+    if not (file.find("candidates", parts[0]) or (truth_only and file.find("truth", parts[0]))):
+        raise file.question("candidates")
+    data = file.dataset(parts[0], None)
+    if file.find("features", "test"):
+        file.notes.append("The file has its own train/test split, which is used as such.")
+        data = replace(data, test=file.dataset("test", data))
+    unused = [name for name, role in file.roles.items() if role == "not used"]
+    if unused:
+        file.notes.append(f"Variables not used: {listing(unused, 6)}.")
+    return data
+
+
+class _File:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.source = path.name
+        self.variables = load_variables(path)
+        self.roles = dict.fromkeys(self.variables, "not used")
+        self.notes: list[str] = []
+        self.first_class = 0 if path.suffix.lower() == ".npz" else 1
+        stated = {
+            "features": ",".join(options.features),
+            "candidates": options.candidates,
+            "truth": options.truth,
+            "groups": options.groups,
+        }
+        self.stated = {role: self._variable(name) for role, name in stated.items() if name}
+        if len(set(self.stated.values())) < len(self.stated):
+            raise InputError(f"{self.source}: one variable cannot have two roles.")
+
+    def _variable(self, name: str) -> str:
+        found = [v for v in self.variables if name in (v, v.rpartition(".")[2])]
+        if len(found) != 1 and name not in found:
+            raise InputError(f"{self.source}: {unknown('variable', name, self.variables)}")
+        return name if name in found else found[0]
+
+    def question(self, role: str) -> InputError:
+        shapes = [f"{name} ({'×'.join(map(str, v.shape))})" for name, v in self.variables.items()]
+        advice = " With true labels alone, use --ambiguate." if role == "candidates" else ""
+        return InputError(
+            f"{self.source}: which variable holds the {role}? Name it with --{role}. "
+            f"The variables are {listing(shapes, 40)}.{advice}"
+        )
+
+    def find(self, role: str, part: str) -> str | None:
+        if role in self.stated and part != "test":
+            return self.stated[role] if _part(self.stated[role], part, role) else None
+        found = [
+            name
+            for name in self.variables
+            if name not in self.stated.values()
+            and re.fullmatch(_SPELLINGS.get(role, role), _stem(name, part) or "")
+        ]
+        if len(found) > 1:
+            raise self.question(role)
+        return found[0] if found else None
+
+    def take(self, role: str, part: str) -> tuple[str, FloatArray | None]:
+        name = self.find(role, part) or (self.stated.get(role) if part != "test" else None)
+        if name is None:
+            return "", None
+        self.roles[name] = f"{part} {role}".strip()
+        where = f"{self.source}, variable {name!r}"
+        return where, dense(self.variables[name], where)
+
+    def dataset(self, part: str, train: Dataset | None, labelled: bool = True) -> Dataset:
+        where_x, X = self.take("features", part)
+        where_sets, sets = self.take("candidates", part)
+        where_truth, truth = self.take("truth", part)
+        if X is None:
+            raise self.question("features")
+        guide = sets if sets is not None else truth
+        X = self._oriented(where_x, X, guide, where_sets or where_truth, train)
+        data = Dataset(X, name=self.source, roles=self.roles, notes=self.notes)
+        if not labelled:
+            return data
+        candidates = None
+        classes = train.candidates.classes if train and train.candidates is not None else None
+        if sets is not None:
+            mask = self._mask(where_sets, sets, len(X))
+            classes = self._classes(mask.shape[1]) if classes is None else classes
+            try:
+                candidates = CandidateSets(mask, classes)
+            except InputError as error:
+                raise InputError(f"{where_sets}: {error}") from error
+        if truth is not None:
+            truth = self._truth(where_truth, truth, len(X), classes, candidates)
+        where_groups, groups = self.take("groups", part)
+        if groups is not None and groups.size != len(X):
+            raise InputError(f"{where_groups} has {groups.size} values for {len(X)} rows.")
+        groups = None if groups is None else groups.ravel()
+        return replace(data, candidates=candidates, truth=truth, groups=groups)
+
+    def _oriented(
+        self, where: str, X: FloatArray, labels: Any, where_labels: str, train: Dataset | None
+    ) -> FloatArray:
+        if X.ndim != 2:
+            return as_features(X, where)
+        ways = [X, X.T]
+        if train is not None:
+            ways = [way for way in ways if way.shape[1] == train.X.shape[1]]
+            if not ways:
+                raise InputError(
+                    f"{where} is {X.shape}, but training rows have {train.X.shape[1]}."
+                )
+        if labels is not None:
+            ways = [way for way in ways if len(way) in labels.shape]
+            if not ways:
+                raise InputError(
+                    f"{where} has shape {X.shape} and {where_labels} has {labels.shape}: "
+                    "they differ in their number of rows."
+                )
+            ways.sort(key=len, reverse=True)  # As many features as classes: rows outnumber both.
+            if len(ways) > 1 and X.shape[0] == X.shape[1]:
+                warn(f"{where} is square. Taking each of its rows as one example.")
+        return as_features(ways[0], where)
+
+    def _mask(self, where: str, array: FloatArray, n: int) -> BoolArray:
+        if array.ndim != 2 or array.dtype.kind not in "fiub" or n not in array.shape:
+            raise InputError(f"{where} must be 0/1 with {n} rows or columns, not {array.shape}.")
+        off = -1 if array.dtype.kind in "fi" and not (array == 0).any() else 0
+        bad = (array != 1) & (array != off)
+        if bad.any():
+            row, column = np.argwhere(bad)[0]
+            raise InputError(
+                f"{where} must hold only 0 and 1, or only −1 and +1, but has {array[row, column]} "
+                f"at row {row}, column {column} (counting from 0)."
+            )
+        ways = [array.T == 1, array == 1] if self.first_class else [array == 1, array.T == 1]
+        ways = [way for way in ways if len(way) == n]
+        whole = [way for way in ways if way.any(axis=1).all()]
+        if len(whole) > 1:
+            side = "column" if self.first_class else "row"
+            warn(f"{where} is square. Taking each {side} as one example.")
+        limits.check_classes(ways[0].shape[1], where)
+        return np.ascontiguousarray((whole or ways)[0])
+
+    def _classes(self, q: int) -> LabelArray:
+        where, names = self.take("classes", "")
+        if names is not None and names.size != q:
+            raise InputError(f"{where} names {names.size} classes, but there are {q}.")
+        return np.arange(q) + self.first_class if names is None else names.ravel()
+
+    def _truth(
+        self,
+        where: str,
+        truth: FloatArray,
+        n: int,
+        classes: LabelArray | None,
+        candidates: CandidateSets | None,
+    ) -> LabelArray:
+        if truth.size != n:
+            mask = self._mask(where, truth, n)
+            wrong = np.flatnonzero(mask.sum(axis=1) != 1)
+            if len(wrong):
+                raise InputError(
+                    f"{where} is taken for true labels, but row {wrong[0]} (counting from 0) has "
+                    f"{mask[wrong[0]].sum()}. {self.question('candidates')}"
+                )
+            classes = self._classes(mask.shape[1]) if classes is None else classes
+            if len(classes) != mask.shape[1]:
+                raise InputError(f"{where} has {mask.shape[1]} classes, not {len(classes)}.")
+            return np.asarray(classes[mask.argmax(axis=1)])
+        labels = truth.ravel()
+        if labels.dtype.kind in "fiub":
+            if not np.isfinite(labels).all() or (labels % 1 != 0).any():
+                raise InputError(f"{where} is taken for true labels, but is not whole numbers.")
+            labels = labels.astype(np.int64)
+        if classes is None:
+            return labels
+        # The labels themselves, or column numbers that count from 0 or from 1.
+        readings = [labels] if set(labels.tolist()) <= set(classes.tolist()) else []
+        for base in (0, 1) if labels.dtype.kind == "i" else ():
+            if base <= labels.min() and labels.max() < len(classes) + base:
+                readings.append(classes[labels - base])
+        if not readings:
+            raise InputError(f"{where} has labels outside the classes {listing(classes)}.")
+        if candidates is None:
+            return readings[0]
+        return max(readings, key=lambda reading: int(candidates.contains(reading).sum()))
+
+
+def _stem(name: str, part: str) -> str | None:
+    """A variable's name less punctuation, struct and part; None if it is not of that part."""
+    *outer, last = name.lower().split(".")
+    words = {"train": "training|train|tr", "test": "testing|test|te"}
+    owner = next((p for p in words if outer and re.fullmatch(words[p], outer[-1])), "")
+    stem = re.sub(r"[^a-z0-9]", "", last)
+    if owner or not part:
+        return stem if owner == part else None
+    match = re.fullmatch(f"(?:{words[part]})(.+)|(.+?)(?:{words[part]})", stem)
+    return match and (match[1] or match[2])
+
+
+def _part(name: str, part: str, role: str) -> bool:
+    """Whether a variable that the user named belongs to this part."""
+    return role != "features" or (part == "train") == ("train" in name.lower())

@@ -1,0 +1,200 @@
+"""A table as it was written: named columns of text, and where each row stands in the file."""
+
+import fnmatch
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from plframe import limits
+from plframe.errors import InputError, counted, listing, unknown
+from plframe.protocols import IntArray, LabelArray
+
+TEXT = np.dtypes.StringDType()
+Record: TypeAlias = tuple[int, list[str]]
+"""A row's number in the file, and its cells."""
+
+CANDIDATE_NAMES = ("candidates", "candidate", "candidatelabels", "candidateset", "partiallabels")
+LABEL_NAMES = ("labels", "label", "class", "classes", "target", "y")
+TRUTH_NAMES = ("truth", "truelabel", "truelabels", "trueclass", "groundtruth", "gold", "goldlabel")
+UNNAMED = "unnamed column"
+SAMPLE = 200
+
+_NUMBER = re.compile(r"\s*[-+−]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*")
+_TOTAL = re.compile(r"\s*(grand )?(totals?|sum|average|mean):?\s*", re.IGNORECASE)
+
+
+def tidy(text: str) -> str:
+    """Surrounding spaces and Unicode composition make no new name."""
+    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b").strip())
+
+
+def name_key(name: str) -> str:
+    """What is left of a header once case and spacing are set aside."""
+    return re.sub(r"[\s_-]+", "", tidy(name).casefold())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns hold text, or numbers where the format has typed columns."""
+
+    source: str
+    columns: dict[str, LabelArray]
+    lines: IntArray
+    unit: str = "line"
+    delimiter: str | None = None
+    nominal: frozenset[str] = frozenset()
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def where(self, row: Any, column: str | None = None) -> str:
+        place = f"{self.source}, {self.unit} {self.lines[row]}"
+        return place if column is None else f"{place}, column {column!r}"
+
+    def text(self, name: str) -> list[str]:
+        values = self.columns[name]
+        cells: list[Any] = values.tolist()
+        return cells if values.dtype == TEXT else [number_text(cell) for cell in cells]
+
+    def take(self, rows: IntArray) -> Self:
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+    def lookup(self, name: str) -> str | None:
+        """The column of this name; failing that, the one that differs in case or spacing."""
+        if name in self.columns:
+            return name
+        found = [column for column in self.columns if name_key(column) == name_key(name)]
+        if len(found) > 1:
+            raise InputError(f"{self.source}: {name!r} could be any of {listing(found)}.")
+        return found[0] if found else None
+
+    def find(self, name: str) -> str:
+        found = self.lookup(name)
+        if found is None:
+            raise InputError(f"{self.source}: {unknown('column', name, self.columns)}")
+        return found
+
+    def find_all(self, patterns: Sequence[str]) -> dict[str, str]:
+        """The columns that names, comma lists and wildcards select, each with its `*` part."""
+        found: dict[str, str] = {}
+        for whole in patterns:
+            for pattern in [whole] if self.lookup(whole) else map(str.strip, whole.split(",")):
+                if "*" not in pattern or self.lookup(pattern):
+                    found[self.find(pattern)] = self.find(pattern)
+                    continue
+                rule = fnmatch.translate(pattern.replace("[", "[[]"))
+                matches = [name for name in self.columns if re.match(rule, name, re.IGNORECASE)]
+                if not matches:
+                    raise InputError(f"{self.source}: {unknown('column', pattern, self.columns)}")
+                head, tail = pattern.index("*"), len(pattern) - pattern.rindex("*") - 1
+                found |= {name: name[head : len(name) - tail] or name for name in matches}
+        return found
+
+
+def number_text(value: float) -> str:
+    if value != value:
+        return ""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+def find_header(sample: list[list[str]], hints: Iterable[str]) -> int | None:
+    """Which of a file's first non-empty rows is the header. Titles may stand above it."""
+    known = {*CANDIDATE_NAMES, *LABEL_NAMES, *TRUTH_NAMES, "id", *map(name_key, hints)} - {""}
+    filled = [sum(1 for cell in row if cell.strip()) for row in sample]
+    numbers = [{i for i, cell in enumerate(row) if _NUMBER.fullmatch(cell)} for row in sample]
+    counts = Counter(chain.from_iterable(numbers))
+    numeric = {column for column, count in counts.items() if 2 * count >= len(sample) - 1}
+    usual = sorted(filled)[len(filled) // 2]
+    best: tuple[bool, int, int] | None = None
+    for index, row in enumerate(sample[:30]):
+        if 2 * filled[index] <= usual:
+            continue
+        named = any(name_key(cell) in known for cell in row)
+        is_data = 2 * len(numbers[index] & numeric) > len(numeric)
+        # A header can be mostly numbers, such as wavelengths, if it names a column we look for.
+        if not is_data or (named and best is None):
+            rank = named, filled[index] + (not row[0].strip()), -index
+            best = max(best or rank, rank)
+        if is_data or (named and not numeric):
+            break
+    return None if best is None else -best[2]
+
+
+def assemble(
+    source: str, records: Iterator[Record], hints: Iterable[str], unit: str, ragged: bool = False
+) -> Table:
+    """Make a table of a file's non-empty rows. With `ragged`, short rows are filled with blanks."""
+    sample = list(islice(records, SAMPLE))
+    if not sample:
+        raise InputError(f"{source} is empty.")
+    start = find_header([cells for _, cells in sample], hints)
+    if start is None:
+        raise InputError(
+            f"{source} seems to have no header: {unit} {sample[0][0]} holds data. Add a first row "
+            "of column names, or, if that row is one, name its label column with --candidates."
+        )
+    table = from_rows(source, sample[start][1], chain(sample[start + 1 :], records), unit, ragged)
+    if start:
+        table.notes.append(f"Skipped {counted(start, unit)} above the header.")
+    return table
+
+
+def from_rows(
+    source: str, header: list[str], records: Iterator[Record], unit: str, ragged: bool = False
+) -> Table:
+    width = len(header)
+    limits.check_features(width, source)
+    named = max((i + 1 for i, name in enumerate(header) if name.strip()), default=0)
+    parts, lines, size = [], [], 0
+    while chunk := list(islice(records, max(2**18 // max(width, 1), 1))):
+        for line, cells in chunk:
+            if len(cells) == width:
+                continue
+            if not is_blank(cells[width:]) or (len(cells) < named and not ragged):
+                raise InputError(
+                    f"{source}, {unit} {line} has {counted(len(cells), 'cell')}, but the header "
+                    f"has {width}. A cell that holds the column separator needs quotes, and a "
+                    "footer must be removed."
+                )
+            cells[:] = (cells + [""] * width)[:width]
+        parts.append(np.array([cells for _, cells in chunk], dtype=TEXT))
+        lines.append(np.array([line for line, _ in chunk]))
+        size += parts[-1].nbytes
+        limits.check_memory(3 * size, f"Reading {source}", "Split it, or use Parquet or .npz.")
+    if not parts:
+        raise InputError(f"{source} has a header but no rows.")
+    columns: dict[str, LabelArray] = {}
+    for index, written in enumerate(header):
+        values = np.concatenate([part[:, index] for part in parts])
+        name = tidy(written)
+        if not name or re.fullmatch(r"Unnamed: \d+", name):
+            if is_blank(values.tolist()):
+                continue
+            name = f"{UNNAMED} {index + 1}"
+        if name in columns:
+            raise InputError(f"{source} has two columns named {name!r}. Rename one.")
+        columns[name] = values
+    table = Table(source, columns, np.concatenate(lines), unit)
+    _refuse_total_row(table)
+    return table
+
+
+def _refuse_total_row(table: Table) -> None:
+    for name, values in islice(table.columns.items(), 2):
+        if len(table) > 2 and _TOTAL.fullmatch(values[-1]) and (values == values[-1]).sum() == 1:
+            raise InputError(
+                f"{table.where(-1, name)} says {values[-1]!r}, so this looks like a row of totals "
+                "and not of data. Remove it."
+            )

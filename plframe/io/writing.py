@@ -1,0 +1,100 @@
+"""Writing result tables."""
+
+import csv
+import gzip
+import io
+import os
+import re
+from pathlib import Path
+from typing import IO, Any
+
+from plframe.errors import InputError, Notice, counted, require, warn
+from plframe.io.atomic import replacing
+from plframe.runtime import row_blocks
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_LIBRARIES = {".xlsx": "openpyxl", ".parquet": "pyarrow"}
+_SHEET_ROWS = 1_048_575
+
+
+def check_table_format(path: Path) -> None:
+    suffix = path.suffix.lower()
+    if suffix in _LIBRARIES:
+        require(_LIBRARIES[suffix], _LIBRARIES[suffix], f"Writing {suffix}")
+    elif suffix in (".xls", ".ods", ".mat", ".npz", ".npy", ".arff", ".zip"):
+        raise InputError(f"plframe does not write {suffix}. Use .csv, .tsv, .xlsx or .parquet.")
+
+
+def write_table(table: Any, path: str | os.PathLike[str], *, escape_formulas: bool = True) -> None:
+    """Write a data frame atomically: CSV, or by suffix TSV, xlsx, Parquet, JSON or JSON Lines.
+
+    In CSV and TSV, text that a spreadsheet would run, such as `=1+1`, gets a leading apostrophe
+    unless `escape_formulas` is false. In xlsx it is stored as text and needs none.
+    """
+    path = Path(path)
+    check_table_format(path)
+    suffix = path.suffix.lower()
+    delimiter = "\t" if path.name.lower().removesuffix(".gz").endswith(".tsv") else ","
+    with replacing(path) as stream:
+        if suffix == ".xlsx":
+            _write_excel(table, stream)
+        elif suffix == ".parquet":
+            table.to_parquet(stream, index=False)
+        elif suffix in (".json", ".jsonl"):
+            table.to_json(stream, orient="records", lines=suffix == ".jsonl", force_ascii=False)
+        elif suffix == ".gz":
+            with gzip.GzipFile("", "wb", fileobj=stream, mtime=0) as packed:
+                write_delimited(table, packed, delimiter, escape_formulas)
+        else:
+            write_delimited(table, stream, delimiter, escape_formulas)
+
+
+def write_delimited(table: Any, stream: Any, delimiter: str, escape_formulas: bool) -> None:
+    escaped = 0
+
+    def guarded(cell: Any) -> Any:
+        nonlocal escaped
+        risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+        if risky and escape_formulas:
+            escaped += 1
+            return "'" + cell
+        return cell
+
+    def write(rows: Any) -> None:
+        text = io.StringIO()
+        # With CRLF as the line end, the writer quotes a cell that holds either character.
+        csv.writer(text, delimiter=delimiter).writerows(map(guarded, row) for row in rows)
+        stream.write(text.getvalue().encode(errors="replace"))
+
+    write([table.columns])
+    for block in row_blocks(len(table), 2**14):
+        write(_rows(table.iloc[block]))
+    if escaped:
+        warn(
+            f"Put an apostrophe before {counted(escaped, 'cell')} that a spreadsheet would run as "
+            "a formula. --no-escape-formulas writes them as they are.",
+            Notice,
+        )
+
+
+def _rows(table: Any) -> Any:
+    return table.astype(object).where(table.notna(), None).to_numpy().tolist()
+
+
+def _write_excel(table: Any, stream: IO[bytes]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.utils.exceptions import IllegalCharacterError
+
+    if len(table) > _SHEET_ROWS:
+        raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows, not {len(table):,}. Write CSV.")
+    book = Workbook()
+    for number, row in enumerate([list(table.columns), *_rows(table)], 1):
+        for place, value in enumerate(row, 1):
+            try:
+                cell = book.active.cell(number, place, value)
+            except IllegalCharacterError:
+                raise InputError(f"xlsx cannot hold the text {value!r}. Write CSV.") from None
+            if isinstance(value, str):
+                cell.data_type = "s"
+    book.save(stream)

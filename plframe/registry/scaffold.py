@@ -1,0 +1,61 @@
+"""Writing a new plugin's folder from the templates."""
+
+import re
+import shutil
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+from plframe.errors import InputError, unknown
+from plframe.registry.discovery import registry
+from plframe.registry.hooks import API_VERSION, KINDS
+
+
+def create_plugin(name: str, kind: str, parent: Path) -> None:
+    if kind not in KINDS:
+        raise unknown("kind", kind, KINDS)
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
+        raise InputError(f"The name {name!r} must be letters and digits, joined by '-' or '_'.")
+    words = re.split("[-_]", name)
+    # The prefix keeps a plugin called `json` or `numpy` from shadowing the real one.
+    package = "_".join(["plframe", *words]).lower()
+    if package == "plframe_builtins":
+        raise InputError(f"The name {name!r} is plframe's own. Choose another.")
+    title = "".join(word.capitalize() for word in words)
+    values = {
+        "name": name,
+        "kind": kind,
+        "package": package,
+        "distribution": package.replace("_", "-"),
+        "cls": title if title.lower().endswith(kind) else title + kind.capitalize(),
+        "api": API_VERSION,
+    }
+    files = {
+        "pyproject.toml": "pyproject",
+        "README.md": "readme",
+        f"{package}/__init__.py": "hooks",
+        f"{package}/{kind}.py": kind,
+        f"tests/test_{package}.py": "test",
+    }
+    folder = parent / name
+    if folder.exists() or folder.is_symlink():
+        raise InputError(f"{folder} exists already, and is left as it is. Choose another name.")
+    for entry in registry().entries:
+        if (entry.kind, entry.name) == (kind, name) and entry.distribution != values[
+            "distribution"
+        ]:
+            raise InputError(f"The {entry} has that name already. Choose another.")
+    try:
+        folder.mkdir()
+    except OSError as error:
+        raise InputError(f"{folder} cannot be made: {error.strerror}.") from error
+    try:
+        for path, template in files.items():
+            text = (resources.files(__package__) / "templates" / f"{template}.txt").read_text(
+                "utf-8"
+            )
+            (folder / path).parent.mkdir(exist_ok=True)
+            (folder / path).write_text(Template(text).substitute(values), "utf-8")
+    except BaseException:
+        shutil.rmtree(folder)
+        raise

@@ -1,0 +1,200 @@
+"""The rules of the four protocols. Each takes an unfitted component and one generated case."""
+
+import copy
+import json
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import joblib
+import numpy as np
+from scipy.optimize import nnls
+
+from plframe import contracts
+from plframe.contracts import BrokenRule
+from plframe.errors import ComponentError
+from plframe.io.archive import Writer
+from plframe.io.models import pack_state, restore
+from plframe.io.state import Unsavable, decode
+from plframe.protocols import FloatArray
+from plframe.registry.parameters import fresh, values_of
+from plframe.space import Space
+
+
+class Case:
+    """One input. `learn` and `answer` are the two halves of the protocol."""
+
+    def learn(self, component: Any) -> Any:
+        return component
+
+    def answer(self, component: Any) -> FloatArray:
+        raise NotImplementedError
+
+    def run(self, component: Any) -> FloatArray:
+        return self.answer(self.learn(component))
+
+    def arrays(self) -> dict[str, FloatArray]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def __str__(self) -> str:
+        own: Any = self
+        values = {field.name: getattr(self, field.name) for field in fields(own)}
+        return "\n".join(
+            f"    {name} = np.array({value.tolist()})"
+            if isinstance(value, np.ndarray)
+            else f"    {name} = {value!r}"
+            for name, value in values.items()
+        )
+
+
+def _fitted(component: Any, returned: Any) -> Any:
+    if returned is not component:
+        raise BrokenRule("returns self", f"fit must return self, not {type(returned).__name__}")
+    return component
+
+
+@dataclass
+class MetricCase(Case):
+    X: FloatArray
+    confidence: FloatArray
+    queries: FloatArray
+
+    def learn(self, component: Any) -> Any:
+        return _fitted(component, component.fit(self.X, self.confidence))
+
+    def answer(self, component: Any) -> FloatArray:
+        width = contracts.checked_points(component.transform(self.X), len(self.X)).shape[1]
+        return contracts.checked_points(component.transform(self.queries), len(self.queries), width)
+
+
+@dataclass
+class DisambiguatorCase(Case):
+    points: FloatArray
+    prior: FloatArray
+    geometry: str
+
+    def answer(self, component: Any) -> FloatArray:
+        candidates = self.prior > 0
+        output = component.disambiguate(Space(self.points, self.geometry), self.prior)
+        return contracts.checked_confidence(output, candidates)
+
+
+@dataclass
+class PredictorCase(Case):
+    points: FloatArray
+    confidence: FloatArray
+    queries: FloatArray
+    geometry: str
+
+    def learn(self, component: Any) -> Any:
+        return _fitted(component, component.fit(Space(self.points, self.geometry), self.confidence))
+
+    def answer(self, component: Any) -> FloatArray:
+        output = component.predict_proba(Space(self.points, self.geometry), self.queries)
+        return contracts.checked_probabilities(
+            output, (len(self.queries), self.confidence.shape[1])
+        )
+
+
+@dataclass
+class SolverCase(Case):
+    gram: FloatArray
+    rhs: FloatArray
+
+    def answer(self, component: Any) -> FloatArray:
+        return contracts.checked_weights(component.solve(self.gram, self.rhs), self.rhs.shape)
+
+
+def _require_same(first: FloatArray, second: FloatArray, rule: str, advice: str) -> None:
+    tolerance = 1e-9 * np.abs(first).max()
+    if first.shape != second.shape or not np.allclose(first, second, rtol=0, atol=tolerance):
+        raise BrokenRule(rule, advice)
+
+
+def output_contract(component: Any, case: Case) -> None:
+    """Shapes, finite values, the confidence contract, and inputs left unchanged."""
+    given = copy.deepcopy(case)
+    try:
+        given.run(fresh(component))
+    except ValueError as error:
+        if "read-only" not in str(error):
+            raise
+        raise BrokenRule("inputs unchanged", "it must not write to the Space's arrays") from error
+    for name, array in case.arrays().items():
+        if not np.array_equal(array, getattr(given, name)):
+            raise BrokenRule("inputs unchanged", f"it must not modify {name}: work on a copy")
+
+
+def repeatability(component: Any, case: Case) -> None:
+    first, second = case.run(fresh(component)), case.run(fresh(component))
+    advice = "two runs with one seed must agree: draw all chance from a random_state parameter"
+    _require_same(first, second, "repeatable", advice)
+
+
+def cloning(component: Any) -> None:
+    advice = "__init__ must store each parameter, unchanged, under its own name"
+    try:
+        original, copied = values_of(component), values_of(fresh(component))
+    except ComponentError as error:
+        raise BrokenRule("clone", f"{advice}: {error}") from error
+    for name, value in original.items():
+        if joblib.hash(copy.deepcopy(value)) != joblib.hash(copied[name]):
+            raise BrokenRule("clone", f"{advice}, but {name}={value!r} becomes {copied[name]!r}")
+
+
+def pickling(component: Any, case: Case) -> None:
+    def sent(value: Any) -> Any:
+        try:
+            return pickle.loads(pickle.dumps(value))
+        except Exception as error:
+            raise BrokenRule("pickle", f"workers need to pickle it, but: {error}") from error
+
+    learnt = case.learn(sent(fresh(component)))
+    travelled = sent(learnt)
+    expected = case.answer(learnt)
+    sent(learnt)  # A disambiguator or solver gains its state only now.
+    _require_same(expected, case.answer(travelled), "pickle", "pickling must not change its output")
+
+
+def saving(component: Any, case: Case) -> None:
+    learnt, writer = case.learn(fresh(component)), Writer()
+    expected = case.answer(learnt)
+    advice = "all fitted state must be arrays and plain values, in attributes that end in '_'"
+    try:
+        packed = json.loads(json.dumps(pack_state(learnt, writer.store)))
+    except Unsavable as error:
+        raise BrokenRule("save and load", f"{advice}; but {error}") from error
+    fetch = writer.arrays.__getitem__
+    parameters = {name: decode(value, fetch) for name, value in packed["parameters"].items()}
+    loaded = restore(type(component)(**parameters), packed["state"], fetch)
+    try:
+        found = case.answer(loaded)
+    except Exception as error:
+        raise BrokenRule("save and load", f"{advice}; once loaded it raises {error!r}") from error
+    _require_same(expected, found, "save and load", f"{advice}; once loaded its output differs")
+
+
+def optimality(component: Any, case: Any) -> None:
+    """Judged by the objective, since the weights themselves need not be unique."""
+    for index, (gram, rhs, weights) in enumerate(
+        zip(case.gram, case.rhs, case.run(fresh(component)), strict=True)
+    ):
+        root = np.linalg.cholesky(gram)
+        target = np.linalg.solve(root, rhs)
+        best = nnls(root.T, target, maxiter=100 * len(rhs))[0]
+        found, least = (0.5 * w @ gram @ w - rhs @ w for w in (weights, best))
+        if found > least + 1e-6 * (1 + abs(least)):
+            raise BrokenRule(
+                "optimal",
+                f"it must minimise ½wᵀGw − rhsᵀw, but in problem {index} it reaches {found:.9g} "
+                f"where w = {best.tolist()} reaches {least:.9g}",
+            )
+
+
+RULES: dict[str, Callable[[Any, Case], None]] = {
+    "output contract, inputs unchanged": output_contract,
+    "repeatable under a seed": repeatability,
+    "pickling": pickling,
+    "save and load": saving,
+}

@@ -1,0 +1,97 @@
+"""Hypothesis strategies for partial-label data. They shrink towards tiny, whole-numbered cases."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from plframe.candidates import CandidateSets
+from plframe.protocols import FloatArray
+from plframe.space import Space
+
+__all__ = ["candidate_sets", "confidences", "features", "problems", "solver_problems"]
+
+
+def _duplicate_rows(X: FloatArray) -> None:
+    X[len(X) // 2 :] = X[0]
+
+
+def _constant_feature(X: FloatArray) -> None:
+    X[:, -1] = 3
+
+
+def _collinear_features(X: FloatArray) -> None:
+    X[:, 0] = -2 * X[:, -1]
+
+
+def _identical_rows(X: FloatArray) -> None:
+    X[:] = X[0]
+
+
+_FLAWS: list[Callable[[FloatArray], None]] = [
+    _duplicate_rows,
+    _constant_feature,
+    _collinear_features,
+    _identical_rows,
+]
+_SEEDS = st.integers(0, 2**16)
+
+
+@st.composite
+def features(draw: st.DrawFn, n_rows: int | None = None, n_features: int | None = None) -> Any:
+    """Finite float64 arrays (n, d), by default with n from 2 to 30 and d from 1 to 12.
+
+    They include duplicate rows, constant and collinear features, ties, more features than rows,
+    and scales of 1e-8 and 1e8.
+    """
+    n = n_rows or draw(st.integers(2, 30))
+    d = n_features or draw(st.integers(1, 12))
+    X = 3 * np.random.default_rng(draw(_SEEDS)).normal(size=(n, d))
+    X = X.round(draw(st.sampled_from([0, 6]))) + 0.0
+    for flaw in draw(st.lists(st.sampled_from(_FLAWS), max_size=2)):
+        flaw(X)
+    return X * draw(st.sampled_from([1.0, 1.0, 1e-8, 1e8]))
+
+
+@st.composite
+def candidate_sets(draw: st.DrawFn, n_rows: int | None = None, n_classes: int | None = None) -> Any:
+    """`CandidateSets`, by default of 2 to 30 rows and 2 to 6 classes.
+
+    They include single candidates, rows that allow every class, and a class that no row allows.
+    """
+    n = n_rows or draw(st.integers(2, 30))
+    q = n_classes or draw(st.integers(2, 6))
+    rng = np.random.default_rng(draw(_SEEDS))
+    mask = rng.random((n, q)) < draw(st.sampled_from([0.3, 0.0, 0.6, 1.0]))
+    used = q - (q > 1 and draw(st.booleans()))
+    mask[np.arange(n), rng.integers(used, size=n)] = True
+    mask[: draw(st.integers(0, 2))] = True
+    mask[:, used:] = False
+    return CandidateSets(mask)
+
+
+@st.composite
+def confidences(draw: st.DrawFn, n_rows: int | None = None, n_classes: int | None = None) -> Any:
+    """Confidence arrays (n, q): uniform on the candidates, or uneven as vote shares are."""
+    sets = draw(candidate_sets(n_rows, n_classes))
+    if not draw(st.booleans()):
+        return sets.prior
+    votes = np.random.default_rng(draw(_SEEDS)).choice([1, 2, 5, 1000], size=sets.shape)
+    return CandidateSets.from_votes(votes * sets.mask).prior
+
+
+@st.composite
+def problems(draw: st.DrawFn) -> Any:
+    """Pairs `(X, confidence)` with the same number of rows."""
+    X = draw(features())
+    return X, draw(confidences(len(X)))
+
+
+@st.composite
+def solver_problems(draw: st.DrawFn) -> Any:
+    """Pairs `(gram, rhs)` exactly as `Space` poses them, the nearly singular ones included."""
+    space = Space(draw(features()), draw(st.sampled_from(["euclidean", "cosine"])))
+    rows = slice(draw(st.integers(1, 8)))
+    neighbours = space.neighbors(draw(st.integers(1, 12))).indices
+    return space._problems(space.embed(space.points[rows]), neighbours[rows])

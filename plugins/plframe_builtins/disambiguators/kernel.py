@@ -1,0 +1,67 @@
+"""Self-training with kernel ridge regression.
+
+After SURE: Feng & An (2019). Partial label learning with self-guided retraining. AAAI. SURE
+refits on its own output and favours the best candidate by a fixed bonus. Here each row is judged
+by its leave-one-out prediction, which ridge regression gives for free, and then sharpened.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from plframe import FloatArray, Range, Space, progress
+from plframe_builtins._balance import Balance, Rebalancer
+from plframe_builtins._ridge import KernelRidge, Landmarks
+
+
+class KernelDisambiguator:
+    """Repeatedly replace the confidence by a kernel regression on it (after SURE, AAAI 2019).
+
+    Parameters
+    ----------
+    width : float
+        The Gaussian's width, as a multiple of the mean distance between rows.
+    regularization : float
+        The ridge.
+    n_steps : int
+        How often to replace the confidence. All steps share one factorisation.
+    sharpness : float
+        The power to which the predictions are raised.
+    balance : {"none", "classes", "sets"}
+        As for the `forest` disambiguator.
+    n_landmarks : int, "auto" or None
+        Rows on which to base the Nyström approximation. None is exact. "auto" is exact up to
+        1,200 rows, and then takes a sixth of them, from 800 to 2,000; fewer past 150,000 rows.
+    random_state : int, optional
+        Seed of the landmarks, and of the rows from which the mean distance is taken.
+    """
+
+    def __init__(
+        self,
+        width: Annotated[float, Range(1e-3, 1e3)] = 1.0,
+        regularization: Annotated[float, Range(1e-6)] = 0.05,
+        n_steps: Annotated[int, Range(1)] = 15,
+        sharpness: Annotated[float, Range(0.1, 10)] = 2.0,
+        balance: Balance = "classes",
+        n_landmarks: Landmarks = "auto",
+        random_state: int | None = None,
+    ) -> None:
+        self.width = width
+        self.regularization = regularization
+        self.n_steps = n_steps
+        self.sharpness = sharpness
+        self.balance = balance
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+
+    def disambiguate(self, space: Space, prior: FloatArray) -> FloatArray:
+        confidence = prior.copy()
+        if np.count_nonzero(prior) == len(prior):
+            return confidence
+        ridge = KernelRidge(
+            space, self.width, self.regularization, self.n_landmarks, self.random_state
+        )
+        rebalance = Rebalancer(prior, self.balance)
+        for _ in progress(range(self.n_steps), "Kernel"):
+            confidence = rebalance(ridge.held_out(confidence).clip(0) + 0.02, self.sharpness)
+        return confidence

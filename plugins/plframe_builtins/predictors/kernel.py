@@ -1,0 +1,57 @@
+"""Kernel ridge regression on the confidence: the model of SURE.
+
+Feng & An (2019). Partial label learning with self-guided retraining. AAAI.
+"""
+
+from typing import Annotated, Self
+
+import numpy as np
+
+from plframe import FloatArray, Range, Space, parallel_map, row_blocks
+from plframe_builtins._confidence import normalise_rows
+from plframe_builtins._ridge import KernelRidge, Landmarks, gaussian
+
+
+class KernelPredictor:
+    """Ridge regression on the confidence, with a Gaussian kernel (as in SURE, AAAI 2019).
+
+    Parameters
+    ----------
+    width : float
+        The Gaussian's width, as a multiple of the mean distance between rows.
+    regularization : float
+        The ridge.
+    n_landmarks : int, "auto" or None
+        Rows on which to base the Nyström approximation. None is exact. "auto" is exact up to
+        1,200 rows, and then takes a sixth of them, from 800 to 2,000; fewer past 150,000 rows.
+    random_state : int, optional
+        Seed of the landmarks, and of the rows from which the mean distance is taken.
+    """
+
+    def __init__(
+        self,
+        width: Annotated[float, Range(1e-3, 1e3)] = 1.0,
+        regularization: Annotated[float, Range(1e-6)] = 0.05,
+        n_landmarks: Landmarks = "auto",
+        random_state: int | None = None,
+    ) -> None:
+        self.width = width
+        self.regularization = regularization
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+
+    def fit(self, space: Space, confidence: FloatArray) -> Self:
+        ridge = KernelRidge(
+            space, self.width, self.regularization, self.n_landmarks, self.random_state
+        )
+        self.centres_, self.bandwidth_ = ridge.centres, ridge.bandwidth
+        self.intercept_ = confidence.mean(axis=0)
+        self.coefficients_ = ridge.coefficients(confidence - self.intercept_)
+        return self
+
+    def predict_proba(self, space: Space, queries: FloatArray) -> FloatArray:
+        def regress(block: slice) -> FloatArray:
+            kernel = gaussian(space.embed(queries[block]), self.centres_, self.bandwidth_)
+            return normalise_rows((kernel @ self.coefficients_ + self.intercept_).clip(0))
+
+        return np.concatenate(list(parallel_map(regress, row_blocks(len(queries), 512))))

@@ -1,0 +1,75 @@
+"""Data and shortcuts for the tests."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from typer.testing import CliRunner
+
+from plframe.cli import app
+from plframe.datasets import ambiguate
+from plframe.registry.discovery import discover
+
+ROOT = Path(__file__).parents[1]
+NAMES = np.array(["cat", "dog", "lynx", "wolf"])
+
+# Settings that keep a component quick without changing what it does.
+QUICK = {
+    ("metric", "spfml"): "max_iter=5",
+    ("disambiguator", "forest"): "n_estimators=3,n_steps=2",
+    ("predictor", "forest"): "n_estimators=5",
+    ("predictor", "pl-svm"): "max_iter=10",
+    ("predictor", "clpl"): "max_iter=15",
+    ("predictor", "lsb-cmm"): "max_iter=3",
+    ("predictor", "network"): "hidden=8,min_steps=20,epochs=1",
+}
+
+
+def builtin(kind):
+    return [entry.name for entry in discover(False).entries if entry.kind == kind]
+
+
+def quick(kind, name):
+    return f"{name}:{QUICK[kind, name]}" if (kind, name) in QUICK else name
+
+
+def blobs(n=90, d=5, q=3, seed=0, spread=1.0, p=0.6):
+    """Features, candidate sets and true labels of well separated classes."""
+    rng = np.random.default_rng(seed)
+    truth = np.arange(n) % q
+    X = 5 * np.eye(q, d)[truth] + spread * rng.normal(size=(n, d))
+    return X, ambiguate(NAMES[truth], p=p, random_state=seed), NAMES[truth]
+
+
+def write(name, text, encoding="utf-8"):
+    Path(name).write_bytes(text.encode(encoding))
+    return name
+
+
+def write_blobs(name="pets.csv", truth=False, **options):
+    X, sets, labels = blobs(**options)
+    header = ["id", *(f"x{i}" for i in range(X.shape[1])), "candidates", *["truth"] * truth]
+    rows = [
+        [f"{i:03}", *(f"{v:.4f}" for v in X[i]), "|".join(sorted(sets[i])), *[labels[i]] * truth]
+        for i in range(len(X))
+    ]
+    write(name, "".join(",".join(row) + "\n" for row in [header, *rows]))
+    return labels
+
+
+def cli(*arguments, code=0):
+    result = CliRunner().invoke(app, [str(argument) for argument in arguments])
+    assert result.exit_code == code, result.output
+    assert "Traceback" not in result.output
+    return result
+
+
+def cli_json(*arguments):
+    return json.loads(cli(*arguments, "--json").stdout)
+
+
+def spawn(*arguments, **options):
+    command = [sys.executable, "-m", "plframe", *map(str, arguments)]
+    return subprocess.Popen(command, text=True, **options)

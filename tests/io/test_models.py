@@ -1,0 +1,150 @@
+import io
+import json
+import shutil
+import zipfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from helpers import ROOT, blobs, builtin, quick
+from plframe import ComponentError, InputError, PartialLabelClassifier
+from plframe.io import load_model, read_features, save_model
+from plframe.registry.hooks import KINDS
+from plframe.search.exact import ExactSearch
+
+X, SETS, _ = blobs(40)
+FIXTURES = ROOT / "tests/fixtures/models-v1"
+COMPONENTS = [(kind, name) for kind in KINDS for name in builtin(kind)]
+SAMPLE = FIXTURES / "metric-lda.plf"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({kind: quick(kind, name)} for kind, name in COMPONENTS),
+        {"predictor": make_pipeline(StandardScaler(), DecisionTreeClassifier())},
+        {"search": "approximate", "random_state": None},
+    ],
+    ids=str,
+)
+def test_saving_changes_nothing(settings):
+    model = PartialLabelClassifier(**settings).fit(X, SETS)
+    save_model(model, "m.plf")
+    loaded = load_model("m.plf")
+    np.testing.assert_array_equal(loaded.predict_proba(X + 1), model.predict_proba(X + 1))
+    np.testing.assert_array_equal(loaded.confidence_, model.confidence_)
+    assert loaded.fit(X, SETS).score(X, SETS) > 0.5
+
+
+@pytest.mark.parametrize("name", ["auto", *(f"{kind}-{name}" for kind, name in COMPONENTS)])
+def test_version_1_files_still_open(name):
+    """These files are never rewritten. A new component gets one from `fixtures/make_models.py`."""
+    model = load_model(FIXTURES / f"{name}.plf")
+    proba = model.predict_proba(read_features(FIXTURES / "rows.csv", model).X)
+    expected = json.loads((FIXTURES / "expected.json").read_text())[name]
+    np.testing.assert_allclose(proba, expected, atol=1e-3 if "sklearn" in name else 1e-6)
+
+
+def test_a_loaded_model_does_not_prepare_its_search_again(monkeypatch):
+    model = load_model(SAMPLE)
+    rows = read_features(FIXTURES / "rows.csv", model).X
+    monkeypatch.delattr(ExactSearch, "__init__")
+    assert len(model.predict(rows[:1])) == 1
+
+
+@cache
+def members(path=SAMPLE):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def rewritten(changes, path=SAMPLE):
+    with zipfile.ZipFile("m.plf", "w") as archive:
+        for name, content in (members(path) | changes).items():
+            archive.writestr(name, content)
+    return "m.plf"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1,', '"version": 2,', "format 2.*upgrade"),
+        ('"distribution": "plframe"', '"distribution": "gone"', "from gone .*not installed"),
+        ('"name": "lda"', '"name": "os:system"', "not installed"),
+        ('"components_"', '"transform"', "damaged"),
+        ('"components_"', '"other_"', "damaged"),
+    ],
+)
+def test_a_file_that_cannot_be_used(old, new, message):
+    manifest = members()["model.json"].decode()
+    with pytest.raises(InputError, match=message):
+        load_model(rewritten({"model.json": manifest.replace(old, new)}))
+
+
+def test_loading_runs_no_pickle():
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (Path("ran"),)
+
+    buffer = io.BytesIO()
+    np.save(buffer, np.array([Trap()]), allow_pickle=True)
+    with pytest.raises(InputError, match="damaged"):
+        load_model(rewritten({"arrays/0.npy": buffer.getvalue()}))
+    assert not Path("ran").exists()
+
+
+def test_what_would_not_load_is_not_saved():
+    shutil.copy(SAMPLE, "m.plf")
+
+    class Homemade(DecisionTreeClassifier):
+        pass
+
+    with pytest.raises(InputError, match=r"cannot be saved.*Homemade"):
+        save_model(PartialLabelClassifier(predictor=Homemade()).fit(X, SETS), "m.plf")
+    model = PartialLabelClassifier(predictor="knn").fit(X, SETS)
+    model.predictor_.predict_proba = lambda space, queries: np.full((len(queries), 3), 1 / 3)
+    with pytest.raises(ComponentError, match="would not survive"):
+        save_model(model, "m.plf")
+    assert Path("m.plf").read_bytes() == SAMPLE.read_bytes()
+
+
+@settings(max_examples=5 * settings().max_examples)
+@given(st.data())
+def test_damaged_bytes_give_the_same_model_or_our_error(data):
+    content = bytearray(SAMPLE.read_bytes())
+    place = data.draw(st.integers(0, len(content) - 1))
+    content[place : data.draw(st.sampled_from([place + 1, None]))] = data.draw(
+        st.binary(max_size=1)
+    )
+    Path("m.plf").write_bytes(content)
+    with suppress(InputError):
+        np.testing.assert_array_equal(
+            load_model("m.plf").space_.points, load_model(SAMPLE).space_.points
+        )
+
+
+def slots(node):
+    for key in range(len(node)) if isinstance(node, list) else node:
+        yield node, key
+        if isinstance(node[key], list | dict):
+            yield from slots(node[key])
+
+
+@settings(max_examples=5 * settings().max_examples)
+@given(st.data(), st.sampled_from([SAMPLE, FIXTURES / "auto.plf"]))
+def test_any_manifest_gives_a_model_or_our_error(data, path):
+    manifest = json.loads(members(path)["model.json"])
+    found = list(slots(manifest))
+    node, key = found[data.draw(st.integers(0, len(found) - 1))]
+    junk = [None, -1, 0, 2.5, "", "x", [], {}, [[]], {"array": "arrays/1.npy"}, {"estimator": "x"}]
+    node[key] = data.draw(st.sampled_from(junk))
+    with suppress(InputError):
+        assert len(load_model(rewritten({"model.json": json.dumps(manifest)}, path)).classes_) == 3

@@ -1,0 +1,81 @@
+import ast
+import doctest
+import importlib
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import plframe
+from helpers import ROOT
+
+# A module may import only from its own layer and those above it in this list.
+LAYERS = [
+    {"errors", "limits", "runtime", "layout", "protocols", "candidates", "__version__"},
+    {"registry", "contracts", "search", "space", "features", "sharing"},
+    {"base", "folds", "misses", "classifier"},
+    {"auto", "composition"},
+    {"io"},
+    {"datasets"},
+    {"evaluation", "testing"},
+    {"cli", "__main__"},
+]
+LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+CORE = sorted(p for p in (ROOT / "plframe").rglob("*.py") if p != ROOT / "plframe/__init__.py")
+BUILTINS = sorted((ROOT / "plugins/plframe_builtins").rglob("*.py"))
+
+
+def imports(node):
+    """Dotted names imported at run time, in functions too."""
+    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+        return
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        assert node.level == 0
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    for child in ast.iter_child_nodes(node):
+        yield from imports(child)
+
+
+def tree(path):
+    return ast.parse(path.read_text("utf-8"))
+
+
+def test_imports_point_one_way():
+    for path in CORE:
+        own = LAYER[path.relative_to(ROOT / "plframe").parts[0].removesuffix(".py")]
+        for name in imports(tree(path)):
+            package, *rest = name.split(".")
+            assert package != "plframe_builtins", path
+            assert package != "plframe" or LAYER[rest[0]] <= own, f"{path} imports {name}"
+
+
+def test_plugins_use_only_the_public_api():
+    public = {f"plframe.{name}" for name in plframe.__all__}
+    for path in [*BUILTINS, *(ROOT / "plugins/plframe-example/plframe_example").glob("*.py")]:
+        assert {n for n in imports(tree(path)) if n.split(".")[0] == "plframe"} <= public, path
+        assert "space._" not in path.read_text("utf-8"), path
+
+
+def test_no_private_scikit_learn_name_is_imported():
+    for path in CORE + BUILTINS:
+        assert not [n for n in imports(tree(path)) if n.startswith("sklearn") and "._" in n], path
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["plugins", "list"], ["compose", "--help"]])
+def test_quick_commands_import_no_numerics(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "plframe", *arguments]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip().split(".")[0] for line in lines}
+    assert "typer" in imported and not imported & {"sklearn", "pandas", "scipy", "numpy"}
+
+
+@pytest.mark.parametrize(
+    "path", [p for p in CORE + BUILTINS if ">>>" in p.read_text("utf-8")], ids=lambda p: p.stem
+)
+def test_docstring_examples(path):
+    parts = path.relative_to(ROOT / ("plugins" if path in BUILTINS else "")).with_suffix("").parts
+    result = doctest.testmod(importlib.import_module(".".join(parts)), extraglobs={"np": np})
+    assert result.attempted and not result.failed
