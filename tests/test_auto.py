@@ -24,7 +24,7 @@ def test_it_is_the_default_and_its_flags_repeat_its_choice():
     write_blobs(spread=2.5)
     record = cli_json("fit", "pets.csv", "-o", "a.plf", "--jobs", 2)
     again = cli("fit", "pets.csv", "-o", "b.plf", "--jobs", 1, *shlex.split(record["flags"]))
-    assert len(record["trials"]) == 7 and record["flags"] in again.stderr
+    assert len(record["trials"]) == 8 and record["flags"] in again.stderr
     assert cli("predict", "a.plf", "pets.csv").stdout == cli("predict", "b.plf", "pets.csv").stdout
     np.testing.assert_array_equal(load_model("a.plf").confidence_, load_model("b.plf").confidence_)
 
@@ -64,8 +64,8 @@ def test_on_large_data_the_race_samples_and_still_judges_every_row(monkeypatch):
 
 def test_confidence_is_calibrated():
     X, sets, truth = blobs(4000, q=4, spread=3, p=0.8)
-    model = AutoPartialLabelClassifier(["ipal"]).fit(X[:2000], sets[:2000])
-    proba, raw = (m.predict_proba(X[2000:]) for m in (model, model.members_["ipal"]))
+    model = AutoPartialLabelClassifier(["pl-knn"]).fit(X[:2000], sets[:2000])
+    proba, raw = (m.predict_proba(X[2000:]) for m in (model, model.members_["pl-knn"]))
     correct = model.predict(X[2000:]) == truth[2000:]
     assert (
         calibration_error(proba.max(axis=1), correct)
@@ -89,7 +89,8 @@ def test_votes_and_features_beat_the_majority(skills):
 def test_sets_that_miss_the_truth():
     X, sets, truth = blobs(400, q=4)
     mask = sets.mask.copy()
-    mask[::8] = [False, True, True, False]
+    rng, rows = np.random.default_rng(0), np.arange(0, 400, 7)
+    mask[rows] = np.eye(4, dtype=bool)[(rows + rng.integers(1, 4, len(rows))) % 4]
     missing = CandidateSets(mask, sets.classes)
     strict, lenient = (
         AutoPartialLabelClassifier(TWO, miss_rate=r).fit(X, missing) for r in (0, 0.125)

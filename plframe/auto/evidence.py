@@ -92,21 +92,19 @@ def logits(proba: FloatArray) -> FloatArray:
 def posterior(candidates: CandidateSets, held_out: FloatArray, own: FloatArray) -> FloatArray:
     """Training rows' confidence, from calibrated out-of-fold probabilities and the members' own.
 
-    The first is honest but comes from models that saw fewer rows; the second is more often right
-    but too sure of itself. Their geometric mean keeps the merits of both.
+    The first comes from models that saw fewer rows, and the second is not calibrated. Their
+    geometric mean is right more often than either. With votes, Bayes' rule is used instead, since
+    the members' own confidence would count the votes twice.
     """
     mask = candidates.mask
     logs = np.log(held_out + 1e-12)
     if candidates.votes is None:
         logs += np.log(_rarity(candidates)) * 0.5 * ~mask.all(axis=1, keepdims=True)
-        logs = _OWN_SHARE * logits(own) + (1 - 0.5 * _OWN_SHARE) * logs
+        logs = 0.5 * (logs + logits(own))
     else:
         logs += _vote_worth(candidates.votes, logs) * candidates.votes
     confidence: FloatArray = softmax(np.where(mask, logs, -np.inf), axis=1)
     return confidence
-
-
-_OWN_SHARE = 0.7
 
 
 def _vote_worth(votes: FloatArray, logs: FloatArray) -> float:

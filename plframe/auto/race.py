@@ -118,8 +118,10 @@ class Race:
 
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", PlframeWarning)  # The chosen members will warn again.
-            # Under a budget, one at a time: then each one's time foretells that of its final fit.
-            list((parallel_map if self._deadline is None else map)(attempt, self.running))
+            if self._deadline is None:  # The dearest first, so that no core waits at the end.
+                list(parallel_map(attempt, self.running[::-1]))
+            else:  # One at a time, so that each one's time foretells that of its final fit.
+                list(map(attempt, self.running))
 
     def _keep_to_budget(self, behind: dict[str, float], folds_left: int) -> None:
         if self._deadline is None:

@@ -35,6 +35,8 @@ def fit(
     data = options.load(source, ambiguate, seed)
     fit_with_groups(model, data.X, data.y, data.groups)
     record = explain(model, stages)
+    if data.ids is not None:
+        model.id_column_ = data.id_name  # `predict` carries that column through.
     save_model(model, output)
     rows, classes = data.y.shape
     if as_json:

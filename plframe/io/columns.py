@@ -132,8 +132,8 @@ def _report(table: Table, frame: Any) -> None:
     if missing.any():
         gapped = listing(missing[missing > 0].index, 5)
         table.notes.append(
-            f"{counted(int(missing.sum()), 'missing value')} in {gapped}"
-            ": a number is imputed with the median of the training rows, a category matches none."
+            f"{counted(int(missing.sum()), 'missing value')} in {gapped}. "
+            "Numbers are imputed with the median of the training rows."
         )
     categorical = list(frame.select_dtypes("category"))
     if categorical:

@@ -25,7 +25,14 @@ from plframe.space import Space
 Store = Callable[[Any], str]
 Fetch = Callable[[str], Any]
 
-_RESULTS = ("classes_", "confidence_", "transduction_", "n_features_in_", "feature_names_in_")
+_RESULTS = (
+    "classes_",
+    "confidence_",
+    "transduction_",
+    "n_features_in_",
+    "feature_names_in_",
+    "id_column_",
+)
 _AUTO_RESULTS = (*_RESULTS, "weights_", "calibration_", "trials_", "out_of_fold_proba_")
 
 

@@ -113,6 +113,14 @@ def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> D
     if len(set(found.values())) < len(found):
         raise InputError(f"{path.name} has one column for two of the model's {listing(names)}.")
     roles.of = dict.fromkeys(found.values(), "feature") | roles.of
+    remembered = getattr(model, "id_column_", None)
+    if (
+        not roles.id
+        and remembered
+        and (known := table.lookup(remembered))
+        and known not in roles.of
+    ):
+        roles.id = roles.claim(known, "id")
     by_name = bool(names or chosen.embeddings)
     for column in table.columns:
         if name_key(column) in CANDIDATE_NAMES + LABEL_NAMES + TRUTH_NAMES:

@@ -19,20 +19,21 @@ class ExactSearch:
     def __init__(self, coordinates: Coordinates) -> None:
         self._coordinates = coordinates
         n, d = coordinates.n_rows, coordinates.width
-        self.block_size = int(np.clip(2**25 // n, 32, 256))
+        # Scores of up to 32 MB are recycled by the allocator; larger ones are mapped afresh.
+        self.block_size = int(np.clip(8_000_000 // n, 48, 256))
         # Centring keeps a large offset from using up float32's digits.
         self._centre = np.median(coordinates[:: max(n // 256, 1)], axis=0)
         reach = max(np.abs(coordinates[b] - self._centre).max() for b in coordinates.blocks())
         self._unit = 2.0 ** np.frexp(reach)[1]
         # The product's rounding error is at most this share of |query|² + |point|².
         self._error = (d + 4) * float(np.finfo(np.float32).eps)
-        # Rows [y, |y|²], padded so that they fall into groups of any power of two up to 64.
-        self._table = np.zeros((-(-n // 64) * 64, d + 1), dtype=np.float32)
-        self._table[n:, d] = _FAR
+        # Columns [y, |y|²], padded so that they fall into groups of any power of two up to 64.
+        self._table = np.zeros((d + 1, -(-n // 64) * 64), dtype=np.float32)
+        self._table[d, n:] = _FAR
         for block in coordinates.blocks():
             rows = (coordinates[block] - self._centre) / self._unit
-            self._table[block, :d] = rows
-            self._table[block, d] = squared_lengths(rows) * (1 - self._error)
+            self._table[:d, block] = rows.T
+            self._table[d, block] = squared_lengths(rows) * (1 - self._error)
 
     def query(
         self, queries: FloatArray, k: int, own: IntArray | None
@@ -53,7 +54,7 @@ class ExactSearch:
         rows[remote] = 0
         left = np.ones((m, rows.shape[1] + 1), dtype=np.float32)
         left[:, :-1] = -2 * rows
-        scores = left @ self._table.T  # distance² less |query|²
+        scores = left @ self._table  # distance² less |query|²
         if own is not None:
             scores[np.arange(m), own] = _FAR
 

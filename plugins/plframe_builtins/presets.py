@@ -53,6 +53,17 @@ PRESETS = [
         auto=True,
     ),
     Preset(
+        "lda-kernel",
+        {
+            "metric": "lda:shrinkage=2,floor=0.03",
+            "disambiguator": "kernel:regularization=0.3",
+            "predictor": "knn:weights=reconstruction",
+            "rounds": 2,
+        },
+        "LDA and the kernel in turn, then a vote of the neighbours",
+        auto=True,
+    ),
+    Preset(
         "kernel-forest",
         {"disambiguator": "kernel:balance=sets", "predictor": "forest:n_estimators=150"},
         "Trees after balancing within each set: for sets shared by an image or recording",

@@ -95,7 +95,8 @@ def test_disambiguate():
     assert list(out[0])[:4] == ["id", "label", "confidence", "runner_up"]
     assert [row["id"] for row in out] == [f"{i:03}" for i in range(90)]
     assert all((row["label"] == "") == (float(row["confidence"]) < 0.9) for row in out)
-    assert np.mean([row["label"] == label for row, label in zip(out, truth, strict=True)]) > 0.7
+    answered = [r["label"] == label for r, label in zip(out, truth, strict=True) if r["label"]]
+    assert 45 < len(answered) < 90 and np.mean(answered) > 0.97
     assert sum(float(out[5][f"confidence:{name}"]) for name in set(truth)) == pytest.approx(
         1, abs=1e-5
     )
@@ -106,7 +107,7 @@ def test_disambiguate():
 
 
 def test_predict_matches_columns_by_name():
-    truth = write_blobs()
+    truth = write_blobs(spread=1.6)
     cli("fit", "pets.csv", *IPAL, "-o", "m.plf")
     table = pd.read_csv("pets.csv", dtype=str).drop(columns="candidates")
     table.iloc[:, ::-1].rename(columns=str.upper).assign(note="x").to_csv(

@@ -13,7 +13,7 @@ import pytest
 from scipy import stats
 
 from helpers import ROOT, blobs, cli, cli_json, spawn, write, write_blobs
-from plframe import AutoPartialLabelClassifier, CandidateSets, InputError, PartialLabelClassifier
+from plframe import AutoPartialLabelClassifier, InputError, PartialLabelClassifier
 from plframe.evaluation import (
     ShuffledKFold,
     approximated_accuracy,
@@ -58,7 +58,16 @@ def test_groups_stay_together():
     assert sorted(np.concatenate([test for _, test in folds[:4]])) == list(range(90))
     # Each group has its own class, so only a leak could predict it.
     write("t.csv", "site,x,label\n" + "".join(f"s{i // 5},{i // 5},c{i // 5}\n" for i in range(30)))
-    common = "compose", "t.csv", "--preset", "pl-knn", "--folds", 3
+    common = (
+        "compose",
+        "t.csv",
+        "--predictor",
+        "knn:n_neighbors=1",
+        "--geometry",
+        "euclidean",
+        "--folds",
+        3,
+    )
     assert cli_json(*common, "--groups", "site")["covering_rate"]["mean"] == 0
     assert cli_json(*common)["covering_rate"]["mean"] > 0.5
 
@@ -138,11 +147,14 @@ def test_cells_are_keyed_by_data_composition_seed_and_version(monkeypatch):
 
 
 def test_a_failing_cell_is_reported_and_never_averaged():
-    rare = CandidateSets([{"rare"}] * 2 + list(DATA.y)[2:])
-    # With one row of a class, or none, this classifier's covariance estimate fails in some folds.
-    fussy = {"name": "fussy", "predictor": "sklearn:estimator=CalibratedClassifierCV,cv=2"}
+    class Fussy:
+        def disambiguate(self, space, prior):
+            assert len(prior) % 2 == 0  # Folds of 89 rows differ in size.
+            return prior
+
+    fussy = {"name": "fussy", "model": PartialLabelClassifier(disambiguator=Fussy())}
     result = compare(
-        {"data": Dataset(DATA.X, rare), "folds": 5, "systems": ["ipal", fussy]}, cache="c"
+        {"data": Dataset(DATA.X[1:], DATA.y[1:]), "folds": 5, "systems": ["ipal", fussy]}, cache="c"
     )
     good, bad = result.summary()
     assert 0 < len(bad["errors"]) < 5 and bad["covering_rate"] is None and bad["test"] is None

@@ -83,7 +83,7 @@ def test_exclusions():
     assert list(read_data(path, exclusions="no").y) == [{"b"}, {"a", "c"}, {"c"}]
     path = write("t.csv", "x,no\n1,a\n2,a|b\n")
     assert list(read_data(path, exclusions="no", classes="a,b,c").y) == [{"b", "c"}, {"c"}]
-    with pytest.raises(InputError, match="line 3.*no candidate"):
+    with pytest.raises(InputError, match=r"line 3.*no candidate"):
         read_data(path, exclusions="no")
 
 

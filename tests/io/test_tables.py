@@ -65,7 +65,7 @@ def test_csv_as_really_saved(variant):
 def test_other_formats():
     FRAME.to_parquet("t.parquet")
     FRAME.to_json("t.jsonl", orient="records", lines=True)
-    with pd.ExcelWriter("t.XLSX", engine="openpyxl") as book:
+    with Path("t.XLSX").open("wb") as stream, pd.ExcelWriter(stream, engine="openpyxl") as book:
         pd.DataFrame({"about": ["pets"]}).to_excel(book, sheet_name="Notes")
         FRAME.to_excel(book, sheet_name="Data", startrow=2, startcol=1)
     header = "@relation r\n@attribute id string\n@attribute size real\n@attribute weight real\n"

@@ -234,7 +234,7 @@ class Objective:
             peaks = scores.max(axis=1)
             scores -= peaks[:, None]
             # Below this floor lie denormal numbers, which are slow and count for nothing.
-            np.exp(np.maximum(scores, -60, out=scores), out=scores)
+            np.exp(scores.clip(-60, 0, out=scores), out=scores)
             sums = (scores @ left).astype(np.float64)
             shares = weights[block] / sums[:, d]
             log_sum = weights[block] @ (np.log(sums[:, d]) + peaks - lengths[block])

@@ -27,7 +27,7 @@ class CLPL(LinearPredictor):
 
     def __init__(
         self,
-        regularization: Annotated[float, Range(0)] = 1e-3,
+        regularization: Annotated[float, Range(0)] = 3e-3,
         max_iter: Annotated[int, Range(1)] = 300,
     ) -> None:
         self.regularization = regularization

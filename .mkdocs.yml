@@ -1,0 +1,24 @@
+site_name: plframe
+theme: readthedocs
+nav:
+  - index.md
+  - Use: [walkthrough.md, data.md, commands.md, python.md, components.md, auto.md, model-files.md]
+  - Research: [experiments.md, papers.md, performance.md]
+  - Extend: [plugin-tutorial.md, plugin-reference.md, architecture.md]
+  - api.md
+validation:
+  anchors: warn
+markdown_extensions: [tables, pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., plugins]
+          options:
+            docstring_style: numpy
+            docstring_options: { warn_unknown_params: false }
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            heading_level: 3
