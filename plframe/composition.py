@@ -65,6 +65,13 @@ def _stages(model: PartialLabelClassifier) -> dict[str, Any]:
         return {}
 
 
+def short_name(model: Any) -> str:
+    if isinstance(model, AutoPartialLabelClassifier):
+        return "auto"
+    stages = list(model._stages(None).items())[:3]
+    return " + ".join(spec_of(kind, stage).partition(":")[0] for kind, stage in stages)
+
+
 def flags(model: Any) -> str:
     """The flags that make this classifier; for a fitted `auto`, those that repeat its choice."""
     if isinstance(model, AutoPartialLabelClassifier):

@@ -95,7 +95,7 @@ def _each(draw: Callable[[Series], Figures]) -> Callable[[list[Series]], Figures
             if not each.errors:
                 firsts.setdefault((each.problem.name, each.system), each)
         for each in list(firsts.values())[:_MOST_DETAILED]:
-            name = f"{problem_name(each)}, {each.label}: " if len(series) > 1 else ""
+            name = f"{problem_name(each)}, {each.label}: "
             yield from ((name + title, figure) for title, figure in draw(each))
 
     return figures
@@ -113,8 +113,14 @@ def convergence(series: Series) -> Figures:
         yield f"the {kind}, first fold", figure
 
 
+def projections(series: list[Series]) -> Figures:
+    """Systems that learn no metric would all show the same picture."""
+    learned = [each for each in series if not each.errors and each.results[0]["pictures"]["after"]]
+    return _projection(learned or [each for each in series if each.system == series[0].system])
+
+
 @_each
-def projections(series: Series) -> Figures:
+def _projection(series: Series) -> Figures:
     pictures = series.results[0]["pictures"]
     sides = [side for side in ("before", "after") if pictures[side] is not None]
     figure, panels = _axes(len(sides), (3.6, 3.4))

@@ -14,6 +14,7 @@ import numpy as np
 from plframe import limits
 from plframe.errors import InputError, counted, listing, unknown
 from plframe.protocols import IntArray, LabelArray
+from plframe.runtime import progress
 
 TEXT = np.dtypes.StringDType()
 Record: TypeAlias = tuple[int, list[str]]
@@ -30,8 +31,9 @@ _TOTAL = re.compile(r"\s*(grand )?(totals?|sum|average|mean):?\s*", re.IGNORECAS
 
 
 def tidy(text: str) -> str:
-    """Surrounding spaces and Unicode composition make no new name."""
-    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b").strip())
+    """Surrounding spaces, no-break spaces and Unicode composition make no new name."""
+    bare = text.strip().strip("\ufeff\u200b").strip()
+    return unicodedata.normalize("NFC", bare).replace("\xa0", " ")
 
 
 def name_key(name: str) -> str:
@@ -158,7 +160,8 @@ def from_rows(
     limits.check_features(width, source)
     named = max((i + 1 for i, name in enumerate(header) if name.strip()), default=0)
     parts, lines, size = [], [], 0
-    while chunk := list(islice(records, max(2**18 // max(width, 1), 1))):
+    chunks = iter(lambda: list(islice(records, max(2**18 // max(width, 1), 1))), [])
+    for chunk in progress(chunks, f"Reading {source}"):
         for line, cells in chunk:
             if len(cells) == width:
                 continue

@@ -128,9 +128,7 @@ def growth(name, model, n, d, dtype=np.float64):
     print("   ", getattr(model, "weights_", model.search))
     large = synthetic(n, d, 20, dtype)
     ratio = best(lambda: model.fit(*large)) / seconds
-    print(
-        f"{name} fit, {n:,} × {d}: {ratio * seconds:.4g} s, peak {peak():.2f} GB; {ratio:.1f}× as long"
-    )
+    print(f"{name} fit, {n:,} × {d}: {ratio * seconds:.4g} s ({ratio:.1f}×), peak {peak():.2f} GB")
     print("   ", getattr(model, "weights_", model.search))
     latency(f"{name} on {n:,} rows", model, large[0])
 

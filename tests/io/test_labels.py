@@ -67,6 +67,7 @@ def test_doubtful_cells_are_refused(labels, message):
 def test_spaces_composition_and_case():
     with pytest.warns(PlframeWarning, match="Merged.*Café"):
         assert cells("café", " cafe\u0301 ", "Café", "b").y.classes.tolist() == ["b", "café"]
+    assert cells("a b", "a\xa0b").y.classes.tolist() == ["a b"]
     assert cells("a", "A", case_sensitive=True).y.classes.tolist() == ["A", "a"]
 
 

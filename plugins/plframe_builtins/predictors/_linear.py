@@ -18,10 +18,11 @@ class LinearPredictor:
     def _start(self, space: Space, confidence: FloatArray) -> FloatArray:
         """Learn the centre and the unit of the training rows, and return their design matrix."""
         self.possible_ = np.asarray(confidence.any(axis=0))
-        rows = space.embed(space.points)
-        self.centre_ = rows.mean(axis=0)
+        parts = [space.points[block] for block in row_blocks(len(confidence), 4096)]
+        self.centre_ = np.sum([space.embed(p).sum(axis=0) for p in parts], axis=0) / len(confidence)
+        squares = sum(((space.embed(part) - self.centre_) ** 2).sum() for part in parts)
         # One unit for all features keeps the geometry, and is 1 for z-scores.
-        self.unit_ = float(np.sqrt(rows.var(axis=0).mean())) or 1.0
+        self.unit_ = float(np.sqrt(squares / space.points.size)) or 1.0
         return self._design(space, space.points)
 
     def _design(self, space: Space, points: FloatArray) -> FloatArray:
