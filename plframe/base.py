@@ -4,13 +4,14 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import has_fit_parameter
 
 from plframe import limits
 from plframe.candidates import CandidateSets
 from plframe.errors import InputError
-from plframe.features import as_rows
+from plframe.features import as_rows, is_frame
 from plframe.protocols import FloatArray, LabelArray
 
 
@@ -34,7 +35,9 @@ def checked_data(X: Any, y: Any) -> tuple[Any, CandidateSets]:
 
 def candidates_for(classes: LabelArray, y: Any) -> CandidateSets:
     """Read `y` for scoring, taking bare indicator columns to stand for the fitted classes."""
-    bare = isinstance(y, np.ndarray) and y.shape[1:] == (len(classes),)
+    unnamed = isinstance(y, np.ndarray) or sparse.issparse(y)
+    numbered = is_frame(y) and list(y.columns) == list(range(len(classes)))
+    bare = (unnamed or numbered) and y.shape[1:] == (len(classes),)
     return CandidateSets(y, classes if bare and len(classes) > 1 else None)
 
 
@@ -85,6 +88,9 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         covered = candidates_for(self.classes_, y).contains(predicted)
         return float(np.average(covered, weights=sample_weight))
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -92,7 +98,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def fit_with_groups(model: Any, X: Any, y: Any, groups: Any) -> Any:
-    """Fit, telling a model that makes folds of its own which rows belong together."""
+def fit_with_groups(model: Any, X: Any, y: Any, groups: Any, rows: Any = slice(None)) -> Any:
+    """Fit, telling a model that makes folds of its own which of these `rows` belong together."""
     wanted = groups is not None and has_fit_parameter(model, "groups")
-    return model.fit(X, y, groups=groups) if wanted else model.fit(X, y)
+    return model.fit(X, y, groups=np.asarray(groups)[rows]) if wanted else model.fit(X, y)

@@ -57,7 +57,12 @@ class CandidateSets:
                 f"The candidate set of row {empty[0]} (counting from 0) is empty; "
                 f"{len(empty)} of {len(mask)} are. If a row's class is unknown, list every class."
             )
-        self._hold(mask, names, None)
+        votes = None
+        if isinstance(y, CandidateSets) and y.votes is not None:
+            votes = np.zeros(mask.shape)
+            rows, columns = np.nonzero(y.mask)
+            votes[rows, class_indices(y.classes, names)[columns]] = y.votes[rows, columns]
+        self._hold(mask, names, votes)
 
     @classmethod
     def from_votes(
@@ -142,6 +147,7 @@ def _interpret(y: Any, classes: LabelArray | None) -> tuple[BoolArray, LabelArra
         warnings.warn(message, DataConversionWarning, stacklevel=4)
         array = array[:, 0]
     if array.ndim == 1:
+        _refuse_ambiguous_nesting(array)
         mask, names = _from_rows(array.tolist(), classes)
         return mask, names.astype(array.dtype) if classes is None and array.dtype != "O" else names
     if array.ndim != 2:

@@ -130,6 +130,7 @@ class PartialLabelClassifier(BaseClassifier):
         stages = self._stages(seed)
         X, candidates = checked_data(X, y)
         choose_search(self.search, len(X))
+        self.__dict__.pop("classes_", None)  # A refit that fails must not look fitted.
         with using_threads(self.n_jobs):
             if self.miss_rate:
                 from plframe.misses import widened

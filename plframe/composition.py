@@ -12,6 +12,7 @@ from plframe.classifier import PartialLabelClassifier
 from plframe.errors import InputError, PlframeError
 from plframe.registry.discovery import is_auto, registry
 from plframe.registry.hooks import SETTINGS
+from plframe.registry.parameters import literal, values_of
 from plframe.registry.specs import spec_of
 
 AUTO_SETTINGS = ("members", "time_budget")
@@ -22,7 +23,7 @@ def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = No
     """Settings override the preset. With stages and no preset the rest is IPAL's; else `auto`."""
     given = {key: value for key, value in settings.items() if value is not None}
     stages = [key for key in SETTINGS if key in given and key != "search"]
-    preset = given.pop("preset", "ipal" if stages else "auto")
+    preset = given.pop("preset", "plframe/ipal" if stages else "plframe/auto")
     # A matrix file cannot hold NaN, so this only ever fills a table's blanks, which are reported.
     common: dict[str, Any] = {"impute": True, "random_state": seed, "n_jobs": n_jobs}
     if is_auto(registry().find("preset", preset)):
@@ -65,6 +66,26 @@ def _stages(model: PartialLabelClassifier) -> dict[str, Any]:
         return {}
 
 
+def is_described_in_full(model: Any) -> bool:
+    """Whether `describe` and `versions` say all there is to say of this classifier."""
+    if type(model) is not PartialLabelClassifier:
+        return type(model) is AutoPartialLabelClassifier
+    return all(
+        registry().entry_of(kind, stage)
+        and all(repr(literal(repr(value))) == repr(value) for value in values_of(stage).values())
+        for kind, stage in model._stages(None).items()
+    )
+
+
+def require_ours(model: Any) -> Any:
+    if not isinstance(model, PartialLabelClassifier | AutoPartialLabelClassifier):
+        raise InputError(
+            f"This takes one of plframe's classifiers, not {type(model).__name__}. A transformer "
+            "can be its `metric`; or use scikit-learn's tools with plframe's folds and scorers."
+        )
+    return model
+
+
 def short_name(model: Any) -> str:
     if isinstance(model, AutoPartialLabelClassifier):
         return "auto"
@@ -78,7 +99,10 @@ def flags(model: Any) -> str:
         members = getattr(model, "weights_", model.members)
         if isinstance(members, Mapping):
             members = [f"{name}={weight:.6g}" for name, weight in members.items()]
-        values = {"preset": "auto", "members": ",".join(members or ())}
+        values = {
+            "preset": registry().shortest_name(registry().find("preset", "plframe/auto")),
+            "members": ",".join(members or ()),
+        }
     else:
         values = {kind: spec_of(kind, stage) for kind, stage in model._stages(None).items()}
         values |= {key: str(getattr(model, key)) for key in ("rounds", "scale", "geometry")}

@@ -39,6 +39,11 @@ def take_rows(X: Any, rows: Any) -> Any:
     return X.iloc[rows] if is_frame(X) else X[rows]
 
 
+def check_values(X: Any, impute: bool) -> None:
+    """Report a bad value now, by its row in the whole data and not in some fold."""
+    FeatureEncoder("none", impute).fit(X)
+
+
 class FeatureEncoder:
     """Fills missing numbers with the median, scales numbers, and one-hot encodes categories."""
 
@@ -175,7 +180,7 @@ def _categories(column: Any) -> list[str] | None:
         numeric = pd.to_numeric(present, errors="coerce").notna()
         if 2 * numeric.sum() >= len(present):
             return None  # A stray word among numbers is reported when they are converted.
-    names = sorted({str(value) for value in present.unique()})
+    names = sorted({_category(value) for value in present.unique()})
     if len(names) > limits.MAX_CATEGORIES:
         raise InputError(
             f"Column {column.name!r} has {len(names):,} categories, and the limit is "
@@ -184,10 +189,18 @@ def _categories(column: Any) -> list[str] | None:
     return names
 
 
+def _category(value: Any) -> str:
+    """pandas turns whole numbers into floats as soon as one is missing."""
+    whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if whole else value)
+
+
 def _codes(column: Any, names: list[str]) -> FloatArray:
     import pandas as pd
 
-    codes: FloatArray = pd.Index(names).get_indexer(column.astype(str))
+    places, values = pd.factorize(column)
+    found = pd.Index(names).get_indexer([_category(value) for value in values])
+    codes: FloatArray = np.append(found, -1)[places]
     missing = column.isna().to_numpy()
     unseen = column[(codes < 0) & ~missing]
     if len(unseen):
@@ -195,7 +208,7 @@ def _codes(column: Any, names: list[str]) -> FloatArray:
             f"Column {column.name!r} has categories that no training row had, in "
             f"{counted(len(unseen), 'row')}: {listing(unseen.unique(), 5)}. They count as missing."
         )
-    return np.where(missing, -1, codes)
+    return codes
 
 
 def _frame_numbers(frame: Any, columns: list[int]) -> FloatArray:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.model_selection import GroupKFold
 
-from plframe.base import checked_data, seed_from
+from plframe.base import checked_data, fit_with_groups, seed_from
 from plframe.errors import InputError
-from plframe.features import take_rows
+from plframe.features import check_values, take_rows
 from plframe.protocols import FloatArray, IntArray
 from plframe.runtime import progress
 
@@ -67,6 +68,10 @@ class ShuffledKFold:
             for fold in range(self.n_splits):
                 yield np.flatnonzero(home[units] != fold), np.flatnonzero(home[units] == fold)
 
+    def get_metadata_routing(self) -> Any:
+        """Ask for `groups`, where scikit-learn's metadata routing is switched on."""
+        return GroupKFold().get_metadata_routing()
+
     def __repr__(self) -> str:
         return f"ShuffledKFold({self.n_splits}, {self.n_repeats}, {self.random_state!r})"
 
@@ -80,9 +85,13 @@ def out_of_fold_proba(
     `cross_val_predict(method="predict_proba")`, which misreads candidate sets.
     """
     X, candidates = checked_data(X, y)
+    if hasattr(model, "impute"):
+        check_values(X, model.impute)
     proba = np.empty(candidates.shape)
     splits = ShuffledKFold(folds, random_state=random_state).split(X, groups=groups)
     for train, test in progress(splits, "Out-of-fold predictions", folds):
-        fitted = clone(model).fit(take_rows(X, train), candidates[train])
+        fitted = fit_with_groups(
+            clone(model), take_rows(X, train), candidates[train], groups, train
+        )
         proba[test] = fitted.predict_proba(take_rows(X, test))
     return proba

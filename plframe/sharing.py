@@ -1,5 +1,7 @@
 """Let fits that begin alike share their first stages: a grid over k need not refit the metric."""
 
+import pickle
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -46,7 +48,10 @@ class Steps:
         work = _shared.get()
         if work is None:
             return compute()
-        self._key = joblib.hash((self._key, inputs))
+        try:
+            self._key = joblib.hash((self._key, inputs))
+        except pickle.PicklingError:  # A parameter such as a lambda: share nothing from here on.
+            self._key = secrets.token_hex()
         if self._key in work.results:
             work.seconds_saved += work.results[self._key][1]
         else:

@@ -84,6 +84,7 @@ def spoiled(value):
         (pd.DataFrame({"a": [1, "oops", 3]}), [0, 1, 0], "'a'.*row 1 has 'oops'"),
         (X, SETS[:80], "90 rows but y has 80"),
         (X[:2], [[0, 1], [1, 0]], "ambiguous"),
+        (X[:2], pd.Series([[0, 1], [1, 0]]), "ambiguous"),
         (X[:2], np.array([[1, 0], [2, 1]]), "row 1, column 0"),
         (X[:2], [1.0, np.nan], "NaN.*row 1"),
         (X[:2], ["a", None], "row 1"),
@@ -220,3 +221,25 @@ def test_float32_is_not_copied_to_float64_whole():
     # The scaled rows and the search table are one float32 copy each. A float64 one would be two.
     assert peak(lambda: model.fit(big, sets)) < 3.9 * big.nbytes
     assert model.space_.points.dtype == np.float32
+
+
+def test_whole_number_categories_with_a_gap():
+    frame = pd.DataFrame({"kind": pd.Categorical([None, *(np.arange(1, 90) % 3)])})
+    model = PartialLabelClassifier().fit(frame, SETS)
+    assert model.predict(pd.DataFrame({"kind": [0, 1, 2]})).tolist() == ["cat", "dog", "lynx"]
+
+
+def test_bare_indicators_score_as_the_fitted_classes():
+    model = PartialLabelClassifier().fit(X, SETS)
+    for y in (SETS.mask, sparse.csr_array(SETS.mask), pd.DataFrame(SETS.mask)):
+        assert model.score(X, y) == model.score(X, SETS) > 0.9
+
+
+def test_a_bad_value_is_named_by_its_row_in_the_whole_data():
+    with pytest.raises(InputError, match="row 7"):
+        PartialLabelClassifier(miss_rate=0.1).fit(spoiled(np.nan), SETS)
+
+
+def test_reordering_classes_keeps_the_votes():
+    sets = CandidateSets(CandidateSets.from_votes([[9, 1]], ["a", "b"]), ["b", "c", "a"])
+    assert sets.prior.tolist() == [[0.1, 0, 0.9]]

@@ -16,7 +16,7 @@ from plframe.auto.race import Race
 from plframe.base import BaseClassifier, check_miss_rate, checked_data, seed_from
 from plframe.candidates import CandidateSets
 from plframe.errors import InputError, unknown, warn
-from plframe.features import FeatureEncoder, as_rows
+from plframe.features import FeatureEncoder, as_rows, check_values
 from plframe.misses import widen
 from plframe.protocols import FloatArray
 from plframe.runtime import progress, using_threads
@@ -97,12 +97,13 @@ class AutoPartialLabelClassifier(BaseClassifier):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Choose, fit and calibrate. Rows with the same value in `groups` stay in one fold."""
         self._check()
+        self.__dict__.pop("classes_", None)  # A refit that fails must not look fitted.
         deadline = None if self.time_budget is None else time.monotonic() + self.time_budget
         X, candidates = checked_data(X, y)
         if len(X) < 2:
             raise InputError("auto holds rows out to choose, which it cannot do with 1 sample.")
         choose_search(self.search, len(X))
-        FeatureEncoder("none", self.impute).fit(X)  # Bad values are reported by their own row.
+        check_values(X, self.impute)
         seed, members = seed_from(self.random_state), resolve_members(self.members)
         for member in members.values():
             member.set_params(impute=self.impute, random_state=seed)

@@ -10,6 +10,7 @@ from plframe.cli.console import show, show_json
 from plframe.cli.options import DataOptions, Jobs, Json, Report, noted, option
 from plframe.cli.outputs import check_outputs, check_report
 from plframe.errors import InputError, PlframeError
+from plframe.registry.hooks import KINDS
 
 
 def compare(
@@ -98,5 +99,7 @@ def _grid(entries: list[str] | None) -> dict[str, list[Any]]:
         key, equals, values = entry.partition("=")
         if not equals or key.strip() in grid:
             raise InputError(f"Expected a new key=value,value,... but found {entry!r}.")
-        grid[key.strip()] = [literal(value) for value in split_commas(values)]
+        grid[key.strip()] = [
+            v if key.strip() in (*KINDS, "scale") else literal(v) for v in split_commas(values)
+        ]
     return grid

@@ -5,22 +5,26 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextvars import ContextVar
+from typing import Any, TextIO
 
 import typer
 
 from plframe.errors import InputError, Notice, PlframeError
 from plframe.layout import printable
-from plframe.runtime import reporting
+from plframe.runtime import reporting, setting
+
+results: ContextVar[TextIO] = ContextVar("results")
+"""The real standard output. Whatever a plugin prints goes to standard error instead."""
 
 
 def show(text: str) -> None:
-    print(printable(text), flush=True)
+    print(printable(text), file=results.get(sys.stdout), flush=True)
 
 
 def show_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, default=str), flush=True)
+    show(json.dumps(value, indent=2, default=str))
 
 
 def _tell(kind: str, message: object) -> None:
@@ -45,6 +49,8 @@ def session(quiet: bool) -> Iterator[None]:
         with warnings.catch_warnings(), ExitStack() as stack:
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = show_warning  # type: ignore[assignment]
+            stack.enter_context(setting(results, sys.stdout))
+            stack.enter_context(redirect_stdout(sys.stderr))
             if sys.stderr.isatty() and not quiet:
                 stack.enter_context(reporting(_Bars().task))
             yield

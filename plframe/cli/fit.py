@@ -29,14 +29,14 @@ def fit(
     """
     from plframe.base import fit_with_groups
     from plframe.io import save_model
+    from plframe.io.reading import remember_reading
 
     model = stages.model(seed, jobs)
     check_outputs([output], options.paths(source))
     data = options.load(source, ambiguate, seed)
     fit_with_groups(model, data.X, data.y, data.groups)
     record = explain(model, stages)
-    if data.ids is not None:
-        model.id_column_ = data.id_name  # `predict` carries that column through.
+    remember_reading(model, data)
     save_model(model, output)
     rows, classes = data.y.shape
     if as_json:

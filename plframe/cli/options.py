@@ -84,6 +84,7 @@ class DataOptions(FileOptions):
     negation: Annotated[str | None, option("A prefix that excludes, as not.", "TEXT")] = None
     taxonomy: Annotated[Path | None, option("Coarse names and their classes.", "FILE")] = None
     classes: Annotated[list[str] | None, option("All the classes.", "NAMES")] = None
+    blank: Annotated[list[str] | None, option("Labels that mean no answer.", "NAMES")] = None
     label_separator: Annotated[str | None, option("Between labels, or none.", "TEXT")] = None
     case_sensitive: Annotated[bool, option("Keep a and A apart.", None, "--case-sensitive")] = False
     categorical: Annotated[list[str] | None, option("Read as categories.", "COLUMNS")] = None

@@ -1,10 +1,9 @@
 """What the commands that fit or label have in common."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
-from plframe.cli.console import show, show_json
+from plframe.cli.console import results, show, show_json
 from plframe.cli.options import Stages, TableOptions
 from plframe.errors import InputError, Notice, counted, warn
 from plframe.layout import aligned
@@ -50,8 +49,8 @@ def deliver(frame: Any, table: TableOptions, as_json: bool, details: dict[str, A
     if abstained:
         warn(f"{counted(abstained, 'row')} below --min-confidence: left without a label.", Notice)
     if table.output is None:
-        write_delimited(frame, sys.stdout.buffer, ",", table.escape_formulas)
-        sys.stdout.buffer.flush()
+        write_delimited(frame, results.get().buffer, ",", table.escape_formulas)
+        results.get().buffer.flush()
         return
     write_table(frame, table.output, escape_formulas=table.escape_formulas)
     if as_json:

@@ -1,6 +1,7 @@
 """An experiment's description, checked in full before anything runs."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -143,7 +144,8 @@ def _system(entry: Mapping[str, Any], seed: int) -> System:
     if str(system.tune_by) not in SCORERS:
         raise unknown("score", system.tune_by, SCORERS)
     ShuffledKFold(system.tune_folds)
-    if both := set(system.grid) & set(system.tune):
+    reported = {name for key in system.grid for name in (key, re.split(r"\.|__", key)[0])}
+    if both := reported & set(system.tune):
         raise InputError(f"System {system.name!r} has {listing(both)} in both `grid` and `tune`.")
     try:
         for point in grid_points({**system.grid, **system.tune}):

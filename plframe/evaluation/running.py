@@ -1,13 +1,14 @@
 """Running an experiment: every system on the same folds of every problem."""
 
 import os
+import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import joblib
 
-from plframe.composition import describe, versions
+from plframe.composition import describe, is_described_in_full, versions
 from plframe.errors import Notice, PlframeWarning, warn
 from plframe.evaluation.comparison import Cell, Comparison
 from plframe.evaluation.experiment import Experiment, read_experiment
@@ -15,7 +16,7 @@ from plframe.evaluation.store import Store
 from plframe.evaluation.trials import System, make_folds
 from plframe.evaluation.tuning import at_point, grid_points
 from plframe.evaluation.workers import Task, run_tasks
-from plframe.features import is_frame
+from plframe.features import check_values, is_frame
 from plframe.io import Dataset
 from plframe.runtime import progress
 
@@ -57,6 +58,7 @@ def run(
     results: dict[str, dict[str, Any] | None] = {}
     planned, tasks = [], []
     for problem in experiment.problems:
+        check_values(problem.data.X, any(system.model.impute for system in experiment.systems))
         fingerprint = _fingerprint(problem.data) if cache else str(id(problem))
         for fold in make_folds(problem.data, experiment.folds, experiment.repeats, seed):
             rows = joblib.hash((fingerprint, fold.number == 0, fold.train, seed))
@@ -89,18 +91,13 @@ def _recipes(system: System) -> list[tuple[dict[str, Any], str]]:
     """Each grid point, with a hash of all that decides its result besides the data."""
     found = []
     for point in grid_points(system.grid):
-        model = at_point(system.model, point)
-        tried = [at_point(model, each) for each in grid_points(system.tune)]
+        tried = [at_point(system.model, point | each) for each in grid_points(system.tune)]
         tuning = (list(system.tune), system.tune_by, system.tune_folds) if system.tune else None
-        # Text can hide a difference between two estimators given as instances; a hash cannot.
-        exact = [joblib.hash(each.set_params(n_jobs=None)) for each in tried if _opaque(each)]
         settings = [(describe(m), versions(m), m.random_state, m.impute) for m in tried]
-        found.append((point, joblib.hash((repr(settings), exact, repr(tuning)))))
+        # No version vouches for unregistered code, so its cells are never found again.
+        token = "" if all(map(is_described_in_full, tried)) else secrets.token_hex()
+        found.append((point, joblib.hash(repr((settings, tuning, token)))))
     return found
-
-
-def _opaque(model: Any) -> bool:
-    return any(mark in repr(describe(model)) for mark in ("...", " at 0x"))
 
 
 def _fingerprint(data: Dataset) -> str:
@@ -109,7 +106,9 @@ def _fingerprint(data: Dataset) -> str:
         return values if values is None or values.dtype.kind in "fiub" else repr(values.tolist())
 
     X = data.X
-    columns = [(str(n), plain(X[n].to_numpy())) for n in X.columns] if is_frame(X) else X
+    columns = (
+        [(str(n), str(X[n].dtype), plain(X[n].to_numpy())) for n in X.columns] if is_frame(X) else X
+    )
     sets = data.candidates
     labels = None if sets is None else (sets.mask, plain(sets.classes), sets.votes)
     test = data.test and _fingerprint(data.test)

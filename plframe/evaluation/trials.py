@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from plframe.auto import AutoPartialLabelClassifier
 from plframe.base import fit_with_groups
 from plframe.candidates import CandidateSets, class_indices
 from plframe.composition import flags
-from plframe.errors import InputError, Notice
+from plframe.errors import InputError, Notice, listing
 from plframe.evaluation.tuning import at_point, tune
 from plframe.features import take_rows
 from plframe.folds import ShuffledKFold
@@ -47,6 +48,12 @@ class Fold:
 
 def make_folds(data: Dataset, folds: int, repeats: int, seed: int) -> list[Fold]:
     splitter = ShuffledKFold(folds, repeats, seed)
+    labels = set() if data.truth is None else set(data.truth.tolist()) - {None}
+    if labels and labels.isdisjoint(data.y.classes.tolist()):
+        raise InputError(
+            f"No true label of {data.name} is among its classes, {listing(data.y.classes)}. "
+            f"They are {listing(labels)}: is one side text and the other numbers?"
+        )
     if data.test is not None:
         if data.test.truth is None and data.test.candidates is None:
             raise InputError(f"The test rows of {data.name} have no labels to score against.")
@@ -160,15 +167,17 @@ def _pictures(model: Any, train: Dataset) -> dict[str, Any]:
     before = model._encoder.transform(take_rows(train.X, rows))
     after = model.space_.points[rows]
     return {
-        "curves": {
-            kind: np.asarray(stage.loss_curve_, dtype=float).tolist()
-            for kind, stage in stages.items()
-            if np.size(getattr(stage, "loss_curve_", ())) > 1
-        },
+        "curves": {kind: curve for kind, stage in stages.items() if (curve := _curve(stage))},
         "before": _plane(before),
         "after": None if np.array_equal(before, after) else _plane(after),
         "labels": class_indices(labels[rows], model.classes_).tolist(),
     }
+
+
+def _curve(stage: object) -> list[float]:
+    curve = getattr(stage, "loss_curve_", ())
+    plain = isinstance(curve, list | tuple | np.ndarray) and all(isinstance(v, Real) for v in curve)
+    return [float(value) for value in curve] if plain and len(curve) > 1 else []
 
 
 def _plane(points: FloatArray) -> list[list[float]]:

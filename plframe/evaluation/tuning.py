@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from plframe.base import checked_data
+from plframe.base import checked_data, fit_with_groups
+from plframe.composition import require_ours
 from plframe.errors import InputError, unknown
 from plframe.evaluation.scores import SCORERS
-from plframe.features import take_rows
+from plframe.features import check_values, take_rows
 from plframe.folds import ShuffledKFold
 from plframe.runtime import progress
 from plframe.sharing import sharing_work
@@ -24,6 +25,8 @@ def grid_points(grid: Mapping[str, Any]) -> list[dict[str, Any]]:
             or not len(values)
         ):
             raise InputError(f"The grid for {key!r} must be a list of values, not {values!r}.")
+        if len({repr(value) for value in values}) < len(values):
+            raise InputError(f"The grid for {key!r} repeats a value.")
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
@@ -35,7 +38,7 @@ def at_point(model: Any, point: Mapping[str, Any]) -> Any:
         for name in key.split("+")
     }
     try:
-        changed = clone(model).set_params(**values)
+        changed = clone(require_ours(model)).set_params(**values)
     except ValueError as error:
         raise InputError(str(error)) from error
     changed._check()
@@ -77,6 +80,7 @@ def tune(
     if scoring not in SCORERS:
         raise unknown("score", scoring, SCORERS)
     X, candidates = checked_data(X, y)
+    check_values(X, require_ours(model).impute)
     points = grid_points(grid)
     models, totals = [at_point(model, point) for point in points], np.zeros(len(points))
     splits = ShuffledKFold(folds, random_state=random_state).split(X, groups=groups)
@@ -84,6 +88,6 @@ def tune(
         known, unseen = take_rows(X, train), take_rows(X, test)
         with sharing_work():
             for index, each in enumerate(models):
-                fitted = clone(each).fit(known, candidates[train])
+                fitted = fit_with_groups(clone(each), known, candidates[train], groups, train)
                 totals[index] += SCORERS[scoring](fitted, unseen, candidates[test]) * len(test)
     return points[int(totals.argmax())]

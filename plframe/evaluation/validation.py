@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from plframe.composition import short_name
+from plframe.composition import require_ours, short_name
 from plframe.evaluation.comparison import Comparison
 from plframe.evaluation.experiment import Experiment, Problem
 from plframe.evaluation.running import run
@@ -24,7 +24,7 @@ def cross_validate(
     Rows of one `data.groups` value stay in one fold. The scores are in `result.summary()[0]`.
     Unlike `compare`, this raises the first error.
     """
-    name = short_name(model)
+    name = short_name(require_ours(model))
     problems, systems = [Problem(data.name, None, data)], [System(name, model)]
     experiment = Experiment(data.name, problems, systems, name, folds, repeats, random_state, [])
     return run(experiment, None, n_jobs, keep_going=False)

@@ -1,7 +1,9 @@
 """Running tasks here, in local processes, or on a Dask cluster."""
 
+import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,7 +61,12 @@ def run_tasks(
     with joblib.parallel_config("loky", inner_max_num_threads=threads), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="joblib")  # about tasks dropped on Ctrl-C
         parallel = joblib.Parallel(processes, return_as="generator_unordered", batch_size=1)
-        yield from parallel(joblib.delayed(run_task)(task, threads) for task in tasks)
+        yield from parallel(joblib.delayed(_run_in_process)(task, threads) for task in tasks)
+
+
+def _run_in_process(task: Task, threads: int) -> dict[str, dict[str, Any]]:
+    with redirect_stdout(sys.stderr):  # A worker shares the output that carries the results.
+        return run_task(task, threads)
 
 
 def _on_cluster(tasks: list[Task], address: str) -> Iterator[dict[str, dict[str, Any]]]:

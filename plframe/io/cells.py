@@ -10,6 +10,7 @@ from plframe.errors import InputError
 from plframe.io.table import tidy
 
 SEPARATORS = "|;,"
+SEPARATOR_WORDS = {"none": None, "space": " ", "tab": "\t", "newline": "\n"}
 _BRACKETS = {"[": "]", "{": "}", "(": ")"}
 _QUOTED = re.compile(r"""(?:np\.str_\()?(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")\)?\s*,?\s*""")
 _OPENS_LIST = re.compile(r"""[\[{]\s*['"{\[]|\(\s*['"]|\[np\.str_""")
@@ -54,6 +55,19 @@ def parse_list(cell: str) -> list[str] | None:
     return None
 
 
+def bare_brackets(cells: Iterable[str]) -> set[str]:
+    """The brackets of lists such as `[cat, dog]`. Beside those, `[cat]` is a list too."""
+    pairs = {cell[0] + cell[-1] for cell in cells if re.fullmatch(r"[\[{(][^'\"]*,[^'\"]*", cell)}
+    return pairs & {"[]", "{}", "()"}
+
+
+def is_multi_hot(cells: Iterable[str]) -> bool:
+    """Whether every cell is a list such as `[1, 0, 1]`, too long to be a set of 0 and 1."""
+    filled = [cell for cell in cells if cell.strip()]
+    pattern = r'\s*\[("?[01](\.0?)?"?[,\s]*){3,}\]\s*'
+    return bool(filled) and all(re.fullmatch(pattern, cell) for cell in filled)
+
+
 def _quoted_labels(text: str) -> list[str] | None:
     """Python's and NumPy's way. `ast` would glue NumPy's `'cat' 'dog'` into one name."""
     labels, position = [], 0
@@ -81,7 +95,10 @@ def _json_labels(value: Any) -> list[str]:
     if not isinstance(value, dict):
         return [str(value).lower() if isinstance(value, bool) else value]
     if value and "choices" not in value:
-        raise InputError('A JSON object in a label cell needs the key "choices".')
+        raise InputError(
+            'A JSON object in a label cell needs the key "choices". '
+            "From Label Studio, export CSV or JSON-MIN."
+        )
     return _json_labels(value.get("choices"))
 
 
@@ -105,7 +122,14 @@ def find_separator(cells: Iterable[str]) -> str | None:
     joined = {label for labels in pieces if len(labels) > 1 for label in labels}
     alone = {labels[0] for labels in pieces if len(labels) == 1}
     recurring = sum(uses[label] > 1 for label in joined)
-    if separator == "," and joined and not joined & alone and 2 * recurring <= len(joined):
+    pairs = [labels for labels in pieces if len(labels) > 1]
+    inverted = all(len(p) == 2 for p in pairs) and not {p[0] for p in pairs} & {p[1] for p in pairs}
+    if (
+        separator == ","
+        and joined
+        and not joined & alone
+        and (inverted or 2 * recurring <= len(joined))
+    ):
         example = min(cell for cell in plain if "," in cell)
         raise InputError(
             f"{example[:80]!r} could be one name or several. Say which with "

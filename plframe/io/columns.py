@@ -12,11 +12,12 @@ from plframe.errors import InputError, counted, listing, warn
 from plframe.io.numbers import Reading, read_column, settle
 from plframe.io.options import ReadOptions
 from plframe.io.roles import Roles, named_like_id
-from plframe.io.table import UNNAMED, Table, tidy
+from plframe.io.table import TEXT, UNNAMED, Table, tidy
 from plframe.protocols import IntArray
 
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d")
 _QUANTITY = re.compile(r"([^\w\s]?\s?)[-+]?\d[\d.,]*(\s?\D{0,8})")
+_VECTOR = re.compile(r'\[[-+\d\s.,eE"]*\d[-+\d\s.,eE"]*\]')
 _ID = "left out: looks like an id"
 
 
@@ -24,6 +25,10 @@ def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
     """A data frame of the feature columns. Every other free column is given its reason."""
     stated = bool(options.features or options.embeddings)
     forced = set(table.find_all(options.categorical))
+    free = [c for c in table.columns if roles.of.get(c, None if stated else "feature") == "feature"]
+    for name, parts in expand_vectors(table, [c for c in free if c not in forced]).items():
+        roles.of.pop(name, None)
+        roles.of |= dict.fromkeys(parts, "feature")
     kinds: dict[str, Reading | None] = {}
     for name in table.columns:
         if roles.of.get(name, "feature") != "feature":
@@ -47,6 +52,26 @@ def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
     return frame
 
 
+def expand_vectors(table: Table, names: list[str]) -> dict[str, list[str]]:
+    """Turn each of these columns that holds lists of numbers into `name[0]`, `name[1]`, ..."""
+    expanded = {}
+    for name in names:
+        if not _VECTOR.fullmatch(str(table.columns[name][0])):
+            continue
+        rows = [re.findall(r'[^\s,"\[\]]+', cell) for cell in table.text(name)]
+        for row, vector in enumerate(rows):
+            if len(vector) != len(rows[0]):
+                raise InputError(
+                    f"{table.where(row, name)} has {counted(len(vector), 'number')}, but the first "
+                    f"row has {len(rows[0])}. Correct it, or name the column in --ignore."
+                )
+        expanded[name] = [f"{name}[{index}]" for index in range(len(rows[0]))]
+        del table.columns[name]
+        table.columns.update(zip(expanded[name], np.array(rows, dtype=TEXT).T, strict=True))
+        table.notes.append(f"The column {name!r} holds vectors of {len(rows[0])} numbers.")
+    return expanded
+
+
 def choose_id(table: Table, roles: Roles) -> None:
     """Without --id, the id is the likeliest of the columns that look like one."""
     found = [name for name, role in roles.of.items() if role == _ID]
@@ -56,6 +81,7 @@ def choose_id(table: Table, roles: Roles) -> None:
             key=lambda name: (
                 name.startswith(UNNAMED),
                 len(set(table.text(name))) < len(table),
+                name.lower() != "id",
                 not named_like_id(name),
             ),
         )
@@ -80,6 +106,8 @@ def _reason_to_leave_out(table: Table, name: str, reading: Reading) -> str | Non
         if len(values) < 12 or not np.isfinite(values).all():
             return None
         steps = np.diff(np.sort(values))
+        if steps.all() and any(re.fullmatch(r"0\d+", cell) for cell in table.text(name)[:1000]):
+            return _ID
         rising = (np.diff(values) > 0).all() and (values % 1 == 0).all() and len(values) >= 30
         return _ID if rising or ((steps == 1).all() and values[0] % 1 == 0) else None
     cells = [cell for cell in map(tidy, table.text(name)) if cell]
@@ -98,13 +126,15 @@ def _is_quantity(cells: list[str]) -> bool:
     """Whether most cells are numbers with one unit, as `12 kg` and `$5` are."""
     units = Counter(m.groups() for cell in cells[:1000] if (m := _QUANTITY.fullmatch(cell)))
     unit, count = units.most_common(1)[0] if units else (("", ""), 0)
-    return 2 * count > len(cells[:1000]) and not re.fullmatch(r"[._]\w+", unit[1])
+    return any(unit) and 2 * count > len(cells[:1000]) and not re.fullmatch(r"[._]\w+", unit[1])
 
 
 def _check_categories(table: Table, name: str, stated: bool) -> None:
     cells = [tidy(cell) for cell in table.text(name)]
     if not stated and _is_quantity([cell for cell in cells if cell]):
-        row = next(row for row, cell in enumerate(cells) if _QUANTITY.fullmatch(cell))
+        row = next(
+            i for i, c in enumerate(cells) if (m := _QUANTITY.fullmatch(c)) and any(m.groups())
+        )
         raise InputError(
             f"{table.where(row, name)}: {cells[row]!r} looks like a number with a unit or sign. "
             "Leave only the numbers, or name the column in --categorical or --ignore."
@@ -148,14 +178,18 @@ def one_row_an_item(table: Table, roles: Roles, items: IntArray, first: IntArray
         if role not in ("feature", "true label", "groups"):
             continue
         cells = np.array([tidy(cell) for cell in table.text(name)], dtype=object)
-        filled = np.flatnonzero(cells != "")
+        reading = read_column(table, name)
+        numbers = reading.values["."]
+        numeric = role == "feature" and not (reading.words or reading.only[","])
+        keys = numbers if numeric else cells
+        filled = np.flatnonzero(~np.isnan(numbers) if numeric else cells != "")
         source = first.copy()
         having, earliest = np.unique(items[filled], return_index=True)
         source[having] = filled[earliest]
-        clashes = filled[cells[filled] != cells[source[items[filled]]]]
+        clashes = filled[keys[filled] != keys[source[items[filled]]]]
         if not len(clashes):
             collapsed.columns[name] = values[source]
-        elif name in roles.of or (read_column(table, name).is_numeric and not named_like_id(name)):
+        elif name in roles.of or (reading.is_numeric and not named_like_id(name)):
             other = source[items[clashes[0]]]
             raise InputError(
                 f"{table.where(clashes[0], name)} says {cells[clashes[0]]!r}, but {table.unit} "
@@ -164,5 +198,5 @@ def one_row_an_item(table: Table, roles: Roles, items: IntArray, first: IntArray
             )
         else:
             roles.of[name] = "left out: differs within an item"
-            table.notes.append(f"The column {name!r} differs within an item: not a feature.")
+            warn(f"{table.where(clashes[0], name)} differs within an item, so it is not a feature.")
     return collapsed

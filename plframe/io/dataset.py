@@ -5,8 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from plframe.candidates import CandidateSets
 from plframe.errors import InputError
+from plframe.features import as_rows, is_frame
 from plframe.protocols import LabelArray
 
 
@@ -44,6 +48,20 @@ class Dataset:
     test: Dataset | None = None
     roles: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        values: dict[str, Any] = {"X": self.X if is_frame(self.X) else as_rows(self.X)}
+        if self.candidates is not None:
+            values["candidates"] = CandidateSets(self.candidates)
+        for name in ("truth", "ids", "groups"):
+            if getattr(self, name) is not None:
+                values[name] = np.asarray(getattr(self, name))
+        if "truth" in values and (unknown := pd.isna(values["truth"])).any():
+            values["truth"] = np.where(unknown, np.array(None), values["truth"])
+        for name, value in values.items():
+            if len(value) != len(values["X"]):
+                raise InputError(f"X has {len(values['X'])} rows but {name} has {len(value)}.")
+            object.__setattr__(self, name, value)
 
     @property
     def y(self) -> CandidateSets:

@@ -10,15 +10,13 @@ from itertools import chain, islice
 from pathlib import Path
 
 from plframe.errors import InputError
+from plframe.io.header import SAMPLE, assemble, find_header
 from plframe.io.options import ReadOptions
 from plframe.io.table import (
     CANDIDATE_NAMES,
     LABEL_NAMES,
-    SAMPLE,
     Record,
     Table,
-    assemble,
-    find_header,
     from_rows,
     is_blank,
     name_key,
@@ -47,7 +45,7 @@ def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
             table = assemble(path.name, records(path.name, lines, delimiter), hints, "line")
             if delimiter != "," and not options.delimiter:
                 notes.append(f"Columns are separated by {_DELIMITERS.get(delimiter, delimiter)}s.")
-    return replace(table, delimiter=delimiter, notes=notes + table.notes)
+    return replace(table, commas_likely=delimiter == ";", notes=notes + table.notes)
 
 
 def records(source: str, lines: Iterable[str], delimiter: str) -> Iterator[Record]:
@@ -67,9 +65,10 @@ def records(source: str, lines: Iterable[str], delimiter: str) -> Iterator[Recor
         for cells in reader:
             if delimiter == " " or any(f'{delimiter} "' in line for line in raw):
                 cells = _skipping_spaces(raw, delimiter, cells)
-            if exhausted or (len(raw) > 2 and _swallows_rows(cells, delimiter)):
+            if exhausted or (len(raw) > 1 and _swallows_rows(raw, len(cells), delimiter)):
                 raise InputError(f"{source}, line {start} opens a quote that it does not close.")
-            comment = len(cells) == 1 and cells[0].lstrip().startswith("#")
+            mark = "#" if len(cells) == 1 else "# "  # `#12,,` is a row with an id and no more.
+            comment = bool(cells) and cells[0].lstrip().startswith(mark) and is_blank(cells[1:])
             if not comment and not is_blank(cells):
                 yield start, cells
             start = reader.line_num + 1
@@ -92,13 +91,10 @@ def _skipping_spaces(raw: list[str], delimiter: str, cells: list[str]) -> list[s
     return next(csv.reader(raw, delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _swallows_rows(cells: list[str], delimiter: str) -> bool:
-    """Whether a cell of several lines is really whole rows, between two stray quotes."""
-    for cell in cells:
-        inner = cell.splitlines()[1:-1]
-        if len(cells) > 2 and inner and all(r.count(delimiter) == len(cells) - 1 for r in inner):
-            return True
-    return False
+def _swallows_rows(lines: list[str], width: int, delimiter: str) -> bool:
+    """Whether a record of several lines is really whole rows, between two stray quotes."""
+    counts = [line.count(delimiter) for line in lines if line.strip()]
+    return width > 1 and len(counts) > 1 and min(counts) >= width - 1
 
 
 def _find_delimiter(head: list[str], hints: list[str]) -> str | None:

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from plframe import limits
-from plframe.errors import InputError, listing, require, unknown
+from plframe.errors import InputError, listing, require, unknown, warn
+from plframe.io.header import assemble
 from plframe.io.options import ReadOptions
 from plframe.io.table import (
     CANDIDATE_NAMES,
@@ -20,7 +21,6 @@ from plframe.io.table import (
     TEXT,
     Record,
     Table,
-    assemble,
     from_rows,
     is_blank,
     name_key,
@@ -53,9 +53,24 @@ def read_excel(path: Path, options: ReadOptions, hints: list[str]) -> Table:
         name = _choose_sheet(path.name, book, options.sheet, hints)
         rows = _sheet_records(path.name, book[name], formulas[name])
         table = assemble(path.name, rows, hints, "row", ragged=True)
+    _warn_of_merged_rows(path)
     if len(book.sheetnames) > 1:
         table.notes.append(f"Read the sheet {name!r}. --sheet picks another.")
     return table
+
+
+def _warn_of_merged_rows(path: Path) -> None:
+    """openpyxl's streaming reader does not report merged cells."""
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            content = archive.read(name) if name.startswith("xl/worksheets/sheet") else b""
+            for span in re.finditer(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(\d+))"', content):
+                if span[2] != span[3]:
+                    return warn(
+                        f"{path.name} has cells merged across rows, as {span[1].decode()}. Only "
+                        "the first row holds the value, and the rest are read as empty."
+                    )
+    return None
 
 
 def _choose_sheet(source: str, book: Any, wanted: str | None, hints: list[str]) -> str:

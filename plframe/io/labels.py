@@ -9,7 +9,14 @@ import numpy as np
 from plframe import limits
 from plframe.candidates import CandidateSets
 from plframe.errors import InputError, counted, listing, warn
-from plframe.io.cells import find_separator, parse_cell
+from plframe.io.cells import (
+    SEPARATOR_WORDS,
+    bare_brackets,
+    find_separator,
+    is_multi_hot,
+    parse_cell,
+)
+from plframe.io.doubts import doubts
 from plframe.io.numbers import read_column, settle
 from plframe.io.options import ReadOptions
 from plframe.io.roles import Roles
@@ -102,13 +109,26 @@ class _Cells:
         self._first: dict[str, str] = {}
         self.meaning: dict[str, tuple[list[str], list[str]]] = {}
         found = {column: _rows_by_cell(table.text(column)) for column in columns}
-        separator = self._separator({cell for cells in found.values() for cell in cells})
-        taxonomy = Taxonomy(Path(options.taxonomy), self.key) if options.taxonomy else None
+        distinct = {cell for cells in found.values() for cell in cells}
+        if is_multi_hot(distinct):
+            raise InputError(
+                f"{self._where} holds lists of 0 and 1, which do not name their classes. Write "
+                "the names, or give each class a column and use --indicators."
+            )
+        separator, brackets = self._separator(distinct), bare_brackets(map(tidy, distinct))
+        blanks = {self.key(name) for text in options.blank for name in parse_cell(text, ",")}
+        taxonomy = None
+        if options.taxonomy:
+            taxonomy = Taxonomy(Path(options.taxonomy), self.key, distinct, options.label_separator)
         expanded = set()
         for column, cells in found.items():
             for cell, rows in cells.items():
                 sides: tuple[dict[str, str], dict[str, str]] = {}, {}
                 for written in _located(table, rows[0], column, cell, separator):
+                    if written == tidy(cell) and written[0] + written[-1] in brackets:
+                        written = tidy(written[1:-1])
+                    if self.key(written) in blanks:
+                        continue
                     denied, label = self._negation(written)
                     names = taxonomy.expand(label) if taxonomy else [label]
                     if names != [label]:
@@ -126,7 +146,7 @@ class _Cells:
     def _separator(self, cells: set[str]) -> str | None:
         chosen = self._options.label_separator
         if chosen is not None:
-            return {"none": None, "space": " ", "tab": "\t"}.get(chosen, chosen)
+            return SEPARATOR_WORDS.get(chosen, chosen)
         try:
             separator = find_separator(cells)
         except InputError as error:
@@ -164,26 +184,14 @@ class _Cells:
             if name not in declared:
                 where = self._first.get(name, self._where)
                 raise InputError(f"{where}: {name!r} is not among --classes {listing(declared)}.")
-        self._question(classes)
-        return classes
-
-    def _question(self, classes: list[str]) -> None:
         if len(classes) > 100 and 2 * len(classes) > len(self._table):
             warn(
                 f"{self._where} has {len(classes):,} classes in {len(self._table):,} rows. "
                 "Was a free-text, id or measurement column chosen as the label?"
             )
-        known = set(classes)
-        for name in classes:
-            for prefix in ("not ", "Not ", "!", "~"):
-                if name.startswith(prefix) and name[len(prefix) :] in known:
-                    hint = f"If it rules a class out, pass --negation {prefix.strip()!r}."
-                    return warn(f"{name!r} is read as a class of its own. {hint}")
-            for mark in ("/", " or ", "+", "&", " "):
-                if mark in name and all(tidy(part) in known for part in name.split(mark)):
-                    hint = f"If it means several, pass --label-separator {mark!r}."
-                    return warn(f"{name!r} is read as one class. {hint}")
-        return None
+        for doubt in doubts(classes):
+            warn(doubt)
+        return classes
 
 
 def _key(options: ReadOptions) -> Callable[[str], str]:

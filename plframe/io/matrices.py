@@ -173,7 +173,7 @@ class _File:
         where, names = self.take("classes", "")
         if names is not None and names.size != q:
             raise InputError(f"{where} names {names.size} classes, but there are {q}.")
-        return np.arange(q) + self.first_class if names is None else names.ravel()
+        return np.arange(q) + self.first_class if names is None else _plain(names)
 
     def _truth(
         self,
@@ -195,7 +195,7 @@ class _File:
             if len(classes) != mask.shape[1]:
                 raise InputError(f"{where} has {mask.shape[1]} classes, not {len(classes)}.")
             return np.asarray(classes[mask.argmax(axis=1)])
-        labels = truth.ravel()
+        labels = _plain(truth)
         if labels.dtype.kind in "fiub":
             if not np.isfinite(labels).all() or (labels % 1 != 0).any():
                 raise InputError(f"{where} is taken for true labels, but is not whole numbers.")
@@ -214,6 +214,12 @@ class _File:
         return max(readings, key=lambda reading: int(candidates.contains(reading).sum()))
 
 
+def _plain(values: LabelArray) -> LabelArray:
+    """MATLAB pads names with spaces, and old NumPy files hold bytes."""
+    text = np.char.decode(values) if values.dtype.kind == "S" else values
+    return (np.char.strip(text) if text.dtype.kind == "U" else text).ravel()
+
+
 def _stem(name: str, part: str) -> str | None:
     """A variable's name less punctuation, struct and part; None if it is not of that part."""
     *outer, last = name.lower().split(".")
@@ -228,4 +234,4 @@ def _stem(name: str, part: str) -> str | None:
 
 def _part(name: str, part: str, role: str) -> bool:
     """Whether a variable that the user named belongs to this part."""
-    return role != "features" or (part == "train") == ("train" in name.lower())
+    return role != "features" or (part == "train") == (_stem(name, "train") is not None)

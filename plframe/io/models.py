@@ -31,7 +31,7 @@ _RESULTS = (
     "transduction_",
     "n_features_in_",
     "feature_names_in_",
-    "id_column_",
+    "reading_",
 )
 _AUTO_RESULTS = (*_RESULTS, "weights_", "calibration_", "trials_", "out_of_fold_proba_")
 

@@ -10,6 +10,8 @@ from plframe.errors import InputError
 from plframe.io.table import TEXT, Table
 from plframe.protocols import FloatArray
 
+DECIMAL_COMMAS = "Read decimal commas."
+
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "."])
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _FORMS = {
@@ -114,8 +116,8 @@ def settle(
                 f"{table.where(infinite[0], name)}: {table.text(name)[infinite[0]]!r} is infinity, "
                 "or too large to compute with. Correct it or leave it empty."
             )
-    if "," in seen and not decimal:
-        table.notes.append("Read decimal commas.")
+    if decimal == "," or ("," in seen and not decimal):
+        table.notes.append(DECIMAL_COMMAS)
     return columns
 
 
@@ -126,7 +128,7 @@ def _mark(table: Table, name: str, reading: Reading, seen: set[str]) -> str:
         return min(seen, default=".")
     row = next((r for r in reading.doubtful if "," in table.columns[name][r]), reading.doubtful[0])
     cell = table.columns[name][row]
-    if "," not in cell and table.delimiter != ";":
+    if "," not in cell and not table.commas_likely:
         return "."
     raise InputError(
         f"{table.where(row, name)}: {cell!r} could be {reading.values['.'][row]:g} or "

@@ -46,8 +46,10 @@ class ReadOptions:
         A table or JSON object that expands coarse names to classes.
     classes : names
         All the classes. Any other label is then an error.
+    blank : names
+        Labels, such as "NA", that mean no answer.
     label_separator : str
-        What separates labels in a cell, or "none".
+        What separates labels in a cell; "none", "space" and "newline" are understood.
     case_sensitive : bool
         Keep names apart that differ only in case.
     embeddings : path
@@ -77,6 +79,7 @@ class ReadOptions:
     negation: str | None = None
     taxonomy: str | os.PathLike[str] | None = None
     classes: Sequence[str] = ()
+    blank: Sequence[str] = ()
     label_separator: str | None = None
     case_sensitive: bool = False
     embeddings: str | os.PathLike[str] | None = None

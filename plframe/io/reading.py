@@ -12,15 +12,23 @@ import pandas as pd
 
 from plframe.errors import InputError, PlframeError, counted, listing, warn
 from plframe.io import formats
-from plframe.io.columns import choose_features, choose_id, make_frame, one_row_an_item, spot_ids
+from plframe.io.columns import (
+    choose_features,
+    choose_id,
+    expand_vectors,
+    make_frame,
+    one_row_an_item,
+    spot_ids,
+)
 from plframe.io.dataset import Dataset
 from plframe.io.delimited import read_delimited
 from plframe.io.labels import read_candidates, read_truth
 from plframe.io.matrices import read_matrices
-from plframe.io.numbers import read_column
+from plframe.io.numbers import DECIMAL_COMMAS, read_column
 from plframe.io.options import ReadOptions, make_options, refuse_others
 from plframe.io.roles import Roles, guess_labels, item_numbers, stated_roles
 from plframe.io.table import CANDIDATE_NAMES, LABEL_NAMES, TRUTH_NAMES, Table, name_key, tidy
+from plframe.io.text import format_of
 from plframe.io.variables import load_matrix
 
 _READERS = {
@@ -49,9 +57,9 @@ def read_data(path: str | os.PathLike[str], **options: Any) -> Dataset:
 def read_labelled(path: Path, options: ReadOptions, truth_only: bool) -> Dataset:
     """With `truth_only`, the caller will make candidate sets, and a lone label is the truth."""
     with opening(path):
-        if _suffix(path) in _MATRICES:
+        if format_of(path) in _MATRICES:
             return read_matrices(path, options, labelled=True, truth_only=truth_only)
-        if _suffix(path) == ".npy":
+        if format_of(path) == ".npy":
             raise InputError(f"{path.name} has no labels. Give a label table, and --embeddings.")
         table = _read_table(path, options, [])
     roles = stated_roles(table, options)
@@ -93,12 +101,16 @@ def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> D
     path, chosen = Path(path), make_options(options)
     names = list(getattr(model, "feature_names_in_", ()))
     with opening(path):
-        if _suffix(path) == ".npy":
+        if format_of(path) == ".npy":
             refuse_others(chosen, (), "a .npy file")
             return _by_position(Dataset(load_matrix(path), name=path.name), model, names)
-        if _suffix(path) in _MATRICES:
+        if format_of(path) in _MATRICES:
             return _by_position(read_matrices(path, chosen, False, False), model, names)
         table = _read_table(path, chosen, names[:50])
+    training = getattr(model, "reading_", {})
+    table = replace(table, commas_likely=table.commas_likely or training.get("decimal") == ",")
+    vectors = (table.lookup(name[:-3]) for name in names if name.endswith("[0]"))
+    expand_vectors(table, [name for name in vectors if name])
     roles = stated_roles(table, chosen)
     items, first = item_numbers(table, roles.id if chosen.item else None)
     if chosen.embeddings:
@@ -113,7 +125,7 @@ def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> D
     if len(set(found.values())) < len(found):
         raise InputError(f"{path.name} has one column for two of the model's {listing(names)}.")
     roles.of = dict.fromkeys(found.values(), "feature") | roles.of
-    remembered = getattr(model, "id_column_", None)
+    remembered = training.get("id")
     if (
         not roles.id
         and remembered
@@ -143,6 +155,14 @@ def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> D
         frame = choose_features(table, roles, chosen)
     data = _dataset(table, roles, _with_embeddings(frame, chosen, items, first))
     return data if names else _by_position(data, model, [])
+
+
+def remember_reading(model: Any, data: Dataset) -> None:
+    """Keep with a model what helps `read_features` to read new files as this one was read."""
+    model.reading_ = {
+        "id": None if data.ids is None else data.id_name,
+        "decimal": "," if DECIMAL_COMMAS in data.notes else ".",
+    }
 
 
 def _by_position(data: Dataset, model: Any, names: list[str]) -> Dataset:
@@ -177,17 +197,13 @@ def opening(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def _read_table(path: Path, options: ReadOptions, expected: list[str]) -> Table:
-    if _suffix(path) in (".xls", ".ods", ".numbers", ".zip"):
+    if format_of(path) in (".xls", ".ods", ".numbers", ".zip"):
         raise InputError(f"{path.name} is in a format that plframe does not read. Use xlsx or CSV.")
     lists = (*options.annotators, *options.indicators, *options.votes, *options.features)
     named = (options.candidates, options.truth, options.id, options.item, options.exclusions)
     hints = [*filter(None, named), *(n for text in lists for n in text.split(",")), *expected]
-    return _READERS.get(_suffix(path), read_delimited)(path, options, hints)
+    return _READERS.get(format_of(path), read_delimited)(path, options, hints)
 
 
 def _with_embeddings(frame: Any, options: ReadOptions, items: Any, first: Any) -> Any:
@@ -211,6 +227,8 @@ def _with_embeddings(frame: Any, options: ReadOptions, items: Any, first: Any) -
 
 
 def _dataset(table: Table, roles: Roles, X: Any) -> Dataset:
+    if not roles.id and (np.diff(table.lines) > 1).any():
+        table.notes.append("Empty rows are skipped, so results will not line up with the file.")
     return Dataset(
         X,
         name=table.source,

@@ -71,6 +71,12 @@ def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: b
     def free(names: tuple[str, ...]) -> list[str]:
         return [c for c in table.columns if c not in roles.of and name_key(c) in names]
 
+    def labels() -> list[str]:
+        """Beside a `label`, or full of decimals, a `y` is a coordinate."""
+        found = free(LABEL_NAMES)
+        others = [column for column in found if name_key(column) != "y"]
+        return others or [column for column in found if not _has_decimals(table, column)]
+
     def only(found: list[str], what: str, flag: str) -> str:
         if len(found) != 1:
             reason = f"{listing(found)} could each be it" if found else "none has a usual name"
@@ -81,36 +87,30 @@ def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: b
         table.notes.append(f"The {what} are in the column {found[0]!r}.")
         return found[0]
 
-    if not roles.truth and (
-        found := free(TRUTH_NAMES) or truth_only * _likeliest(free(LABEL_NAMES))
-    ):
+    if not roles.truth and (found := free(TRUTH_NAMES) or truth_only * labels()):
         roles.truth = roles.claim(only(found, "true labels", "--truth"), "true label")
     if not any(getattr(options, layout) for layout in LAYOUTS):
-        found = free(CANDIDATE_NAMES) or _likeliest(free(LABEL_NAMES))
+        found = free(CANDIDATE_NAMES) or labels()
         if found or not (roles.exclusions or roles.truth):
             flags = "--truth" if truth_only else "--candidates, --indicators or --annotators"
             column = only(found, "true labels" if truth_only else "candidate labels", flags)
             roles.label_cells = [roles.claim(column, "candidates")]
-    for column in _likeliest(free(LABEL_NAMES)) + free(TRUTH_NAMES + CANDIDATE_NAMES):
-        if name_key(column) != "y" or not _is_measurement(table, column):
+    has_x = any(name_key(column) == "x" for column in table.columns)
+    for column in free(LABEL_NAMES + TRUTH_NAMES + CANDIDATE_NAMES):
+        if name_key(column) != "y" or not (has_x or _has_decimals(table, column)):
             roles.claim(column, "left out: named like a label")
             warn(
                 f"The column {column!r} is named like a label, so it is not a feature. "
                 "Name it in --truth to score against it, or in --features to use it."
             )
-    if options.item:
-        for column in free(_VOTER_NAMES + tuple(name + "id" for name in _VOTER_NAMES)):
-            roles.claim(column, "left out: names the voter")
+    for column in free((*_VOTER_NAMES, *(name + "id" for name in _VOTER_NAMES), "leadtime")):
+        roles.claim(column, "left out: describes the vote")
+        table.notes.append(f"The column {column!r} describes the vote, so it is not a feature.")
 
 
-def _likeliest(columns: list[str]) -> list[str]:
-    """Beside a `label`, a `y` is a coordinate."""
-    return [column for column in columns if name_key(column) != "y"] or columns
-
-
-def _is_measurement(table: Table, column: str) -> bool:
-    has_x = any(name_key(name) == "x" for name in table.columns)
-    return has_x or any(re.search(r"\d[.,]\d*[1-9]", cell) for cell in table.text(column)[:100])
+def _has_decimals(table: Table, column: str) -> bool:
+    cells = set(table.text(column)[:100])
+    return sum(bool(re.fullmatch(r"\s*-?\d+\.\d*[1-9]\d*", c)) for c in cells) > len(cells) / 2
 
 
 def item_numbers(table: Table, column: str | None) -> tuple[np.ndarray, np.ndarray]:

@@ -3,10 +3,9 @@
 import fnmatch
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -24,10 +23,6 @@ CANDIDATE_NAMES = ("candidates", "candidate", "candidatelabels", "candidateset",
 LABEL_NAMES = ("labels", "label", "class", "classes", "target", "y")
 TRUTH_NAMES = ("truth", "truelabel", "truelabels", "trueclass", "groundtruth", "gold", "goldlabel")
 UNNAMED = "unnamed column"
-SAMPLE = 200
-
-_NUMBER = re.compile(r"\s*[-+−]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*")
-_TOTAL = re.compile(r"\s*(grand )?(totals?|sum|average|mean):?\s*", re.IGNORECASE)
 
 
 def tidy(text: str) -> str:
@@ -49,7 +44,8 @@ class Table:
     columns: dict[str, LabelArray]
     lines: IntArray
     unit: str = "line"
-    delimiter: str | None = None
+    commas_likely: bool = False
+    """Whether there is reason to think that 1.234 may be a thousand and more."""
     nominal: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
 
@@ -111,48 +107,6 @@ def is_blank(cells: list[str]) -> bool:
     return not any(map(str.strip, cells))
 
 
-def find_header(sample: list[list[str]], hints: Iterable[str]) -> int | None:
-    """Which of a file's first non-empty rows is the header. Titles may stand above it."""
-    known = {*CANDIDATE_NAMES, *LABEL_NAMES, *TRUTH_NAMES, "id", *map(name_key, hints)} - {""}
-    filled = [sum(1 for cell in row if cell.strip()) for row in sample]
-    numbers = [{i for i, cell in enumerate(row) if _NUMBER.fullmatch(cell)} for row in sample]
-    counts = Counter(chain.from_iterable(numbers))
-    numeric = {column for column, count in counts.items() if 2 * count >= len(sample) - 1}
-    usual = sorted(filled)[len(filled) // 2]
-    best: tuple[bool, int, int] | None = None
-    for index, row in enumerate(sample[:30]):
-        if 2 * filled[index] <= usual:
-            continue
-        named = any(name_key(cell) in known for cell in row)
-        is_data = 2 * len(numbers[index] & numeric) > len(numeric)
-        # A header can be mostly numbers, such as wavelengths, if it names a column we look for.
-        if not is_data or (named and best is None):
-            rank = named, filled[index] + (not row[0].strip()), -index
-            best = max(best or rank, rank)
-        if is_data or (named and not numeric):
-            break
-    return None if best is None else -best[2]
-
-
-def assemble(
-    source: str, records: Iterator[Record], hints: Iterable[str], unit: str, ragged: bool = False
-) -> Table:
-    """Make a table of a file's non-empty rows. With `ragged`, short rows are filled with blanks."""
-    sample = list(islice(records, SAMPLE))
-    if not sample:
-        raise InputError(f"{source} is empty.")
-    start = find_header([cells for _, cells in sample], hints)
-    if start is None:
-        raise InputError(
-            f"{source} seems to have no header: {unit} {sample[0][0]} holds data. Add a first row "
-            "of column names, or, if that row is one, name its label column with --candidates."
-        )
-    table = from_rows(source, sample[start][1], chain(sample[start + 1 :], records), unit, ragged)
-    if start:
-        table.notes.append(f"Skipped {counted(start, unit)} above the header.")
-    return table
-
-
 def from_rows(
     source: str, header: list[str], records: Iterator[Record], unit: str, ragged: bool = False
 ) -> Table:
@@ -166,10 +120,12 @@ def from_rows(
             if len(cells) == width:
                 continue
             if not is_blank(cells[width:]) or (len(cells) < named and not ragged):
+                advice = (
+                    "A cell that holds the column separator needs quotes, and a footer must go."
+                )
                 raise InputError(
                     f"{source}, {unit} {line} has {counted(len(cells), 'cell')}, but the header "
-                    f"has {width}. A cell that holds the column separator needs quotes, and a "
-                    "footer must be removed."
+                    f"has {width}. {'Name every column, or clear the cell.' if ragged else advice}"
                 )
             cells[:] = (cells + [""] * width)[:width]
         parts.append(np.array([cells for _, cells in chunk], dtype=TEXT))
@@ -189,15 +145,4 @@ def from_rows(
         if name in columns:
             raise InputError(f"{source} has two columns named {name!r}. Rename one.")
         columns[name] = values
-    table = Table(source, columns, np.concatenate(lines), unit)
-    _refuse_total_row(table)
-    return table
-
-
-def _refuse_total_row(table: Table) -> None:
-    for name, values in islice(table.columns.items(), 2):
-        if len(table) > 2 and _TOTAL.fullmatch(values[-1]) and (values == values[-1]).sum() == 1:
-            raise InputError(
-                f"{table.where(-1, name)} says {values[-1]!r}, so this looks like a row of totals "
-                "and not of data. Remove it."
-            )
+    return Table(source, columns, np.concatenate(lines), unit)

@@ -2,11 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from plframe.errors import InputError, listing
-from plframe.io.cells import parse_cell
+from plframe.io.cells import SEPARATOR_WORDS, find_separator, parse_cell
 from plframe.io.delimited import records
 from plframe.io.formats import cell_text
 from plframe.io.table import tidy
@@ -19,13 +21,25 @@ class Taxonomy:
     A header needs no special care: a name that no label uses expands nothing.
     """
 
-    def __init__(self, path: Path, key: Callable[[str], str]) -> None:
+    def __init__(
+        self, path: Path, key: Callable[[str], str], labels: set[str], separator: str | None
+    ) -> None:
+        """`labels` are the table's cells, which help to tell what a comma means."""
         self._source, self._key = path.name, key
         self._members: dict[str, list[str]] = {}
-        for coarse, *cells in _rows(path):
-            labels = [name for c in cells for name in parse_cell(c, ";" if ";" in c else "|")]
-            if labels:
-                self._members.setdefault(key(tidy(coarse)), []).extend(labels)
+        rows = _as_pairs(_rows(path))
+        cells = {cell for row in rows for cell in row[1:]}
+        try:
+            separator = (
+                SEPARATOR_WORDS.get(separator or "", separator)
+                if separator
+                else _separator(cells, labels)
+            )
+            for coarse, *rest in rows:
+                if names := [name for cell in rest for name in parse_cell(cell, separator)]:
+                    self._members.setdefault(key(tidy(coarse)), []).extend(names)
+        except InputError as error:
+            raise InputError(f"{path.name}: {error}") from error
         members = Counter(name for names in self._members.values() for name in names)
         if not members:
             raise InputError(f"{path.name} must give a coarse name and then its classes in a row.")
@@ -46,13 +60,36 @@ class Taxonomy:
         return list(found)
 
 
+def _separator(cells: set[str], labels: set[str]) -> str | None:
+    plain = next((mark for mark in "|;" if any(mark in cell for cell in cells)), None)
+    if plain or not any("," in cell for cell in cells):
+        return plain
+    names = {name for cell in labels for name in parse_cell(cell.replace(";", "|"), "|")}
+    return None if any("," in cell for cell in cells & names) else find_separator(cells | names)
+
+
+def _as_pairs(rows: list[list[str]]) -> list[list[str]]:
+    """With a column for each rank, such as order, family and species, each name holds the next."""
+    ranked = len({len(row) for row in rows}) == 1 and len(rows[0]) > 2
+    if not ranked or len({tuple(row[:2]) for row in rows}) == len(rows):
+        return rows
+    return [list(pair) for pair in dict.fromkeys(p for row in rows for p in pairwise(row))]
+
+
+def _branches(tree: dict[str, Any]) -> Iterator[list[str]]:
+    for coarse, members in tree.items():
+        yield [coarse, cell_text(list(members) if isinstance(members, dict) else members)]
+        yield from _branches(members) if isinstance(members, dict) else ()
+
+
 def _rows(path: Path) -> list[list[str]]:
+    if path.suffix.lower() in (".xlsx", ".xls", ".parquet"):
+        raise InputError(f"The taxonomy {path.name} must be CSV, TSV or JSON.")
     with open_text(path, None, []) as stream:
         lines = list(stream)
     text = "".join(lines)
     if text.lstrip().startswith("{"):
-        parsed = json.loads(text, parse_float=str, parse_int=str)
-        return [[coarse, cell_text(members)] for coarse, members in parsed.items()]
+        return list(_branches(json.loads(text, parse_float=str, parse_int=str)))
     # The delimiter is the mark that follows the first name.
     first = next((line for line in lines if line.strip()), "")
     delimiter = "\t" if "\t" in first else min(",;", key=lambda mark: (first + ";,").index(mark))

@@ -18,6 +18,11 @@ _MARKS = (
 _MOST_PACKING = 500  # Tables shrink about tenfold; a run of one byte shrinks a thousandfold.
 
 
+def format_of(path: Path) -> str:
+    """The suffix, in lower case and before any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def open_text(path: Path, encoding: str | None, notes: list[str]) -> IO[str]:
     """Open with line ends untouched, having checked that the whole file decodes."""
     with _opener(path)(path, "rb") as stream:

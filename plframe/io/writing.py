@@ -5,11 +5,13 @@ import gzip
 import io
 import os
 import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
 from plframe.errors import InputError, Notice, counted, require, warn
 from plframe.io.atomic import replacing
+from plframe.io.text import format_of
 from plframe.runtime import row_blocks
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
@@ -19,11 +21,11 @@ _SHEET_ROWS = 1_048_575
 
 
 def check_table_format(path: Path) -> None:
-    suffix = path.suffix.lower()
-    if suffix in _LIBRARIES:
+    suffix = format_of(path)
+    if suffix in _LIBRARIES and suffix == path.suffix.lower():
         require(_LIBRARIES[suffix], _LIBRARIES[suffix], f"Writing {suffix}")
-    elif suffix in (".xls", ".ods", ".mat", ".npz", ".npy", ".arff", ".zip"):
-        raise InputError(f"plframe does not write {suffix}. Use .csv, .tsv, .xlsx or .parquet.")
+    elif suffix in (*_LIBRARIES, ".xls", ".ods", ".mat", ".npz", ".npy", ".arff", ".zip"):
+        raise InputError(f"plframe cannot write {path.name}. Use .csv, .tsv, .xlsx or .parquet.")
 
 
 def write_table(table: Any, path: str | os.PathLike[str], *, escape_formulas: bool = True) -> None:
@@ -34,20 +36,20 @@ def write_table(table: Any, path: str | os.PathLike[str], *, escape_formulas: bo
     """
     path = Path(path)
     check_table_format(path)
-    suffix = path.suffix.lower()
-    delimiter = "\t" if path.name.lower().removesuffix(".gz").endswith(".tsv") else ","
-    with replacing(path) as stream:
+    suffix = format_of(path)
+    with replacing(path) as file, ExitStack() as stack:
+        stream: Any = file
+        if path.suffix.lower() == ".gz":
+            stream = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0))
         if suffix == ".xlsx":
             _write_excel(table, stream)
         elif suffix == ".parquet":
             table.to_parquet(stream, index=False)
         elif suffix in (".json", ".jsonl"):
-            table.to_json(stream, orient="records", lines=suffix == ".jsonl", force_ascii=False)
-        elif suffix == ".gz":
-            with gzip.GzipFile("", "wb", fileobj=stream, mtime=0) as packed:
-                write_delimited(table, packed, delimiter, escape_formulas)
+            text = table.to_json(orient="records", lines=suffix == ".jsonl", force_ascii=False)
+            stream.write(text.encode())
         else:
-            write_delimited(table, stream, delimiter, escape_formulas)
+            write_delimited(table, stream, "\t" if suffix == ".tsv" else ",", escape_formulas)
 
 
 def write_delimited(table: Any, stream: Any, delimiter: str, escape_formulas: bool) -> None:

@@ -49,6 +49,8 @@ class Parameter:
     name: str
     default: Any
     hint: Any
+    stated: bool = True
+    """Whether the type is annotated. One guessed from the default binds specs, not instances."""
 
     @property
     def expected(self) -> str:
@@ -92,7 +94,9 @@ def _read_parameters(cls: Any) -> dict[str, Parameter]:
             continue
         if given.default is given.empty:
             raise ComponentError(f"{cls.__qualname__}: the parameter {name!r} needs a default.")
-        found[name] = Parameter(name, given.default, _hint(cls, given))
+        found[name] = Parameter(
+            name, given.default, _hint(cls, given), given.annotation is not given.empty
+        )
     return found
 
 
@@ -137,10 +141,10 @@ def check_parameters(component: object) -> None:
     check_values(cls, values_of(component), cls.__name__)
 
 
-def check_values(cls: type[Any], values: dict[str, Any], owner: str) -> None:
+def check_values(cls: type[Any], values: dict[str, Any], owner: str, parsed: bool = False) -> None:
     for name, value in values.items():
         known = parameter(cls, name, owner)
-        if value is known.default or known.accepts(value):
+        if value is known.default or known.accepts(value) or not (known.stated or parsed):
             continue
         if typing.get_origin(known.hint) is Literal:
             raise unknown(f"{owner} {name}", value, typing.get_args(known.hint))
@@ -173,7 +177,8 @@ def _hint(cls: type[Any], given: inspect.Parameter) -> Any:
             return typing.get_type_hints(holder, scope, include_extras=True)["value"]
         except (NameError, TypeError, AttributeError, SyntaxError):
             pass  # An annotation that only a type checker can resolve: go by the default.
-    return type(given.default) if type(given.default) in _PHRASES else Any
+    # `alpha=1` may well take 0.5, and `gamma="scale"` a number.
+    return {bool: bool, int: float, float: float}.get(type(given.default), Any)
 
 
 def _options(hint: Any, bounds: Range | None = None) -> list[tuple[Any, Range | None]]:

@@ -1,5 +1,6 @@
 """Specs: a component written as `name` or `name:key=value,key=value`."""
 
+import copy
 import inspect
 from typing import Any
 
@@ -80,7 +81,9 @@ def from_spec(kind: str, spec: str) -> Any:
     name, _, rest = spec.partition(":")
     entry = registry().find(kind, name.strip())
     cls, pairs = entry.load(), parse_pairs(rest).items()
-    return instantiate(entry, {k: parameter(cls, k, entry.name).parse(v) for k, v in pairs})
+    values = {key: parameter(cls, key, entry.name).parse(text) for key, text in pairs}
+    check_values(cls, values, entry.name, parsed=True)
+    return instantiate(entry, values)
 
 
 def instantiate(entry: Entry, values: dict[str, Any]) -> Any:
@@ -98,6 +101,8 @@ def instantiate(entry: Entry, values: dict[str, Any]) -> Any:
 
 def with_values(kind: str, stage: Any, changes: dict[str, Any]) -> Any:
     """An instance like `stage` with some parameters changed."""
+    if kind == "predictor" and _is_ordinary_classifier(stage):
+        return copy.deepcopy(stage).set_params(**changes)
     component = build(kind, stage)
     for key, value in changes.items():
         outer, nested, inner = key.partition("__")

@@ -208,3 +208,22 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_the_work(monkeypatch):
     finally:
         process.kill()
         os.close(ours)
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_a_column_of_vectors_from_fit_to_predict(suffix):
+    X, sets, truth = blobs()
+    frame = pd.DataFrame({"vector": X.tolist(), "labels": [sorted(row) for row in sets]})
+    frame.to_parquet("t.parquet")
+    frame.to_json("t.jsonl", orient="records", lines=True)
+    cli("fit", f"t.{suffix}", *IPAL, "-o", "m.plf")
+    cli("predict", "m.plf", f"t.{suffix}", "-o", "out.jsonl.gz")
+    assert (pd.read_json("out.jsonl.gz", lines=True)["label"] == truth).mean() > 0.95
+
+
+def test_predict_remembers_the_id_and_doubts_a_point_after_decimal_commas():
+    write("t.csv", "tag;mass;len;label\n7;1.900;2,05;dog\n9;1.000;1,5;cat\n")
+    cli("fit", "t.csv", "--id", "tag", *IPAL, "-o", "m.plf")
+    write("new.csv", "tag,mass,len\n5,1.900,2\n")
+    assert "--decimal" in cli("predict", "m.plf", "new.csv", code=2).stderr
+    assert "5,dog" in cli("predict", "m.plf", "new.csv", "--decimal", ",").stdout

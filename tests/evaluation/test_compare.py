@@ -317,3 +317,36 @@ def test_the_papers_experiment_files_are_valid(real_data):
         pytest.skip("needs the UCI data sets")
     files = sorted((ROOT / "docs/experiments").glob("*.toml"))
     assert len(files) >= 10 and all(read_experiment(path, {}).problems for path in files)
+
+
+def test_unregistered_code_is_never_mistaken_for_other_code():
+    def keeping(columns):
+        class Metric:
+            def fit(self, X, confidence):
+                return self
+
+            def transform(self, X):
+                return X[:, columns]
+
+        return {"name": str(columns), "model": PartialLabelClassifier(Metric())}
+
+    for systems in ([keeping([0, 1, 2]), keeping([3, 4])], [keeping([3, 4]), keeping([0, 1, 2])]):
+        summary = compare({"data": DATA, "folds": 3, "systems": systems}, cache="c").summary()
+        found = {entry["system"]: entry["accuracy"]["mean"] for entry in summary}
+        assert found["[0, 1, 2]"] > 0.7 > 0.5 > found["[3, 4]"]
+
+
+def test_a_data_set_made_by_hand():
+    gapped = pd.Series(DATA.truth).where(np.arange(90) % 2 == 0)
+    (entry,) = compare({"data": Dataset(DATA.X, list(DATA.y), gapped), "systems": "ipal"}).summary()
+    assert entry["accuracy"]["mean"] > 0.7
+    with pytest.raises(InputError, match="No true label"):
+        compare({"data": Dataset(DATA.X, DATA.y.mask, DATA.truth), "systems": "ipal"})
+
+
+def test_none_is_a_name_in_a_grid_of_stages():
+    write_blobs()
+    result = cli_json(
+        "compare", "pets.csv", "--preset", "ipal", "--grid", "disambiguator=none,ipal", "-j", 1
+    )
+    assert [entry["parameters"]["disambiguator"] for entry in result["results"]] == ["none", "ipal"]

@@ -52,6 +52,8 @@ def test_the_separator_is_reported_and_can_be_set():
     ("labels", "message"),
     [
         (["Tit, Blue", "Tit, Coal"], "one name or several"),
+        (["Gull, Common", "Gull, Little", "Tern, Common", "Tern, Little"], "one name or several"),
+        (["[1, 0, 1]", "[0, 1, 0]"], "--indicators"),
         (["a|b", "a;b"], "'|' in some cells"),
         (["a", "['a', 'b'"], "line 3, column 'labels'"),
         (["a", '{"other": 1}'], "choices"),
@@ -92,6 +94,9 @@ def test_exclusions():
     "taxonomy",
     [
         "coarse,class\nsparrow sp.,song\nsparrow sp.,house\nbird,sparrow sp.|wren\n",
+        "bird,sparrow sp.,song\nbird,sparrow sp.,house\nbird,wren,wren\n",
+        '{"bird": {"sparrow sp.": ["song", "house"], "wren": []}}',
+        'sparrow sp.,"song, house"\nbird,"sparrow sp., wren"\n',
         "Sparrow sp.;song;house\nbird;sparrow sp.;wren\n",
         '{"sparrow sp.": ["song", "house"], "bird": ["sparrow sp.", "wren"]}',
     ],
@@ -123,7 +128,7 @@ def test_indicator_columns():
         ("x,r1,r2,r3\n1,a,a,b\n2,,b,\n5,a|b,,b\n", {"annotators": "r*"}),
         ("x,a,b\n1,2,1\n2,,1\n5,1,3\n", {"votes": ["a", "b"]}),
         (
-            "pic,worker,x,label\np,1,1,a\nq,1,2,b\np,2,,a\nr,1,5,a|b\np,3,1,b\nr,2,5,b\nq,2,2,\n",
+            "pic,worker,x,label\np,1,1,a\nq,1,2,b\np,2,1.0,a\nr,1,5,a|b\np,3,1,b\nr,2,5,b\nq,2,2,\n",
             {"item": "pic"},
         ),
     ],
@@ -159,3 +164,20 @@ def test_any_cell_gives_labels_or_our_error(cell):
 @given(st.lists(st.text("ab|;,'\"[]\\é", min_size=1), unique=True))
 def test_lists_round_trip(labels):
     assert parse_cell(json.dumps(labels), "|") == parse_cell(repr(labels), "|") == labels
+
+
+def test_a_bare_list_of_one():
+    assert list(cells("[cat, dog]", "[cat]", "{dog,cat}", "{dog}").y)[1::2] == [{"cat"}, {"dog"}]
+
+
+@pytest.mark.parametrize(
+    ("odd", "message"),
+    [("NA", "--blank"), ("cat\ndog", "newline"), ("dog;cow", "one class"), ("1.0", "two classes")],
+)
+def test_a_name_that_may_be_meant_otherwise(odd, message):
+    with pytest.warns(PlframeWarning, match=message):
+        assert odd in cells("cat|dog", "1", odd).y.classes
+
+
+def test_a_word_for_no_answer():
+    assert list(cells("a", "NA", "b|na", blank="NA").y) == [{"a"}, {"a", "b"}, {"b"}]

@@ -29,6 +29,8 @@ VARIANTS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n").encode(),
     "title": ("Pets, 2024\n\n" + CLEAN).encode(),
     "padded title": ("Pets;;;\nRows:;3;;\n" + COMMAS).encode(),
+    "title with a column's name": ("Label,Spring survey,2024\n" + CLEAN).encode(),
+    "padded comment": CLEAN.replace("008", "# second day,,,\n008").encode(),
     "sep line": ("sep=;\n" + SEMI).encode(),
     "header case": CLEAN.replace("id,size,weight,label", "ID, size , weight, Label ").encode(),
     "index": "".join(
@@ -119,6 +121,10 @@ def test_a_damaged_file_is_named(suffix):
         (CLEAN.replace("café|dog", "café,dog"), "line 2 has 5 cells"),
         (CLEAN.replace(",dog", ',"dog'), "line 3 opens a quote"),
         (CLEAN.replace("weight", "size"), "two columns named 'size'"),
+        (CLEAN + CLEAN, "line 5 repeats the header"),
+        (CLEAN + "Source: a survey,,,\n", "footer"),
+        ('id,site,w,label\n1,",2.5,dog\n2,",3.5,cat\n3,a,1,cat\n', "line 2 opens a quote"),
+        ("x,y,species\n1,0.25,a\n2,0.75,b\n", "--candidates"),
         (CLEAN + "Total,4.25,1207,\n", "totals"),
         (CLEAN.replace("dog", "d\0g"), "NUL"),
         (SEMI.replace("2.25", "2,25"), "line 3, column 'size'"),
@@ -163,3 +169,29 @@ def test_limits_on_size(monkeypatch):
         read_data("t.csv.gz")
     with pytest.raises(InputError, match=r"2,000 classes.*memory"):
         read_data(write("t.csv", "x,label\n" + "".join(f"1,c{i}\n" for i in range(2000))))
+
+
+def test_a_label_table_with_no_numbers():
+    np.save("e.npy", np.eye(2))
+    path = write("t.csv", "file,is_cat,is_dog\na.jpg,y,n\nb.jpg,y,y\n")
+    assert list(read_data(path, indicators="is_*", embeddings="e.npy").y) == [
+        {"cat"},
+        {"cat", "dog"},
+    ]
+
+
+def test_row_numbers_as_r_writes_them():
+    data = read_data(write("t.txt", '"x" "label"\n"1" 0.5 "a"\n"2" 1.5 "b"\n'))
+    assert data.X.to_dict("list") == {"x": [0.5, 1.5]} and list(data.y) == [{"a"}, {"b"}]
+
+
+def test_merged_rows_are_reported():
+    from openpyxl import Workbook
+
+    book = Workbook()
+    for row in (["x", "label"], [1, "a"], [2, None], [3, "b"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save("t.xlsx")
+    with pytest.warns(PlframeWarning, match="B2:B3"):
+        read_data("t.xlsx")

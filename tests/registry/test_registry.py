@@ -25,6 +25,7 @@ class Stretch:
     def __init__(self, factor=1.0, how: Literal["a", "b"] = "a", tag: str = "x", random_state=None):
         self.factor, self.how, self.tag, self.random_state = factor, how, tag, random_state
     def fit(self, X, confidence):
+        print("Noise that must not reach the results.")
         self.steps_ = list(plframe.progress(range(3), "Stretching"))
         return self
     def transform(self, X):
@@ -109,6 +110,7 @@ def test_a_plugin_has_all_that_a_builtin_has(install_plugin):
     assert ("Stretching", 3) in tasks
     assert tune(model, {"metric__factor": [0, 1]}, X, sets) == {"metric__factor": 1}
     write_blobs()
+    assert cli_json("compose", "pets.csv", "--metric", "stretch")["covering_rate"]["mean"] > 0.9
     assert "stretched" in [t["member"] for t in cli_json("fit", "pets.csv", "-o", "m")["trials"]]
     failed = cli("compose", "pets.csv", "--metric", "stretch:how=b", code=1)
     assert "'stretch' (from good-one 1.2) broke its contract" in failed.stderr

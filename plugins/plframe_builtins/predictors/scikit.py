@@ -54,6 +54,13 @@ class ScikitLearn:
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
         model.set_params(**dict.fromkeys(unseeded, self.seed_))
+        for name, value in model.get_params().items():
+            if name.endswith("class_weight") and isinstance(value, dict):
+                raise InputError(
+                    "Components never see class names, so class_weight cannot be a dict."
+                )
+            if name.endswith("decision_function_shape"):
+                model.set_params(**{name: "ovr"})  # one score for each class
         try:
             several = len(np.unique(self.labels_)) > 1
             self._model = model.fit(space.points.copy(), self.labels_) if several else None
