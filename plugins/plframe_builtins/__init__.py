@@ -11,6 +11,7 @@ _COMPONENTS = {
         ("spfml", "spfml:SPFML", "Match neighbour probabilities to candidate overlap"),
         ("gmml", "gmml:GMML", "Geometric mean of similar and dissimilar pairs"),
         ("lda", "lda:LDA", "Confidence-weighted discriminant directions"),
+        ("rank", "rank:Rank", "Each feature's quantile: for heavy tails"),
     ],
     "disambiguator": [
         ("none", "none:NoDisambiguation", "Keep the prior"),

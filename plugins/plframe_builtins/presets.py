@@ -47,6 +47,12 @@ PRESETS = [
         auto=True,
     ),
     Preset(
+        "rank-kernel",
+        {"metric": "rank", "disambiguator": "kernel:balance=sets", "predictor": "kernel:width=0.6"},
+        "The kernel on ranks, balanced within each set: for heavy tails",
+        auto=True,
+    ),
+    Preset(
         "kernel-network",
         {"disambiguator": "kernel", "predictor": "network", "geometry": "euclidean"},
         "A small network, started from the kernel's confidence",
@@ -55,12 +61,11 @@ PRESETS = [
     Preset(
         "lda-kernel",
         {
-            "metric": "lda:shrinkage=2,floor=0.03",
+            "metric": "lda:shrinkage=1.5,floor=0.04",
             "disambiguator": "kernel:regularization=0.3",
-            "predictor": "knn:weights=reconstruction",
             "rounds": 2,
         },
-        "LDA and the kernel in turn, then a vote of the neighbours",
+        "LDA and the kernel in turn, then IPAL's reconstruction",
         auto=True,
     ),
     Preset(
@@ -72,8 +77,8 @@ PRESETS = [
     Preset(
         "forest",
         {
-            "disambiguator": "forest:n_estimators=20,n_steps=5",
-            "predictor": "forest:n_estimators=150",
+            "disambiguator": "forest:n_estimators=16,n_steps=12,max_features=0.18,sharpness=3",
+            "predictor": "forest:n_estimators=130,max_features=0.45",
         },
         "Extra trees throughout: for features of mixed kinds",
         auto=True,

@@ -8,7 +8,7 @@ from plframe import FloatArray
 from plframe_builtins.metrics._linear import Metric
 
 
-class Identity(Metric):
+class Identity(OneToOneFeatureMixin, Metric):  # type: ignore[misc]
     """Leave the scaled features as they are."""
 
     def _learn(self, X: FloatArray, confidence: FloatArray) -> None:
@@ -17,8 +17,3 @@ class Identity(Metric):
     def transform(self, X: Any) -> FloatArray:
         """Return the rows unchanged."""
         return self._checked(X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> FloatArray:
-        """The input's names."""
-        names: FloatArray = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        return names
