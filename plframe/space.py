@@ -184,8 +184,11 @@ class Space:
         index, rows = self._index, self._rows(queries)
 
         def search(block: slice) -> None:
-            own = np.arange(block.start, block.stop) if queries is None else None
-            indices[block], distances[block] = index.query(rows(block), k, own)
+            if queries is None:
+                own = index.order[block]
+                indices[own], distances[own] = index.query(self._coordinates[own], k, own)
+            else:
+                indices[block], distances[block] = index.query(rows(block), k, None)
 
         if k:
             list(parallel_map(search, row_blocks(count, index.block_size), "Finding neighbours"))

@@ -1,9 +1,11 @@
 """Approximate neighbours from faiss's inverted file: search only the cells nearest to a query.
 
-Cells hold a fixed number of rows, so the scan costs the same for each query at any size. Unlike a
-graph index built on several threads, the index is the same on every run.
+A query scans a fixed number of rows, so only the choice of cells costs more on larger data. Unlike
+a graph index built on several threads, the index is the same on every run.
 """
 
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,8 @@ from plframe.search.exact import ExactSearch, nearest_among
 from plframe.search.geometry import Coordinates
 
 ROWS_PER_CELL = 512
-CELLS_SEARCHED = 12
+ROWS_SCANNED = 6144
+MOST_CELLS_SCANNED = 16
 
 
 def require_faiss(purpose: str = "Approximate neighbour search") -> Any:
@@ -44,10 +47,15 @@ class ApproximateSearch:
         self._quantizer = faiss.IndexFlatL2(d)
         self._quantizer.add(centroids)
         self._index = faiss.IndexIVFFlat(self._quantizer, d, len(centroids))
-        self._index.nprobe = CELLS_SEARCHED
+        self._index.nprobe, self._index.max_codes = MOST_CELLS_SCANNED, ROWS_SCANNED
         for block in coordinates.blocks():
             rows, homes = self._single(coordinates[block]), cells[block].astype(np.int64)
             self._index.add_core(len(rows), faiss.swig_ptr(rows), None, faiss.swig_ptr(homes))
+
+    @cached_property
+    def order(self) -> IntArray:
+        """The rows cell by cell. Searched in this order, their nearby cells stay in the cache."""
+        return np.argsort(self.layout["cells"], kind="stable")
 
     def _single(self, rows: FloatArray) -> FloatArray:
         scaled = np.clip((rows - self._centre) / self._unit, -1e12, 1e12)
@@ -89,13 +97,12 @@ class ApproximateSearch:
         return indices, distances
 
 
-def _assign(blocks: Any, centroids: FloatArray) -> IntArray:
-    half_lengths = 0.5 * (centroids**2).sum(axis=1)
+def _assign(blocks: Iterable[FloatArray], centroids: FloatArray) -> IntArray:
+    table = np.vstack([centroids.T, -0.5 * (centroids**2).sum(axis=1)])
 
     def nearest(rows: FloatArray) -> IntArray:
-        scores = rows @ centroids.T
-        scores -= half_lengths
-        cells: IntArray = scores.argmax(axis=1)
-        return cells
+        left = np.column_stack([rows, np.ones(len(rows), np.float32)])
+        parts = row_blocks(len(rows), 2**19 // len(centroids))  # The scores stay in the cache.
+        return np.concatenate([(left[part] @ table).argmax(axis=1) for part in parts])
 
     return np.concatenate(list(parallel_map(nearest, blocks)))

@@ -21,6 +21,7 @@ class ExactSearch:
         n, d = coordinates.n_rows, coordinates.width
         # Scores of up to 32 MB are recycled by the allocator; larger ones are mapped afresh.
         self.block_size = int(np.clip(8_000_000 // n, 48, 256))
+        self.order = np.arange(n)
         # Centring keeps a large offset from using up float32's digits.
         self._centre = np.median(coordinates[:: max(n // 256, 1)], axis=0)
         reach = max(np.abs(coordinates[b] - self._centre).max() for b in coordinates.blocks())

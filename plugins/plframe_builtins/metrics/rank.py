@@ -37,7 +37,8 @@ class Rank(OneToOneFeatureMixin, Metric):  # type: ignore[misc]
     def transform(self, X: Any) -> FloatArray:
         """Map each value into the range from 0 to 1."""
         X = self._checked(X)
-        levels, ranks = np.linspace(0, 1, self.quantiles_.shape[1]), np.empty_like(X)
+        levels = np.linspace(0, 1, self.quantiles_.shape[1])
+        ranks: FloatArray = np.empty_like(X)
         for index, knots in enumerate(self.quantiles_):
             # From both ends, so that a run of equal values gets the middle of its ranks.
             upper = np.interp(X[:, index], knots, levels)
