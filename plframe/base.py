@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import has_fit_parameter
 
 from plframe import limits
-from plframe.candidates import CandidateSets
-from plframe.errors import InputError
+from plframe.candidates import CandidateSets, class_indices
+from plframe.errors import InputError, listing
 from plframe.features import as_rows, is_frame
 from plframe.protocols import FloatArray, LabelArray
 
@@ -38,7 +38,16 @@ def candidates_for(classes: LabelArray, y: Any) -> CandidateSets:
     unnamed = isinstance(y, np.ndarray) or sparse.issparse(y)
     numbered = is_frame(y) and list(y.columns) == list(range(len(classes)))
     bare = (unnamed or numbered) and y.shape[1:] == (len(classes),)
-    return CandidateSets(y, classes if bare and len(classes) > 1 else None)
+    sets = CandidateSets(y, classes if bare and len(classes) > 1 else None)
+    if (
+        isinstance(sets.classes[0], str) != isinstance(classes[0], str)
+        and (class_indices(sets.classes, classes) < 0).all()
+    ):
+        raise InputError(
+            f"y has the classes {listing(sets.classes)}, but the model has {listing(classes)}: "
+            "one side is text and the other numbers."
+        )
+    return sets
 
 
 def seed_from(random_state: Any) -> int:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from numbers import Real
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from plframe import limits
-from plframe.errors import InputError, listing
+from plframe.errors import InputError, listing, warn
 from plframe.protocols import BoolArray, FloatArray, IntArray, LabelArray
 
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
@@ -133,6 +135,16 @@ def class_indices(labels: Any, classes: LabelArray) -> IntArray:
     return np.array([position.get(label, -1) for label in values], dtype=np.intp)
 
 
+def twins(sets: CandidateSets) -> list[list[int]]:
+    """Groups of classes that every row treats alike, so that nothing can tell them apart."""
+    groups = defaultdict(list)
+    for index, rows in enumerate(sets.mask.T):
+        votes = b"" if sets.votes is None else sets.votes[rows, index].tobytes()
+        if rows.any():
+            groups[np.packbits(rows).tobytes(), votes].append(index)
+    return [group for group in groups.values() if len(group) > 1]
+
+
 def _interpret(y: Any, classes: LabelArray | None) -> tuple[BoolArray, LabelArray]:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
@@ -208,6 +220,8 @@ def _from_rows(rows: list[Any], classes: LabelArray | None) -> tuple[BoolArray, 
         if len({isinstance(label, str) for label in distinct}) > 1:
             raise InputError(f"y mixes text and numbers as labels: {listing(distinct)}.")
         classes = _class_array(sorted(distinct))
+        if not any(isinstance(row, _COLLECTIONS) for row in rows):
+            _warn_of_unsplit_cells([label for label in distinct if isinstance(label, str)])
     columns = class_indices(labels, classes)
     if (columns < 0).any():
         first = int(np.argmin(columns))
@@ -218,6 +232,18 @@ def _from_rows(rows: list[Any], classes: LabelArray | None) -> tuple[BoolArray, 
     mask = np.zeros((len(rows), len(classes)), dtype=bool)
     mask[owners, columns] = True
     return mask, classes
+
+
+def _warn_of_unsplit_cells(labels: list[str]) -> None:
+    parts = {label: {part.strip() for part in re.split("[|;,]", label)} for label in labels}
+    known = set(labels)
+    for label, names in parts.items():
+        if len(names) > 1 and ("|" in label or names <= known):
+            warn(
+                f"The label {label!r} is taken as one class. If it lists candidates, pass a set "
+                "for each row, or read the file with plframe.io.read_data."
+            )
+            return
 
 
 def _label_problem(label: Any) -> str | None:

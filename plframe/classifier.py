@@ -13,6 +13,7 @@ from plframe.candidates import CandidateSets
 from plframe.contracts import blaming, read_only
 from plframe.errors import InputError, PlframeError, unknown, warn
 from plframe.features import SCALES, FeatureEncoder, as_rows, take_rows
+from plframe.misses import Widening
 from plframe.protocols import Disambiguator, FloatArray, MetricLearner, Predictor, Solver
 from plframe.registry.discovery import is_auto, registry
 from plframe.registry.hooks import KINDS
@@ -132,14 +133,15 @@ class PartialLabelClassifier(BaseClassifier):
         choose_search(self.search, len(X))
         self.__dict__.pop("classes_", None)  # A refit that fails must not look fitted.
         with using_threads(self.n_jobs):
-            if self.miss_rate:
-                from plframe.misses import widened
-
-                candidates = widened(self, X, candidates, seed)
+            widening = None
+            if self.miss_rate and len(X) >= 3:
+                widening = Widening.out_of_fold(self, X, candidates, seed)
+                candidates = widening.candidates
             confidence = self._disambiguate(X, candidates, stages)
             self.predictor_ = stages["predictor"]
             with blaming("predictor", self.predictor_):
                 self.predictor_.fit(self.space_, read_only(confidence))
+            confidence = widening.doubted(confidence) if widening else confidence
             self._resolve(candidates, confidence, self._encoder)
             if spec_of("solver", self.solver_) != _DEFAULT_SOLVER and not self._calls_solver():
                 warn(idle_solver_message(self))
@@ -172,7 +174,7 @@ class PartialLabelClassifier(BaseClassifier):
                 partial(_fit_metric, stages["metric"], scaled, confidence),
             )
             if done and np.array_equal(points, self.space_.points):
-                if done == 1 and candidates.mask.sum() > len(X):
+                if done == 1 and candidates.mask.sum() > len(X) and np.ptp(prior, axis=0).any():
                     warn(
                         f"rounds={self.rounds} has no effect: the second round gave the metric "
                         f"{spec_of('metric', metric)!r} nothing new to learn. Rounds need a "

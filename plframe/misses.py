@@ -1,6 +1,6 @@
 """Candidate sets that may miss the truth."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -17,34 +17,43 @@ def best_outsider(proba: FloatArray, mask: BoolArray) -> tuple[IntArray, FloatAr
     return outside.argmax(axis=1), outside.max(axis=1)
 
 
-def widen(candidates: CandidateSets, proba: FloatArray, miss_rate: float) -> CandidateSets:
-    """Add a class to each set whose row, judged out of fold, is likelier that class than not.
+class Widening:
+    """Adds a class to each set whose row, judged out of fold, is likelier that class than not.
 
     A given set of size s holds the truth with probability 1 − miss_rate. Against such a set, any
     one outside class therefore starts at odds of miss_rate·s to (1 − miss_rate)·(q − s). Real
     mistakes favour similar classes, which the model finds likely too, so the square root of that
     handicap is used.
     """
-    mask = candidates.mask
-    sizes = mask.sum(axis=1)
-    outsider, outside = best_outsider(proba, mask)
-    odds = miss_rate * sizes / ((1 - miss_rate) * (mask.shape[1] - sizes).clip(1))
-    rows = np.flatnonzero(np.sqrt(odds) * outside > (proba * mask).sum(axis=1))
-    if len(rows):
-        warn(f"{counted(len(rows), 'row')} may leave the candidates for another class.", Notice)
-    votes = candidates.prior
-    votes[rows, outsider[rows]] = votes[rows].max(axis=1)
-    if candidates.votes is None:
-        return CandidateSets(votes > 0, candidates.classes)
-    return CandidateSets.from_votes(
-        votes * candidates.votes.sum(axis=1)[:, None], candidates.classes
-    )
 
+    def __init__(self, candidates: CandidateSets, proba: FloatArray, miss_rate: float) -> None:
+        mask = candidates.mask
+        sizes = mask.sum(axis=1)
+        self._outsider, outside = best_outsider(proba, mask)
+        odds = miss_rate * sizes / ((1 - miss_rate) * (mask.shape[1] - sizes).clip(1))
+        outside *= np.sqrt(odds)
+        self._doubt = outside / (outside + (proba * mask).sum(axis=1)).clip(1e-300)
+        rows = np.flatnonzero(self._doubt > 0.5)
+        self._doubt[rows] = 0  # These are weighed in the fit, like any other candidate.
+        if len(rows):
+            warn(f"{counted(len(rows), 'row')} may leave the candidates for another class.", Notice)
+        shares = candidates.prior
+        shares[rows, self._outsider[rows]] = shares[rows].max(axis=1)
+        if candidates.votes is None:
+            self.candidates = CandidateSets(shares > 0, candidates.classes)
+        else:
+            votes = shares * candidates.votes.sum(axis=1)[:, None]
+            self.candidates = CandidateSets.from_votes(votes, candidates.classes)
 
-def widened(model: Any, X: Any, candidates: CandidateSets, seed: int) -> CandidateSets:
-    if len(X) < 3:
-        return candidates
-    strict = clone(model).set_params(miss_rate=0.0, random_state=seed)
-    proba = out_of_fold_proba(strict, X, candidates, folds=min(5, len(X)), random_state=seed)
-    # A vote of a few neighbours states exact zeros, which would outweigh any prior.
-    return widen(candidates, (proba + 0.02 / proba.shape[1]) / 1.02, model.miss_rate)
+    @classmethod
+    def out_of_fold(cls, model: Any, X: Any, candidates: CandidateSets, seed: int) -> Self:
+        strict = clone(model).set_params(miss_rate=0.0, random_state=seed)
+        proba = out_of_fold_proba(strict, X, candidates, folds=min(5, len(X)), random_state=seed)
+        # A vote of a few neighbours states exact zeros, which would outweigh any prior.
+        return cls(candidates, (proba + 0.02 / proba.shape[1]) / 1.02, model.miss_rate)
+
+    def doubted(self, confidence: FloatArray) -> FloatArray:
+        """Where a set was not widened, its best outsider still gets its share of the confidence."""
+        shared: FloatArray = confidence * (1 - self._doubt[:, None])
+        shared[np.arange(len(shared)), self._outsider] += self._doubt
+        return shared

@@ -6,8 +6,9 @@ count, so it is held to one thread, and work is spread in blocks of a fixed size
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -86,9 +87,16 @@ def _map_in_order(function: Callable[[T], R], work: list[T], threads: int) -> It
     context.run(_threads.set, 1)
     context.run(_reporter.set, None)
     pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[R]] = deque()
     try:
         with _ONE_BLAS_THREAD:
-            yield from pool.map(lambda item: context.copy().run(function, item), work)
+            for item in work:
+                pending.append(pool.submit(context.copy().run, function, item))
+                # Queueing everything would keep the threads busy after the caller has gone.
+                if len(pending) > 8 * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

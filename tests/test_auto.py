@@ -1,6 +1,7 @@
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -97,6 +98,32 @@ def test_sets_that_miss_the_truth():
     )
     assert missing.contains(strict.transduction_).all()
     assert (lenient.transduction_ == truth).mean() > 0.95 > (strict.transduction_ == truth).mean()
+    alone = mask.sum(axis=1) == 1
+    assert (strict.confidence_[alone].max(axis=1) == 1).all()
+    assert (lenient.confidence_[alone].max(axis=1) < 1).all()
+    np.testing.assert_allclose(lenient.confidence_.sum(axis=1), 1)
+
+
+def test_useless_features_earn_no_confidence():
+    _, sets, _ = blobs(150, q=4, p=0.8)
+    with pytest.warns(PlframeWarning, match="no more often than by chance"):
+        model = AutoPartialLabelClassifier().fit(
+            np.random.default_rng(0).normal(size=(150, 5)), sets
+        )
+    assert model.confidence_[sets.mask.sum(axis=1) == 2].max(axis=1).mean() < 0.62
+
+
+def test_classes_that_always_appear_together_share_their_confidence():
+    X, sets, _ = blobs()
+    cells = ["|".join(sorted(s | {"puma"} if "lynx" in s else s)) for s in sets]
+    pd.DataFrame(X).add_prefix("x").assign(labels=cells).to_csv("pets.csv", index=False)
+    fitted = cli("fit", "pets.csv", "-o", "a.plf", "--members", "ipal", "--members", "kernel")
+    assert "'lynx', 'puma' always appear together" in fitted.stderr
+    model = load_model("a.plf")
+    assert [trial["member"] for trial in model.trials_] == TWO
+    for proba in (model.confidence_, model.predict_proba(pd.DataFrame(X).add_prefix("x"))):
+        np.testing.assert_array_equal(proba[:, 2], proba[:, 3])
+        assert proba[:, 2].max() > 0.45
 
 
 def test_on_lost(real_data):

@@ -198,6 +198,13 @@ def test_a_row_can_leave_its_set_only_when_allowed():
     assert PartialLabelClassifier(miss_rate=0.1).fit(X, wrong).transduction_[0] == "cat"
 
 
+def test_labels_that_were_probably_misread():
+    with pytest.warns(PlframeWarning, match="taken as one class"):
+        PartialLabelClassifier().fit(X, ["|".join(sorted(labels)) for labels in SETS])
+    with pytest.raises(InputError, match="one side is text"):
+        PartialLabelClassifier().fit(X, SETS.mask).score(X, list(SETS))
+
+
 def peak(function):
     tracemalloc.start()
     try:

@@ -10,20 +10,19 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from plframe.auto.evidence import logits, posterior
+from plframe.auto.evidence import distrust, logits, posterior
 from plframe.auto.portfolio import resolve_members
 from plframe.auto.race import Race
 from plframe.base import BaseClassifier, check_miss_rate, checked_data, seed_from
-from plframe.candidates import CandidateSets
+from plframe.candidates import CandidateSets, twins
 from plframe.errors import InputError, unknown, warn
 from plframe.features import FeatureEncoder, as_rows, check_values
-from plframe.misses import widen
+from plframe.misses import Widening
 from plframe.protocols import FloatArray
 from plframe.runtime import progress, using_threads
 from plframe.space import SEARCHES, choose_search
 
 _LEAST_WEIGHT = 0.08
-_FEW_ROWS = 50
 _LARGE = 20_000
 
 
@@ -102,6 +101,8 @@ class AutoPartialLabelClassifier(BaseClassifier):
         X, candidates = checked_data(X, y)
         if len(X) < 2:
             raise InputError("auto holds rows out to choose, which it cannot do with 1 sample.")
+        if groups is not None and len(np.unique(groups)) < 2:
+            raise InputError("auto holds groups out to choose, which it cannot do with 1 group.")
         choose_search(self.search, len(X))
         check_values(X, self.impute)
         seed, members = seed_from(self.random_state), resolve_members(self.members)
@@ -109,17 +110,23 @@ class AutoPartialLabelClassifier(BaseClassifier):
             member.set_params(impute=self.impute, random_state=seed)
         with using_threads(self.n_jobs):
             self._choose(Race(members, X, candidates, groups, seed, deadline), candidates)
+            widening = None
             if self.miss_rate:
-                candidates = widen(candidates, self.out_of_fold_proba_, self.miss_rate)
+                widening = Widening(candidates, self.out_of_fold_proba_, self.miss_rate)
+            fitted = widening.candidates if widening else candidates
             self.members_ = {name: members[name] for name in self.weights_}
             for member in progress(self.members_.values(), "Fitting the chosen members"):
                 if self.search != "auto":
                     member.set_params(search=self.search)
-                member.fit(X, candidates)
+                member.fit(X, fitted)
             own = sum(w * self.members_[name].confidence_ for name, w in self.weights_.items())
-            confidence = posterior(candidates, self.out_of_fold_proba_, np.asarray(own))
-        self._resolve(candidates, confidence, self._encoder)
-        self._warn_if_untrustworthy(candidates)
+            confidence = posterior(
+                fitted, self.out_of_fold_proba_, np.asarray(own), self.calibration_["sharpness"]
+            )
+        confidence = widening.doubted(confidence) if widening else confidence
+        self._resolve(candidates, self._even_out(confidence), self._encoder)
+        if reason := distrust(candidates, self.out_of_fold_proba_):
+            warn(f"The confidence cannot be trusted: {reason}. Do not read it as a probability.")
         return self
 
     def _choose(self, race: Race, candidates: CandidateSets) -> None:
@@ -136,9 +143,10 @@ class AutoPartialLabelClassifier(BaseClassifier):
             # Rounded here, so that the printed weights repeat the fit exactly.
             self.weights_ = {name: max(round(weights[name], 2), 0.01) for name in kept}
         pooled = self._pool({name: runners[name].proba for name in self.weights_})
-        self.calibration_ = {
+        self.calibration_: dict[str, Any] = {
             "sharpness": evidence.calibration(pooled),
             "possible": candidates.mask.any(axis=0),
+            "twins": twins(candidates),
         }
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Column .* has categories")
@@ -161,26 +169,14 @@ class AutoPartialLabelClassifier(BaseClassifier):
         )
 
     def _blend(self, probas: Mapping[str, FloatArray]) -> FloatArray:
-        calibration: dict[str, Any] = self.calibration_
-        scaled = calibration["sharpness"] * self._pool(probas)
-        proba: FloatArray = softmax(np.where(calibration["possible"], scaled, -np.inf), axis=1)
-        return proba
+        scaled = self.calibration_["sharpness"] * self._pool(probas)
+        return self._even_out(softmax(np.where(self.calibration_["possible"], scaled, -np.inf), 1))
 
-    def _warn_if_untrustworthy(self, candidates: CandidateSets) -> None:
-        telling = ~candidates.mask.all(axis=1)
-        inside = (self.out_of_fold_proba_ * candidates.mask)[telling]
-        if len(inside) < _FEW_ROWS:
-            reason = f"only {len(inside)} rows rule out any class, which is too few to calibrate on"
-        elif (inside.max(axis=1) / inside.sum(axis=1).clip(1e-300)).mean() < 0.6:
-            reason = (
-                "the features do little to tell a row's candidates apart, so the sets cannot show "
-                "how often a prediction is right"
-            )
-        else:
-            return
-        warn(
-            f"The confidence cannot be trusted: {reason}. Read it as a ranking, not a probability."
-        )
+    def _even_out(self, proba: FloatArray) -> FloatArray:
+        """Members break ties between inseparable classes by their order, which is no evidence."""
+        for group in self.calibration_["twins"]:
+            proba[:, group] = proba[:, group].mean(axis=1, keepdims=True)
+        return proba
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Calibrated class probabilities (m, q). A data frame's columns are matched by name."""

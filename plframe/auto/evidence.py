@@ -12,11 +12,14 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import logsumexp, softmax
 
 from plframe.candidates import CandidateSets
+from plframe.errors import counted
 from plframe.protocols import FloatArray
 
 _FLOOR = 0.02  # Members state exact zeros, and none deserves a veto.
 _PULL = 8.0  # How many rows' worth of evidence it takes to move a blend from its starting point.
 _MOST_WEIGHT = 8.0
+_FEW_ROWS = 50
+_ABOVE_CHANCE = 3.5  # Standard errors. It is high because the best of many members is judged.
 
 
 def _rarity(candidates: CandidateSets) -> FloatArray:
@@ -89,18 +92,41 @@ def logits(proba: FloatArray) -> FloatArray:
     return logs
 
 
-def posterior(candidates: CandidateSets, held_out: FloatArray, own: FloatArray) -> FloatArray:
+def distrust(candidates: CandidateSets, held_out: FloatArray) -> str | None:
+    """Why these sets cannot vouch for the calibration, if they cannot."""
+    telling = ~candidates.mask.all(axis=1)
+    mask, proba = candidates.mask[telling], held_out[telling]
+    if len(mask) < _FEW_ROWS:
+        return f"some class is ruled out in only {counted(len(mask), 'row')}, too few to calibrate"
+    predicted = proba.argmax(axis=1)
+    chance = mask.mean(axis=0)[predicted]
+    gain = mask[np.arange(len(mask)), predicted].sum() - chance.sum()
+    if gain <= _ABOVE_CHANCE * np.sqrt(chance @ (1 - chance)):
+        return "out of fold, predictions fall among the candidates no more often than by chance"
+    inside = proba * mask
+    if (inside.max(axis=1) / inside.sum(axis=1).clip(1e-300)).mean() < 0.6:
+        return (
+            "the features do little to tell a row's candidates apart, so the sets cannot show how "
+            "often a prediction is right"
+        )
+    return None
+
+
+def posterior(
+    candidates: CandidateSets, held_out: FloatArray, own: FloatArray, sharpness: float
+) -> FloatArray:
     """Training rows' confidence, from calibrated out-of-fold probabilities and the members' own.
 
     The first comes from models that saw fewer rows, and the second is not calibrated. Their
-    geometric mean is right more often than either. With votes, Bayes' rule is used instead, since
+    geometric mean is right more often than either. If calibration had to soften the members'
+    predictions, it softens their confidence too. With votes, Bayes' rule is used instead, since
     the members' own confidence would count the votes twice.
     """
     mask = candidates.mask
     logs = np.log(held_out + 1e-12)
     if candidates.votes is None:
         logs += np.log(_rarity(candidates)) * 0.5 * ~mask.all(axis=1, keepdims=True)
-        logs = 0.5 * (logs + logits(own))
+        logs = 0.5 * (logs + min(sharpness, 1) * logits(own))
     else:
         logs += _vote_worth(candidates.votes, logs) * candidates.votes
     confidence: FloatArray = softmax(np.where(mask, logs, -np.inf), axis=1)

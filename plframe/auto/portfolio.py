@@ -7,7 +7,7 @@ from typing import Any
 
 from plframe.classifier import PartialLabelClassifier
 from plframe.errors import InputError
-from plframe.registry.discovery import registry
+from plframe.registry.discovery import is_auto, registry
 from plframe.registry.parameters import literal
 from plframe.registry.specs import parse_pairs, split_commas
 
@@ -29,4 +29,6 @@ def resolve_members(members: Any) -> dict[str, PartialLabelClassifier]:
     for name, weight in members.items() if isinstance(members, Mapping) else ():
         if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
             raise InputError(f"The weight of {name!r} must be a number above 0, not {weight!r}.")
+    if any(is_auto(registry().find("preset", name)) for name in members):
+        raise InputError("`auto` cannot be one of its own members.")
     return {name: PartialLabelClassifier.from_preset(name) for name in members}

@@ -61,18 +61,26 @@ def compare(
     from plframe.evaluation.running import run
 
     reading = {key: value for key, value in asdict(options).items() if value}
+    search = {"grid": grid, "tune": tune, "tune_by": tune_by}
     given: Any = sources[0]
     if any(source.lower().endswith(".toml") for source in sources):
-        if len(sources) > 1 or preset or ambiguate or grid or tune or tune_by or reading:
+        if len(sources) > 1:
             raise InputError("An experiment file names its own data and systems. Give it alone.")
+        for key, value in {"preset": preset, "ambiguate": ambiguate, **search, **reading}.items():
+            if value:
+                flag = key.replace("_", "-")
+                raise InputError(f"--{flag} does not go with an experiment file: set it there.")
     elif not preset:
         raise InputError("Name the systems to compare, as in --preset ipal --preset pl-knn.")
     else:
-        search = {"grid": _grid(grid), "tune": _grid(tune), "tune_by": tune_by or "covering_rate"}
+        scoring = {"tune_by": tune_by} if tune_by else {}
         given = {
             "data": [{"source": source, **reading} for source in sources],
             "ambiguate": ambiguate,
-            "systems": [{"preset": name, **search} for name in preset],
+            "systems": [
+                {"preset": name, "grid": _grid(grid, name), "tune": _grid(tune, name), **scoring}
+                for name in preset
+            ],
         }
     check_report(report)
     for path in output or ():
@@ -83,23 +91,36 @@ def compare(
     for problem in experiment.problems:
         noted(problem.data)
     result = run(experiment, None if no_cache else cache, -1 if jobs is None else jobs, scheduler)
-    show_json(result.to_dict()) if as_json else show(str(result))
-    for path in filter(None, (*(output or ()), report)):
-        result.save(path)
+    try:
+        show_json(result.to_dict()) if as_json else show(str(result))
+    finally:  # A closed pipe must not cost the files.
+        for path in filter(None, (*(output or ()), report)):
+            result.save(path)
     if failed := sum(len(series.errors) for series in result._series):
         raise PlframeError(f"{failed} of the cells failed. They are in no average.")
 
 
-def _grid(entries: list[str] | None) -> dict[str, list[Any]]:
-    from plframe.registry.parameters import literal
+def _grid(entries: list[str] | None, preset: str) -> dict[str, list[Any]]:
+    from plframe.composition import assemble
+    from plframe.registry.parameters import literal, parameters_of
     from plframe.registry.specs import split_commas
+
+    def read(key: str, text: str) -> Any:
+        """As a spec would, where the preset's stage declares the parameter's type."""
+        kind, _, name = key.partition("+")[0].replace("__", ".").partition(".")
+        if kind in (*KINDS, "scale") and not name:
+            return text
+        stage = getattr(assemble({"preset": preset}), kind, None) if kind in KINDS else None
+        declared = parameters_of(type(stage)).get(name)
+        value = declared.parse(text) if declared else None
+        return value if declared and declared.accepts(value) else literal(text)
 
     grid = {}
     for entry in entries or ():
-        key, equals, values = entry.partition("=")
-        if not equals or key.strip() in grid:
-            raise InputError(f"Expected a new key=value,value,... but found {entry!r}.")
-        grid[key.strip()] = [
-            v if key.strip() in (*KINDS, "scale") else literal(v) for v in split_commas(values)
-        ]
+        key, equals, values = (part.strip() for part in entry.partition("="))
+        if not equals:
+            raise InputError(f"Expected key=value,value,... but found {entry!r}.")
+        if key in grid:
+            raise InputError(f"{key!r} is given twice. List its values once, with commas.")
+        grid[key] = [read(key, text) for text in split_commas(values)]
     return grid

@@ -59,16 +59,18 @@ def compose(
         },
         "split": "file" if data.test else "folds" if data.groups is None else "grouped folds",
         "folds": 1 if data.test else folds,
-        "repeats": 1 if data.test else repeats,
+        "repeats": 1 if data.test else len(scores["folds"]) // folds,
         "per_fold": scores["folds"],
         "composition": describe(model),
         "flags": flags(model),
         "seed": seed,
         "versions": versions(model),
     }
-    show_json(record) if as_json else show(_table(record))
-    if report:
-        result.save(report)
+    try:
+        show_json(record) if as_json else show(_table(record))
+    finally:  # A closed pipe must not cost the report.
+        if report:
+            result.save(report)
 
 
 _COMPARISON_ONLY = ("setting", "system", "parameters", "test", "errors")

@@ -48,18 +48,20 @@ def disambiguate(
 
     model = stages.model(seed, jobs)
     check_tables(table, review, options.paths(source), as_json)
+    data = options.load(source, ambiguate, seed)
     frame = labelling.disambiguate(
-        options.load(source, ambiguate, seed),
+        data,
         model,
         min_confidence=table.min_confidence,
         all_classes=table.all_classes,
         check_outside=check_outside,
     )
-    record = explain(model, stages)
+    record = explain(model, stages, data)
     if check_outside and (flagged := int(frame["outside"].notna().sum())):
+        advice = "" if model.miss_rate else " --miss-rate lets a row leave its set."
         warn(
             f"In {counted(flagged, 'row')} the features point firmly outside the candidates: see "
-            "the column `outside`. --miss-rate lets a row leave its set.",
+            f"the column `outside`.{advice}",
             Notice,
         )
     if review:

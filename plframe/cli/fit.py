@@ -35,7 +35,7 @@ def fit(
     check_outputs([output], options.paths(source))
     data = options.load(source, ambiguate, seed)
     fit_with_groups(model, data.X, data.y, data.groups)
-    record = explain(model, stages)
+    record = explain(model, stages, data)
     remember_reading(model, data)
     save_model(model, output)
     rows, classes = data.y.shape

@@ -43,7 +43,7 @@ class Stages:
         float | None, option("Share of sets that may miss the truth. Default: 0.", "SHARE")
     ] = None
     members: Annotated[
-        str | None, option("auto: presets to try, or name=weight,... to blend.", "LIST")
+        list[str] | None, option("auto: presets to try, or name=weight,... to blend.", "LIST")
     ] = None
     time_budget: Annotated[float | None, option("auto: seconds for one fit.", "SECONDS")] = None
 
@@ -52,7 +52,8 @@ class Stages:
         from plframe.runtime import thread_count
 
         thread_count(jobs)
-        return assemble(asdict(self), seed, jobs)
+        members = ",".join(self.members) if self.members else None
+        return assemble(asdict(self) | {"members": members}, seed, jobs)
 
 
 @dataclass(frozen=True)

@@ -59,11 +59,14 @@ def deliver(frame: Any, table: TableOptions, as_json: bool, details: dict[str, A
         show(f"Wrote {counted(len(frame), 'row')} to {table.output}.")
 
 
-def explain(model: Any, stages: Stages) -> dict[str, Any]:
-    """Tell the user what `auto` did, or that their solver was idle. Returns the fit's record."""
+def explain(model: Any, stages: Stages, data: Any) -> dict[str, Any]:
+    """Tell the user which method ran, and what it could not do. Returns the fit's record."""
     from plframe.classifier import idle_solver_message
     from plframe.composition import describe, flags, versions
+    from plframe.evaluation.inspection import inseparable
 
+    for message in inseparable(data.y):
+        warn(message)
     record = {
         "composition": describe(model),
         "flags": flags(model),
@@ -83,6 +86,8 @@ def explain(model: Any, stages: Stages) -> dict[str, Any]:
         again = f"To repeat this choice: {record['flags']} --seed {model.random_state}"
         warn(f"auto tried these, out of fold:\n{table}\n{again}", Notice)
         return record | {"trials": model.trials_}
+    if stages.preset is None:
+        warn(f"These flags choose a composition in place of auto: {record['flags']}", Notice)
     if stages.solver and not model._calls_solver():
         warn(idle_solver_message(model))
     return record

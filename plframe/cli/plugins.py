@@ -11,7 +11,7 @@ from plframe.cli.console import show, show_json
 from plframe.cli.options import Json, option, register
 from plframe.errors import InputError, PlframeError, counted, require, unknown
 from plframe.layout import aligned
-from plframe.registry.discovery import Entry, registry
+from plframe.registry.discovery import Entry, is_auto, registry
 from plframe.registry.hooks import KINDS
 
 app = typer.Typer(
@@ -120,7 +120,9 @@ def check(
     examples: Annotated[int, typer.Option(min=1, metavar="N", help="Inputs for each rule.")] = 25,
     as_json: Json = False,
 ) -> None:
-    """Run the conformance suite on a component. It exits with 1 if a rule is broken.
+    """Run the conformance suite on a component, or on a preset's stages.
+
+    It exits with 1 if a rule is broken.
 
     \b
     Examples:
@@ -131,13 +133,11 @@ def check(
     from plframe.testing.conformance import run_suite
 
     bare = name.partition(":")[0]
-    kinds = dict.fromkeys(entry.kind for entry in _named(bare, kind) if entry.kind != "preset")
-    if not kinds:
-        raise InputError(f"{name!r} is a preset. Check its components one by one.")
+    specs = {entry.kind: name for entry in _named(bare, kind) if entry.kind != "preset"}
     results = [
-        {"kind": each, "name": bare, "check": title, "failure": failure}
-        for each in kinds
-        for title, failure in run_suite(name, each, examples)
+        {"kind": each, "name": spec.partition(":")[0], "check": title, "failure": failure}
+        for each, spec in (specs or _stages_of(name)).items()
+        for title, failure in run_suite(spec, each, examples)
     ]
     if as_json:
         show_json({"results": results})
@@ -146,6 +146,16 @@ def check(
         show("{kind} {name}: {check} ... ".format(**result) + verdict)
     if failed := sum(bool(result["failure"]) for result in results):
         raise PlframeError(f"{bare} failed {counted(failed, 'check')}.")
+
+
+def _stages_of(preset: str) -> dict[str, str]:
+    from plframe.classifier import PartialLabelClassifier
+
+    if is_auto(registry().find("preset", preset)):
+        raise InputError("`auto` has no stages of its own. Check its members one by one.")
+    model = PartialLabelClassifier.from_preset(preset)
+    model._check()
+    return {kind: getattr(model, kind) for kind in KINDS}
 
 
 for _command in (list_, describe, new, check):

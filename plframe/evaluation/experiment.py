@@ -15,7 +15,7 @@ from plframe.composition import ALL_SETTINGS, assemble
 from plframe.datasets.ambiguity import Ambiguity
 from plframe.datasets.loading import ambiguated, fetch, is_named
 from plframe.datasets.published import data_folder
-from plframe.errors import InputError, listing, unknown
+from plframe.errors import InputError, listing, unknown, warn
 from plframe.evaluation.scores import SCORERS
 from plframe.evaluation.trials import System, subset
 from plframe.evaluation.tuning import at_point, grid_points
@@ -102,6 +102,11 @@ def _entries(table: Mapping[str, Any], key: str, short: str) -> list[Mapping[str
 
 def _check_keys(table: Mapping[str, Any], known: tuple[str, ...], what: str) -> None:
     for key in table:
+        if key in _KEYS and key not in known:
+            raise InputError(
+                f"{key!r} is a key of the experiment, not of a {what} entry. In TOML, put it above "
+                "the first [[table]]."
+            )
         if key not in known:
             raise unknown(f"{what} key", key, known)
 
@@ -123,6 +128,12 @@ def _flat(grid: Any, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def _name_part(key: str, value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return value if isinstance(value, str) else f"{key}={value}"
+
+
 def _system(entry: Mapping[str, Any], seed: int) -> System:
     _check_keys(entry, _SYSTEM_KEYS, "system")
     settings = {key: entry[key] for key in ALL_SETTINGS if entry.get(key) is not None}
@@ -132,8 +143,15 @@ def _system(entry: Mapping[str, Any], seed: int) -> System:
         raise InputError(
             "A system is a preset's name, or a table with `preset`, stages or `model`."
         )
+    if not (settings or "model" in entry):
+        raise InputError(
+            f"System {entry.get('name', '')!r} has no `preset` and no stage. Its `name` is only "
+            "what tables call it."
+        )
+    if not entry.get("tune") and (idle := {"tune_by", "tune_folds"} & set(entry)):
+        raise InputError(f"{listing(sorted(idle))} has no effect without `tune`.")
     model = entry["model"] if "model" in entry else assemble(settings, seed)
-    parts = [f"{k}={v}" if k == "rounds" else str(v) for k, v in settings.items()]
+    parts = [_name_part(key, value) for key, value in settings.items()]
     system = System(
         str(entry.get("name") or " ".join(parts) or type(model).__name__),
         model,
@@ -146,7 +164,10 @@ def _system(entry: Mapping[str, Any], seed: int) -> System:
     ShuffledKFold(system.tune_folds)
     reported = {name for key in system.grid for name in (key, re.split(r"\.|__", key)[0])}
     if both := reported & set(system.tune):
-        raise InputError(f"System {system.name!r} has {listing(both)} in both `grid` and `tune`.")
+        raise InputError(
+            f"System {system.name!r} varies {listing(both)} in both `grid` and `tune`, so the "
+            "tuned value would replace the grid's."
+        )
     try:
         for point in grid_points({**system.grid, **system.tune}):
             at_point(model, point)
@@ -181,7 +202,7 @@ def _problems(
             raise InputError(f"Each data entry needs a `source`, a file or a name; not {data!r}.")
         options = {key: entry[key] for key in _DATA_KEYS[4:] if entry.get(key) is not None}
         for key in {"taxonomy", "embeddings"} & set(options):
-            options[key] = folder / options[key]
+            options[key] = folder / str(options[key])
             files.append(options[key])
         places = [place / data for place in (folder, data_folder()) if place]
         source = data if is_named(data) else next((p for p in places if p.is_file()), data)
@@ -191,6 +212,8 @@ def _problems(
     if rows is not None:
         if not isinstance(rows, int) or rows < 2:
             raise InputError(f"`rows` must be a whole number of 2 or more, not {rows!r}.")
+        if rows > len(data.X):
+            warn(f"`rows` is {rows:,}, but {data.name} has only {len(data.X):,}.")
         chosen = np.sort(np.random.default_rng(seed).permutation(len(data.X))[:rows])
         data = replace(subset(data, chosen), test=data.test, notes=data.notes)
     name = str(entry.get("name", data.name))

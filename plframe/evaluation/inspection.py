@@ -2,16 +2,15 @@
 
 import difflib
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from plframe.candidates import CandidateSets
+from plframe.candidates import CandidateSets, twins
 from plframe.errors import counted, listing
-from plframe.io import Dataset
+from plframe.io.dataset import NO_CANDIDATES, Dataset
 
 _MOST_ROWS = 20_000
 
@@ -32,7 +31,7 @@ def inspect_data(data: Dataset) -> dict[str, Any]:
     }
     sets = data.candidates
     if sets is None:
-        summary["warnings"].append("There are true labels only: --ambiguate makes candidate sets.")
+        summary["warnings"].append(NO_CANDIDATES)
         return summary
     sizes = sets.mask.sum(axis=1)
     counts = zip(
@@ -62,14 +61,15 @@ def _constant_features(frame: Any) -> Iterator[str]:
 def _class_problems(sets: CandidateSets) -> Iterator[str]:
     if len(sets.classes) == 1:
         yield "There is only one class."
-    by_rows = defaultdict(list)
-    for name, rows in zip(sets.classes, sets.mask.T, strict=True):
-        by_rows[np.packbits(rows).tobytes() if rows.any() else None].append(name)
-    for key, names in by_rows.items():
-        if key is None:
-            yield f"No row singles out {listing(names)} as a candidate: it cannot be learnt."
-        elif len(names) > 1:
-            yield f"{listing(names)} always appear together, so they cannot be told apart."
+    if len(unseen := sets.classes[~sets.mask.any(axis=0)]):
+        yield f"No row singles out {listing(unseen)} as a candidate: it cannot be learnt."
+    yield from inseparable(sets)
+
+
+def inseparable(sets: CandidateSets) -> Iterator[str]:
+    for group in twins(sets):
+        names = listing(sets.classes[group])
+        yield f"{names} always appear together, so they cannot be told apart."
 
 
 def _typos(sets: CandidateSets) -> Iterator[str]:

@@ -32,7 +32,7 @@ def disambiguate(
 
     The columns are the id, if any, `label`, `confidence`, `runner_up`, `runner_up_confidence`,
     `candidates` and `outside`. The last names a class that is not a candidate, where the
-    features, judged out of fold, point firmly to it.
+    features, judged out of fold, point firmly to it, or to which `miss_rate` let the row move.
 
     Parameters
     ----------
@@ -59,6 +59,8 @@ def disambiguate(
         proba = _held_out(model, data)
         outsider, outside = best_outsider(proba, candidates.mask)
         firm = (outside > 0.5) & (outside > _FIRM * (proba * candidates.mask).sum(axis=1))
+        left = ~candidates.contains(model.transduction_)
+        firm, outsider = firm | left, np.where(left, model.confidence_.argmax(axis=1), outsider)
         extra["outside"] = np.where(firm, model.classes_.astype(object)[outsider], np.array(None))
     return _table(data, model.classes_, model.confidence_, min_confidence, all_classes, extra)
 

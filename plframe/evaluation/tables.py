@@ -1,6 +1,7 @@
 """A comparison's tables, as plain text, Markdown, LaTeX and a data frame."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -65,6 +66,9 @@ def grids(result: Comparison) -> list[Grid]:
         counts = [[n, *("/".join(map(str, c[n])) for c in (plain, corrected))] for n in plain]
         header = ["against", "paired t-test", "corrected resampled"]
         found.append(Grid(f"Win/tie/loss of {baseline}.", [header, *counts]))
+    tuned = {system.name for system in result._experiment.systems if system.tune}
+    if rows := [[problem_name(s), s.label, _usual(s)] for s in result._series if s.system in tuned]:
+        found.append(Grid("What tuning chose most often.", [["data", "system", "values"], *rows]))
     found.append(Grid("Mean seconds for one fit.", _pivot(result._series, seconds)))
     failures = [
         [problem_name(s), s.label, f"{len(s.errors)} of {len(s.results)}", s.errors[0]]
@@ -74,6 +78,14 @@ def grids(result: Comparison) -> list[Grid]:
     if failures:
         found.append(Grid("Failures.", [["data", "system", "folds", "first error"], *failures]))
     return found
+
+
+def _usual(series: Series) -> str:
+    texts = [" ".join(f"{k}={v}" for k, v in each.items()) for each in series.values("chosen")]
+    if not texts:
+        return "failed"
+    text, count = Counter(texts).most_common(1)[0]
+    return f"{text} ({count} of {len(texts)} folds)"
 
 
 def _score_of(result: Comparison, series: Series) -> str:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -14,12 +15,13 @@ from plframe.auto import AutoPartialLabelClassifier
 from plframe.base import fit_with_groups
 from plframe.candidates import CandidateSets, class_indices
 from plframe.composition import flags
-from plframe.errors import InputError, Notice, listing
+from plframe.errors import InputError, Notice, counted, listing, warn
 from plframe.evaluation.tuning import at_point, tune
 from plframe.features import take_rows
 from plframe.folds import ShuffledKFold
 from plframe.io import Dataset
 from plframe.protocols import FloatArray, IntArray
+from plframe.runtime import row_blocks
 from plframe.sharing import SharedWork
 
 SCORES = ("accuracy", "covering_rate", "disambiguation_accuracy")
@@ -58,7 +60,18 @@ def make_folds(data: Dataset, folds: int, repeats: int, seed: int) -> list[Fold]
         if data.test.truth is None and data.test.candidates is None:
             raise InputError(f"The test rows of {data.name} have no labels to score against.")
         return [Fold(0, np.arange(len(data.y)), None)]
-    return [Fold(i, *rows) for i, rows in enumerate(splitter.split(data.y, groups=data.groups))]
+    splits = list(splitter.split(data.y, groups=data.groups))
+    # With few groups or rows, a shuffle can give the same folds again. Counted twice, they would
+    # make any difference look significant.
+    distinct: dict[frozenset[bytes], list[tuple[IntArray, IntArray]]] = {}
+    for block in row_blocks(len(splits), folds):
+        distinct.setdefault(frozenset(test.tobytes() for _, test in splits[block]), splits[block])
+    if len(distinct) < repeats:
+        warn(
+            f"{data.name}: the {repeats} repeats gave only {counted(len(distinct), 'way')} of "
+            f"splitting it into {folds} folds. Each is run and counted once."
+        )
+    return [Fold(i, *rows) for i, rows in enumerate(chain.from_iterable(distinct.values()))]
 
 
 def subset(data: Dataset, rows: IntArray) -> Dataset:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from plframe.auto import AutoPartialLabelClassifier
 from plframe.base import checked_data, fit_with_groups
 from plframe.composition import require_ours
-from plframe.errors import InputError, unknown
+from plframe.errors import InputError, listing, unknown
 from plframe.evaluation.scores import SCORERS
 from plframe.features import check_values, take_rows
 from plframe.folds import ShuffledKFold
@@ -37,6 +38,11 @@ def at_point(model: Any, point: Mapping[str, Any]) -> Any:
         for key, value in point.items()
         for name in key.split("+")
     }
+    if isinstance(model, AutoPartialLabelClassifier) and (foreign := values.keys() - vars(model)):
+        raise InputError(
+            f"`auto` chooses its own stages, and has no {listing(foreign).replace('__', '.')}. "
+            "Vary that in another preset."
+        )
     try:
         changed = clone(require_ours(model)).set_params(**values)
     except ValueError as error:

@@ -13,6 +13,11 @@ from plframe.errors import InputError
 from plframe.features import as_rows, is_frame
 from plframe.protocols import LabelArray
 
+NO_CANDIDATES = (
+    "There are true labels but no candidate sets, and true labels only score. Name the candidates "
+    "with --candidates, --annotators or --indicators, or make some with --ambiguate p=0.3,r=1."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -67,8 +72,5 @@ class Dataset:
     def y(self) -> CandidateSets:
         """The candidate sets, or an error if there are none."""
         if self.candidates is None:
-            raise InputError(
-                f"{self.name} has true labels but no candidate sets, and true labels only score. "
-                "Name the candidates with --candidates, or make some with --ambiguate p=0.3,r=1."
-            )
+            raise InputError(f"{self.name}: {NO_CANDIDATES}")
         return self.candidates

@@ -1,7 +1,7 @@
 """The choices a user can make about how a file is read."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -109,7 +109,21 @@ def make_options(values: dict[str, Any]) -> ReadOptions:
         for name, value in values.items()
         if value is not None
     }
+    for name, value in given.items():
+        _check_type(name, value, defaults[name])
     return ReadOptions(**given)
+
+
+def _check_type(name: str, value: Any, default: Any) -> None:
+    if default is False:
+        fits, expected = isinstance(value, bool), "true or false"
+    elif default is None:
+        fits, expected = isinstance(value, str | os.PathLike), "text"
+    else:
+        fits = isinstance(value, Collection) and all(isinstance(item, str) for item in value)
+        expected = "text, or a list of texts"
+    if not fits:
+        raise InputError(f"The reading option {name!r} must be {expected}, not {value!r}.")
 
 
 def refuse_others(options: ReadOptions, allowed: Sequence[str], what: str) -> None:

@@ -189,8 +189,11 @@ def _entry(record: Component | Preset, distribution: str, version: str) -> Entry
         for key, value in record.settings.items():
             if key not in SETTINGS:
                 raise unknown("preset setting", key, SETTINGS)
-            if not isinstance(value, str | int):
-                raise InputError(f"Preset {record.name!r}: {key} must be a spec, not {value!r}.")
+            if not isinstance(value, int if key == "rounds" else str):
+                expected = "a whole number" if key == "rounds" else "text"
+                raise InputError(
+                    f"Preset {record.name!r}: {key} must be {expected}, not {value!r}."
+                )
         return Entry("preset", *origin, settings=dict(record.settings), auto=bool(record.auto))
     if record.kind not in KINDS:
         raise unknown("kind", record.kind, KINDS)

@@ -111,6 +111,8 @@ def parameter(cls: type[Any], name: str, owner: str) -> Parameter:
         return known[name]
     if open_keywords(cls):
         return Parameter(name, None, Any)
+    if not known:
+        raise InputError(f"The component {owner!r} has no parameters, so {name!r} cannot be set.")
     raise unknown(f"{owner} parameter", name, known)
 
 

@@ -15,7 +15,10 @@ def create_plugin(name: str, kind: str, parent: Path) -> None:
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
-        raise InputError(f"The name {name!r} must be letters and digits, joined by '-' or '_'.")
+        raise InputError(
+            f"The name {name!r} must start with a letter, and be letters and digits joined by "
+            "'-' or '_'."
+        )
     words = re.split("[-_]", name)
     # The prefix keeps a plugin called `json` or `numpy` from shadowing the real one.
     package = "_".join(["plframe", *words]).lower()

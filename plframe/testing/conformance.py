@@ -63,7 +63,7 @@ def run_suite(component: Any, kind: str, examples: int) -> Iterator[tuple[str, s
         return
     yield "cloning", None
     seeded = build(kind, component, seed=0)
-    checks = rules.RULES | ({"optimality": rules.optimality} if kind == "solver" else {})
+    checks = rules.RULES | rules.RULES_BY_KIND.get(kind, {})
     for title, rule in checks.items():
         failure = _search(rule, seeded, kind, examples)
         yield title, failure

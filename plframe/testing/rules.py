@@ -4,7 +4,7 @@ import copy
 import json
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import joblib
@@ -175,6 +175,21 @@ def saving(component: Any, case: Case) -> None:
     _require_same(expected, found, "save and load", f"{advice}; once loaded its output differs")
 
 
+def independence(component: Any, case: Any) -> None:
+    # Rounding differs with the size of a batch, and would decide ties. Scattered rows have none.
+    rng, known = np.random.default_rng(0), next(iter(case.arrays()))
+    case = replace(case, **{n: rng.normal(size=getattr(case, n).shape) for n in (known, "queries")})
+    learnt = case.learn(fresh(component))
+    together = case.answer(learnt)
+    alone = replace(case, queries=case.queries[-1:]).answer(learnt)
+    if not np.allclose(together[-1:], alone, rtol=0, atol=1e-4 * np.abs(together).max()):
+        raise BrokenRule(
+            "row by row",
+            "a query's output must not depend on the other queries, as rows come in blocks of any "
+            "size: learn what it needs in fit (tried on random features of these shapes)",
+        )
+
+
 def optimality(component: Any, case: Any) -> None:
     """Judged by the objective, since the weights themselves need not be unique."""
     for index, (gram, rhs, weights) in enumerate(
@@ -197,4 +212,9 @@ RULES: dict[str, Callable[[Any, Case], None]] = {
     "repeatable under a seed": repeatability,
     "pickling": pickling,
     "save and load": saving,
+}
+RULES_BY_KIND: dict[str, dict[str, Callable[[Any, Case], None]]] = {
+    "metric": {"row by row": independence},
+    "predictor": {"row by row": independence},
+    "solver": {"optimality": optimality},
 }

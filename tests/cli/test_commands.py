@@ -1,11 +1,13 @@
 import csv
 import errno
 import os
+import select
 import shlex
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -204,6 +206,10 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_the_work(monkeypatch):
             shown += os.read(ours, 4096)
         time.sleep(0.1)
         process.send_signal(signal.SIGINT)
+        deadline = time.monotonic() + 60
+        with suppress(OSError):  # Read on, as a terminal does: a full one would block the exit.
+            while select.select([ours], [], [], 60)[0] and os.read(ours, 4096):
+                assert time.monotonic() < deadline
         assert process.wait(60) == 130 and not Path("m.plf").exists()
     finally:
         process.kill()

@@ -13,7 +13,7 @@ import pytest
 from scipy import stats
 
 from helpers import ROOT, blobs, cli, cli_json, spawn, write, write_blobs
-from plframe import AutoPartialLabelClassifier, InputError, PartialLabelClassifier
+from plframe import AutoPartialLabelClassifier, InputError, PartialLabelClassifier, PlframeWarning
 from plframe.evaluation import (
     ShuffledKFold,
     approximated_accuracy,
@@ -304,7 +304,13 @@ def test_every_output_and_names_stay_text():
             'data = "digits"\nsystems = {preset = "ipal", grid = {"predictor.k" = [1]}}',
             "n_neighbors",
         ),
-        ('data = "digits"\nsystems = {preset = "ipal", tune_by = "accuracy"}', "covering_rate"),
+        ("data = 'digits'\nsystems = {rounds = 1, tune.rounds = [1], tune_by = 'x'}", "covering"),
+        ("data = 'digits'\n[[systems]]\nname = 'ipal'", "no `preset` and no stage"),
+        ("data = 'digits'\n[[systems]]\npreset = 'ipal'\nfolds = 5", "above the first"),
+        ("data = 'digits'\nsystems = {preset = 'ipal', tune_folds = 5}", "without `tune`"),
+        ("data = 'digits'\nsystems = {preset = 'auto', grid.rounds = [1]}", "its own stages"),
+        ("systems = 'ipal'\ndata = {source = 'a.csv', case_sensitive = 'false'}", "true or false"),
+        ("systems = 'ipal'\ndata = {source = 'a.csv', ignore = 5}", "'ignore' must be text"),
     ],
 )
 def test_a_wrong_experiment(text, message):
@@ -350,3 +356,18 @@ def test_none_is_a_name_in_a_grid_of_stages():
         "compare", "pets.csv", "--preset", "ipal", "--grid", "disambiguator=none,ipal", "-j", 1
     )
     assert [entry["parameters"]["disambiguator"] for entry in result["results"]] == ["none", "ipal"]
+
+
+def test_repeats_that_give_the_same_folds_count_once():
+    grouped = replace(DATA, groups=np.arange(90) // 15)
+    experiment = {"data": grouped, "folds": 6, "systems": ["ipal", "pl-knn"]}
+    with pytest.warns(PlframeWarning, match="20 repeats gave only 1 way"):
+        repeated = compare(experiment | {"repeats": 20}).summary()
+    assert repeated[1]["test"] == compare(experiment).summary()[1]["test"]
+    assert len(compare(experiment | {"folds": 2, "repeats": 2}).summary()[0]["folds"]) == 4
+
+
+def test_the_table_says_what_tuning_chose():
+    tuned = {"preset": "pl-knn", "tune": {"predictor.n_neighbors": [60, 5]}}
+    result = compare({"data": DATA, "folds": 3, "systems": tuned})
+    assert "predictor.n_neighbors=5 (3 of 3 folds)" in str(result)

@@ -51,6 +51,7 @@ BROKEN = {
         "return [plframe.Component", "return [42, plframe.Component"
     ),
     "Unknown kind": GOOD.replace('"metric", "', '"metrik", "'),
+    "must be a whole number": GOOD.replace('{"metric"', '{"rounds": "2", "metric"'),
     "Unknown preset setting": GOOD.replace('{"metric"', '{"metrik"'),
 }
 
@@ -174,3 +175,18 @@ PIECES = [
 def test_any_spec_gives_a_component_or_our_error(start, pieces):
     with suppress(InputError):
         assert hasattr(build("metric", start + "".join(pieces)), "transform")
+
+
+def test_a_grid_reads_values_by_their_declared_type(install_plugin):
+    install_plugin("good-one", GOOD)
+    flags = "--preset", "stretched", "--grid", "metric.tag=007,1.10", "--folds", 2, "-j", 1
+    write_blobs()
+    results = cli_json("compare", "pets.csv", *flags)["results"]
+    assert [entry["parameters"]["metric.tag"] for entry in results] == ["007", "1.10"]
+
+
+def test_a_preset_can_be_checked(install_plugin):
+    install_plugin("good-one", GOOD.replace("stretch:factor", "strech:factor"))
+    assert "Did you mean 'stretch'" in cli("plugins", "check", "stretched", code=2).stderr
+    results = cli_json("plugins", "check", "pl-knn", "--examples", 2)["results"]
+    assert {result["name"] for result in results} == {"identity", "none", "knn", "nnls"}

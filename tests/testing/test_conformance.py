@@ -79,6 +79,11 @@ class NeedsTenRows(Metric):
         return self
 
 
+class CentresEachBatch(Metric):
+    def transform(self, X):
+        return X - X.mean(axis=0)
+
+
 class Leaks:
     def disambiguate(self, space, prior):
         return np.full(prior.shape, 1 / prior.shape[1])
@@ -123,6 +128,7 @@ class Clips:
         (HidesItsState, "save and load"),
         (HoldsAnObject, "save and load"),
         (NeedsTenRows, "no exception"),
+        (CentresEachBatch, "row by row"),
         (Leaks, "candidates only"),
         (Unnormalised, "sums to one"),
         (Negative, "non-negative"),
