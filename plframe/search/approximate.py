@@ -40,14 +40,17 @@ class ApproximateSearch:
         self.layout = layout or self._partition()
         centroids, cells = self.layout["centroids"], self.layout["cells"]
         # faiss trusts its input, and a layout can come from a file.
-        if centroids.shape[1:] != (d,) or cells.shape != (n,):
+        if centroids.shape[1:] != (d,) or cells.shape != (n,) or not np.isfinite(centroids).all():
             raise ValueError("the neighbour index does not fit the training rows")
         if cells.min() < 0 or cells.max() >= len(centroids):
             raise ValueError("the neighbour index names a cell that it does not have")
         self._quantizer = faiss.IndexFlatL2(d)
         self._quantizer.add(centroids)
         self._index = faiss.IndexIVFFlat(self._quantizer, d, len(centroids))
-        self._index.nprobe, self._index.max_codes = MOST_CELLS_SCANNED, ROWS_SCANNED
+        self._index.nprobe = min(MOST_CELLS_SCANNED, len(centroids))
+        self._index.max_codes = ROWS_SCANNED
+        # On thousands of cells this finds the nearest in under half of faiss's own time.
+        self._cell_search = ExactSearch(Coordinates(centroids.astype(np.float64), "euclidean"))
         for block in coordinates.blocks():
             rows, homes = self._single(coordinates[block]), cells[block].astype(np.int64)
             self._index.add_core(len(rows), faiss.swig_ptr(rows), None, faiss.swig_ptr(homes))
@@ -82,7 +85,13 @@ class ApproximateSearch:
     ) -> tuple[IntArray, FloatArray]:
         """As `ExactSearch.query`. The distances are exact; a true neighbour may be missed."""
         require_faiss().omp_set_num_threads(1)  # The caller spreads blocks over threads.
-        _, found = self._index.search(self._single(queries), k + 1)
+        rows = self._single(queries)
+        nearby = [
+            self._cell_search.query(rows[block].astype(np.float64), self._index.nprobe, None)[0]
+            for block in row_blocks(len(rows), self._cell_search.block_size)
+        ]
+        cells = np.concatenate(nearby, dtype=np.int64)
+        _, found = self._index.search_preassigned(rows, k + 1, cells, np.zeros(cells.shape, "f4"))
         usable = found >= 0 if own is None else (found >= 0) & (found != own[:, None])
         indices, distances = nearest_among(
             self._coordinates, queries, np.nonzero(usable)[0], found[usable], k

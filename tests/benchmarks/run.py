@@ -123,14 +123,16 @@ def spfml_fit():
 
 def growth(name, model, n, d, dtype=np.float64):
     small = synthetic(n // 10, d, 20, dtype)
-    seconds, memory = best(lambda: model.fit(*small), 2), peak()
-    print(f"{name} fit, {n // 10:,} × {d}: {seconds:.4g} s, peak {memory:.2f} GB", flush=True)
-    print("   ", getattr(model, "weights_", model.search))
+    model.fit(*small)  # Imports and other one-off costs would flatter the ratio.
+    before, memory = best(lambda: model.fit(*small)), peak()
     large = synthetic(n, d, 20, dtype)
-    ratio = best(lambda: model.fit(*large)) / seconds
-    print(f"{name} fit, {n:,} × {d}: {ratio * seconds:.4g} s ({ratio:.1f}×), peak {peak():.2f} GB")
+    seconds = best(lambda: model.fit(*large))
+    print(f"{name} fit, {n:,} × {d}: {seconds:.4g} s, peak {peak():.2f} GB", flush=True)
     print("   ", getattr(model, "weights_", model.search))
     latency(f"{name} on {n:,} rows", model, large[0])
+    # A long run cannot be the best of several, so the short one is a mean, taken either side of it.
+    tenth = (before + best(lambda: model.fit(*small))) / 2
+    print(f"    a tenth of the rows: {tenth:.4g} s, peak {memory:.2f} GB; {seconds / tenth:.1f}×")
 
 
 def ipal_million():
