@@ -29,7 +29,7 @@ def load_variables(path: Path) -> dict[str, Any]:
             return dict(_hdf5_members(path, h5py, file, ""))
     shapes = [shape for _, shape, kind in scipy.io.whosmat(path) if kind != "sparse"]
     limits.check_unpacked(sum(8 * math.prod(shape) for shape in shapes), path.name)
-    return dict(_mat_members(scipy.io.loadmat(path, struct_as_record=True), ""))
+    return dict(_mat_members(scipy.io.loadmat(path, struct_as_record=True, spmatrix=False), ""))
 
 
 def load_matrix(path: Path) -> FloatArray:
