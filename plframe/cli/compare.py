@@ -105,12 +105,14 @@ def _grid(entries: list[str] | None, preset: str) -> dict[str, list[Any]]:
     from plframe.registry.parameters import literal, parameters_of
     from plframe.registry.specs import split_commas
 
+    model = assemble({"preset": preset}) if entries else None
+
     def read(key: str, text: str) -> Any:
         """As a spec would, where the preset's stage declares the parameter's type."""
         kind, _, name = key.partition("+")[0].replace("__", ".").partition(".")
         if kind in (*KINDS, "scale") and not name:
             return text
-        stage = getattr(assemble({"preset": preset}), kind, None) if kind in KINDS else None
+        stage = getattr(model, kind, None) if kind in KINDS else None
         declared = parameters_of(type(stage)).get(name)
         value = declared.parse(text) if declared else None
         return value if declared and declared.accepts(value) else literal(text)

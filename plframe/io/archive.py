@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from plframe import __version__, limits
+from plframe import __version__
 from plframe.errors import InputError
 from plframe.io.atomic import replacing
+from plframe.io.formats import check_archive
 
 FORMAT = "plframe-model"
 VERSION = 1
@@ -49,7 +50,6 @@ class Writer:
 class Reader:
     def __init__(self, archive: zipfile.ZipFile, source: str) -> None:
         self._archive = archive
-        limits.check_unpacked(sum(member.file_size for member in archive.infolist()), source)
         manifest = json.loads(archive.read(_MANIFEST))
         if manifest["format"] != FORMAT or manifest["version"] < 1:
             raise ValueError("its manifest is not a model's")
@@ -77,5 +77,6 @@ class Reader:
 
 @contextmanager
 def reading(path: Path) -> Iterator[Reader]:
+    check_archive(path)
     with zipfile.ZipFile(path) as archive:
         yield Reader(archive, path.name)

@@ -144,9 +144,10 @@ def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> D
         table = one_row_an_item(table, roles, items, first)
     if by_name:
         encoder = model._encoder
-        is_number = dict(zip(encoder.names_ or (), encoder.categories_, strict=False))
+        categories = dict(zip(encoder.names_ or (), encoder.categories_, strict=False))
         kinds = {
-            c: None if is_number[n] is not None else read_column(table, c) for n, c in found.items()
+            c: None if categories[n] is not None else read_column(table, c)
+            for n, c in found.items()
         }
         frame = make_frame(table, kinds, chosen.decimal).set_axis(list(found), axis=1)
         if blank := int(frame.isna().sum().sum()):

@@ -1,6 +1,7 @@
 """Parameters and fitted state as JSON and arrays. Decoding calls nothing that the file names."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,7 @@ def is_fitted_name(name: str) -> bool:
     return name.endswith("_") and not name.startswith("_")
 
 
+@cache
 def _estimators() -> dict[str, Any]:
     from sklearn.utils import all_estimators
 

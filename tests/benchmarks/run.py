@@ -121,11 +121,11 @@ def spfml_fit():
     report("SPFML fit, 100,000 × 64", ours, search)
 
 
-def growth(name, model, n, d, dtype=np.float64):
-    small = synthetic(n // 10, d, 20, dtype)
+def growth(name, model, n, d):
+    small = synthetic(n // 10, d, 20)
     model.fit(*small)  # Imports and other one-off costs would flatter the ratio.
     before, memory = best(lambda: model.fit(*small)), peak()
-    large = synthetic(n, d, 20, dtype)
+    large = synthetic(n, d, 20)
     seconds = best(lambda: model.fit(*large))
     print(f"{name} fit, {n:,} × {d}: {seconds:.4g} s, peak {peak():.2f} GB", flush=True)
     print("   ", getattr(model, "weights_", model.search))
