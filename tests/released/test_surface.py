@@ -1,0 +1,56 @@
+"""Each release's record, from `tests/surface.py`, must still hold. Records are never rewritten."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import surface
+from helpers import blobs
+from plframe import AutoPartialLabelClassifier, CandidateSets, PartialLabelClassifier
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.json")), ids=lambda path: path.stem)
+def released(request):
+    return json.loads(request.param.read_text())
+
+
+def test_released_calls_still_bind(released):
+    for name, now in surface.signatures(released["signatures"]).items():
+        then = released["signatures"][name]
+        positional = [p[0] for p in then if p[1]]
+        assert [p[0] for p in now if p[1]][: len(positional)] == positional, name
+        defaults, earlier = ({p[0]: p[2] for p in each} for each in (now, then))
+        assert all(
+            defaults.get(key) == value for key, value in earlier.items() if value != "required"
+        ), name
+        assert set(earlier) <= set(defaults), name
+        assert {key for key, value in defaults.items() if value == "required"} <= set(earlier), name
+
+
+def test_components_and_flags(released):
+    assert set(released["lists"]["components"]) <= set(surface.components())
+    assert set(released["lists"]["flags"]) <= set(surface.flags())
+
+
+def test_json_keys_output_columns_and_experiment_keys(released):
+    json_keys, columns = surface.outputs()
+    for command, then in released["json"].items():
+        assert set(then) <= set(json_keys[command]), command
+    for table, then in released["columns"].items():
+        assert columns[table][: len(then)] == then, table
+
+
+def test_fitted_attributes():
+    X, sets, _ = blobs()
+    frame = pd.DataFrame(X).add_prefix("x")
+    models = (
+        PartialLabelClassifier().fit(frame, sets),
+        AutoPartialLabelClassifier(["ipal"]).fit(frame, sets),
+    )
+    for each in (*models, CandidateSets(sets)):
+        names = surface.ATTRIBUTES[f"plframe.{type(each).__name__}"]
+        assert [
+            name for name in names + surface.RESULTS * (each in models) if not hasattr(each, name)
+        ] == []

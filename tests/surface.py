@@ -1,0 +1,185 @@
+"""What programs may rely on, as plain values. Run it at a release to record that release."""
+
+import inspect
+import json
+import os
+import pkgutil
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import typer
+
+from helpers import ROOT, cli, cli_json, write_blobs
+from plframe.cli import app
+from plframe.registry.discovery import discover
+
+# The reference shows a class's documented members; these are promised by the manual's text.
+ATTRIBUTES = {
+    "plframe.CandidateSets": ["mask", "classes", "votes"],
+    "plframe.PartialLabelClassifier": [
+        "metric_",
+        "disambiguator_",
+        "predictor_",
+        "solver_",
+        "space_",
+    ],
+    "plframe.AutoPartialLabelClassifier": ["weights_", "members_", "trials_", "out_of_fold_proba_"],
+}
+RESULTS = ["classes_", "confidence_", "transduction_", "n_features_in_", "feature_names_in_"]
+
+
+def parameters(function):
+    """[name, whether it can be given by position, default] for each parameter."""
+    found = []
+    for p in inspect.signature(function).parameters.values():
+        stars = {p.VAR_POSITIONAL: "*", p.VAR_KEYWORD: "**"}.get(p.kind, "")
+        default = "required" if p.default is p.empty and not stars else repr(p.default)
+        found.append([stars or p.name, p.kind is p.POSITIONAL_OR_KEYWORD, "" if stars else default])
+    return found
+
+
+def signatures(names):
+    found = {}
+    for name in names:
+        value = pkgutil.resolve_name(name)
+        plain = inspect.isfunction(value) or inspect.ismethod(value)
+        made = inspect.isclass(value) and inspect.isfunction(value.__init__)
+        found[name] = parameters(value) if plain or made else []
+    return found
+
+
+def documented_names():
+    names = re.findall(r"^::: (\S+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+    for name in names[:]:
+        value = pkgutil.resolve_name(name)
+        members = list(getattr(value, "__all__", ())) if inspect.ismodule(value) else []
+        for base in value.__mro__ if inspect.isclass(value) else ():
+            if base.__module__.startswith("plframe"):
+                members += [
+                    key
+                    for key, member in vars(base).items()
+                    if key[0] != "_" and hasattr(member, "__get__") and not key.startswith("set_")
+                ]
+        names += [f"{name}.{member}" for member in dict.fromkeys(members)]
+    return names
+
+
+def flags(command=None, path=""):
+    command = command or typer.main.get_command(app)
+    for p in command.params:
+        for spelling in [*p.opts, *p.secondary_opts]:
+            repeats = bool(p.multiple) or p.nargs == -1
+            takes = (
+                "nothing" if getattr(p, "is_flag", False) else "values" if repeats else "a value"
+            )
+            yield f"{path}{spelling} takes {takes}, default {p.default or None}"
+    for name, child in getattr(command, "commands", {}).items():
+        yield from flags(child, f"{path}{name} ")
+
+
+def keys(value, path=""):
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield path + key
+            yield from keys(item, f"{path}{key}.")
+    elif isinstance(value, list):
+        for item in value:
+            yield from keys(item, path)
+
+
+EXPERIMENT = """
+title = "Every key"
+folds = 2
+repeats = 1
+seed = 1
+baseline = "plain"
+ambiguate = { p = [0.5], r = 1 }
+
+[[data]]
+source = "pets.csv"
+name = "pets"
+ambiguate = "p=0.5,r=1,epsilon=0.5,mode=uniform"
+rows = 60
+truth = "truth"
+
+[[systems]]
+name = "plain"
+preset = "ipal"
+metric = "identity"
+disambiguator = "ipal"
+predictor = "knn"
+solver = "nnls"
+rounds = 1
+scale = "standard"
+geometry = "cosine"
+search = "exact"
+miss_rate = 0.0
+grid.predictor.n_neighbors = [3]
+tune.disambiguator.alpha = [0.5, 0.9]
+tune_by = "log_likelihood"
+tune_folds = 2
+
+[[systems]]
+name = "blend"
+preset = "auto"
+members = ["ipal"]
+time_budget = 600
+"""
+
+
+def outputs():
+    """The keys of each command's JSON, and the columns of each table. Writes to this folder."""
+    write_blobs(truth=True)
+    Path("e.toml").write_text(EXPERIMENT)
+    auto, ipal = ["--members", "ipal"], ["--preset", "ipal"]
+    runs = {
+        "inspect": ["inspect", "pets.csv"],
+        "disambiguate": [
+            "disambiguate",
+            "pets.csv",
+            *auto,
+            "-o",
+            "labels.csv",
+            "--review",
+            "r.csv",
+        ],
+        "disambiguate ipal": ["disambiguate", "pets.csv", *ipal, "-o", "all.csv", "--all-classes"],
+        "fit": ["fit", "pets.csv", *auto, "-o", "m.plf"],
+        "predict": ["predict", "m.plf", "pets.csv", "-o", "predictions.csv"],
+        "compose": ["compose", "pets.csv", *ipal, "--folds", 2, "--id", "id"],
+        "compare": ["compare", "e.toml", "-j", 1, "-o", "scores.csv"],
+        "plugins list": ["plugins", "list"],
+        "plugins describe": ["plugins", "describe", "ipal"],
+        "plugins check": ["plugins", "check", "none", "--examples", 1],
+    }
+    found = {name: sorted(set(keys(cli_json(*words)))) for name, words in runs.items()}
+    tables = ["labels.csv", "r.csv", "all.csv", "predictions.csv", "scores.csv"]
+    cli("inspect", "missing.csv", code=2)
+    return found, {name: list(pd.read_csv(name)) for name in tables}
+
+
+def components():
+    return [
+        f"{entry.kind} {entry.name} {entry.target}".strip() for entry in discover(False).entries
+    ]
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1]).absolute()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        json_keys, columns = outputs()
+    parts = {
+        "signatures": signatures(documented_names()),
+        "json": json_keys,
+        "columns": columns,
+        "lists": {"components": components(), "flags": list(flags())},
+    }
+    blocks = [
+        f'"{title}": {{\n' + ",\n".join(f'"{k}": {json.dumps(v)}' for k, v in part.items()) + "\n}"
+        for title, part in parts.items()
+    ]
+    target.write_text("{\n" + ",\n".join(blocks) + "\n}\n")
