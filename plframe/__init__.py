@@ -3,13 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from plframe.auto import AutoPartialLabelClassifier
-    from plframe.candidates import CandidateSets
-    from plframe.classifier import PartialLabelClassifier
+    from plframe.data import CandidateSets
     from plframe.errors import ComponentError, InputError, Notice, PlframeError, PlframeWarning
+    from plframe.model import AutoPartialLabelClassifier, PartialLabelClassifier
     from plframe.protocols import Disambiguator, FloatArray, MetricLearner, Predictor, Solver
     from plframe.registry.hooks import Component, Preset, hookimpl
     from plframe.registry.parameters import Range, check_parameters
@@ -42,25 +41,15 @@ __all__ = [
 ]
 
 # Names load on first use, so that listing plugins never pays for importing the numerics.
-_HOMES = {
-    "auto": ("AutoPartialLabelClassifier",),
-    "candidates": ("CandidateSets",),
-    "classifier": ("PartialLabelClassifier",),
-    "errors": ("ComponentError", "InputError", "Notice", "PlframeError", "PlframeWarning"),
-    "protocols": ("Disambiguator", "FloatArray", "MetricLearner", "Predictor", "Solver"),
-    "registry.hooks": ("Component", "Preset", "hookimpl"),
-    "registry.parameters": ("Range", "check_parameters"),
-    "runtime": ("parallel_map", "progress", "row_blocks"),
-    "space": ("Space",),
-}
+_HOMES = "errors registry.hooks registry.parameters runtime protocols data space model"
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        for module, names in _HOMES.items():
-            if name in names:
-                return getattr(import_module(f"plframe.{module}"), name)
-        raise AttributeError(f"module 'plframe' has no attribute {name!r}")
+        if name not in __all__:
+            raise AttributeError(f"module 'plframe' has no attribute {name!r}")
+        homes = (vars(import_module(f"plframe.{home}")) for home in _HOMES.split())
+        return next(home[name] for home in homes if name in home)
 
 
 def __dir__() -> list[str]:

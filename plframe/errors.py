@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import string
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -19,16 +20,54 @@ class ComponentError(PlframeError, RuntimeError):
     """A component failed or broke its protocol. The message names it and its distribution."""
 
 
+class Finding:
+    """A note or a warning, as a value. Logic reads its kind and fields, and never its English.
+
+    Examples
+    --------
+    >>> str(Finding("gaps", "{n:#row} lack {names:*1}.", n=2, names=["a", "b"]))
+    "2 rows lack 'a' and 1 more."
+    """
+
+    def __init__(self, kind: str, wording: str, /, **fields: Any) -> None:
+        self.kind, self.wording, self.fields = kind, wording, fields
+
+    def __str__(self) -> str:
+        return _Wording().format(self.wording, **self.fields)
+
+
+class _Wording(string.Formatter):
+    """`{n:#row}` counts a noun, and `{names:*5}` lists up to five values."""
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if format_spec.startswith("*"):
+            return listing(value, int(format_spec[1:] or 12))
+        noun = format_spec.partition("#")[2]
+        return counted(value, noun) if noun else format(value, format_spec)
+
+
 class PlframeWarning(UserWarning):
     """Something that may make a result wrong or useless."""
+
+    finding: Finding | None = None
 
 
 class Notice(PlframeWarning):
     """A choice made for the user, such as an approximation on large data."""
 
 
-def warn(message: str, category: type[Warning] = PlframeWarning) -> None:
-    warnings.warn(message, category, stacklevel=3)
+def tell(finding: Finding, category: type[PlframeWarning] = PlframeWarning) -> None:
+    warning = category(str(finding))
+    warning.finding = finding
+    warnings.warn(warning, stacklevel=4)
+
+
+def warn(kind: str, wording: str, /, **fields: Any) -> None:
+    tell(Finding(kind, wording, **fields))
+
+
+def note(kind: str, wording: str, /, **fields: Any) -> None:
+    tell(Finding(kind, wording, **fields), Notice)
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:

@@ -52,8 +52,10 @@ def signatures(names):
 
 
 def documented_names():
-    names = re.findall(r"^::: (\S+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
-    for name in names[:]:
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    entries = dict(re.findall(r"^::: (\S+)(?:\n.* members: \[(.*)\])?", page, re.MULTILINE))
+    names = list(entries)
+    for name, listed in entries.items():
         value = pkgutil.resolve_name(name)
         members = list(getattr(value, "__all__", ())) if inspect.ismodule(value) else []
         for base in value.__mro__ if inspect.isclass(value) else ():
@@ -63,7 +65,9 @@ def documented_names():
                     for key, member in vars(base).items()
                     if key[0] != "_" and hasattr(member, "__get__") and not key.startswith("set_")
                 ]
-        names += [f"{name}.{member}" for member in dict.fromkeys(members)]
+        names += [
+            f"{name}.{member}" for member in dict.fromkeys(re.findall(r"\w+", listed) or members)
+        ]
     return names
 
 

@@ -1,8 +1,11 @@
 import ast
 import doctest
 import importlib
+import re
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 
 import numpy as np
 import pytest
@@ -10,16 +13,15 @@ import pytest
 import plframe
 from helpers import ROOT
 
-# A module may import only from its own layer and those above it in this list.
+# A package may import only from its own layer and those above it in this list.
 LAYERS = [
-    {"errors", "limits", "runtime", "layout", "protocols", "candidates", "__version__"},
-    {"registry", "contracts", "search", "space", "features", "sharing"},
-    {"base", "folds", "misses", "classifier"},
-    {"auto", "composition"},
-    {"io"},
-    {"datasets"},
-    {"evaluation", "testing"},
-    {"cli", "__main__"},
+    {"protocols", "errors", "options", "__version__"},
+    {"data", "runtime"},
+    {"space", "registry"},
+    {"model"},
+    {"io", "persistence", "datasets"},
+    {"labelling", "evaluation", "reports", "testing"},
+    {"cli", "__main__", "auto", "classifier", "candidates"},
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 CORE = sorted(p for p in (ROOT / "plframe").rglob("*.py") if p != ROOT / "plframe/__init__.py")
@@ -39,6 +41,11 @@ def imports(node):
         yield from imports(child)
 
 
+def module_name(path):
+    parts = path.relative_to(ROOT / ("plugins" if path in BUILTINS else "")).with_suffix("").parts
+    return ".".join(parts).removesuffix(".__init__")
+
+
 def tree(path):
     return ast.parse(path.read_text("utf-8"))
 
@@ -50,6 +57,26 @@ def test_imports_point_one_way():
             package, *rest = name.split(".")
             assert package != "plframe_builtins", path
             assert package != "plframe" or LAYER[rest[0]] <= own, f"{path} imports {name}"
+
+
+def test_there_is_no_import_circle():
+    modules = {module_name(path): path for path in CORE}
+    between_modules, between_packages = defaultdict(set), defaultdict(set)
+    for module, path in modules.items():
+        for name in imports(tree(path)):
+            target = name if name in modules else name.rpartition(".")[0]
+            if target in modules:
+                between_modules[module].add(target)
+                own, other = module.split(".")[1], target.split(".")[1]
+                between_packages[own] |= {other} - {own}
+    for graph in (between_modules, between_packages):
+        assert len(list(TopologicalSorter(graph).static_order())) > 10
+
+
+def test_only_the_model_package_and_model_files_know_the_classifiers_apart():
+    asking = re.compile(r"isinstance\([^)]*PartialLabelClassifier|hasattr\(model, .\w+_.\)")
+    found = {module_name(path) for path in CORE if asking.search(path.read_text("utf-8"))}
+    assert found <= {"plframe.persistence.models"}
 
 
 def test_plugins_use_only_the_public_api():
@@ -76,6 +103,5 @@ def test_quick_commands_import_no_numerics(arguments):
     "path", [p for p in CORE + BUILTINS if ">>>" in p.read_text("utf-8")], ids=lambda p: p.stem
 )
 def test_docstring_examples(path):
-    parts = path.relative_to(ROOT / ("plugins" if path in BUILTINS else "")).with_suffix("").parts
-    result = doctest.testmod(importlib.import_module(".".join(parts)), extraglobs={"np": np})
+    result = doctest.testmod(importlib.import_module(module_name(path)), extraglobs={"np": np})
     assert result.attempted and not result.failed

@@ -7,16 +7,22 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from helpers import blobs, cli, cli_json, write_blobs
 from plframe import AutoPartialLabelClassifier, CandidateSets, PlframeWarning
-from plframe.auto import race
 from plframe.datasets import load
 from plframe.evaluation import cross_validate
-from plframe.evaluation.scores import calibration_error
 from plframe.io import load_model
+from plframe.model import calibration_error
+from plframe.model.auto import race
 
 TWO = ["ipal", "kernel"]
 
 
-@parametrize_with_checks([AutoPartialLabelClassifier(TWO, n_jobs=1)])
+FOLDS = "repeated rows fall into other folds than one row of their weight"
+WEIGHTS = {f"check_sample_weight_equivalence_on_{form}_data": FOLDS for form in ("dense", "sparse")}
+
+
+@parametrize_with_checks(
+    [AutoPartialLabelClassifier(TWO, n_jobs=1)], expected_failed_checks=lambda _: WEIGHTS
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

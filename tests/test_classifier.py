@@ -178,7 +178,7 @@ def test_frames_are_matched_by_name_and_encoded_on_training_rows():
     assert model.feature_names_in_.tolist() == ["size", "coat"]
     new = pd.DataFrame({"extra": 0, "coat": ["scale", "scale", "fur"], "size": [np.nan, 2, 900]})
     assert model.predict(new)[:2].tolist() == ["b", "b"]
-    assert model._encoder.transform(new[["size", "coat"]])[0, 0] == pytest.approx(-1.5 / 10.25**0.5)
+    assert model.scaler_.transform(new[["size", "coat"]])[0, 0] == pytest.approx(-1.5 / 10.25**0.5)
     with pytest.raises(InputError, match=r"lacks.*'coat'"):
         model.predict(new[["size"]])
     with pytest.warns(PlframeWarning, match="feather"):

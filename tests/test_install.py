@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from helpers import ROOT, write_blobs
-from plframe.registry.hooks import KINDS
+from plframe.registry import KINDS
 
 pytestmark = pytest.mark.install
 

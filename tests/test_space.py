@@ -1,14 +1,12 @@
 import pickle
-import sys
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plframe import InputError, Notice, Space
-from plframe.search.exact import ExactSearch
-from plframe.space import choose_search
+from plframe import Notice, Space
+from plframe.space.exact import ExactSearch
 from plframe.testing import strategies
 
 RNG = np.random.default_rng(0)
@@ -86,10 +84,3 @@ def test_approximate_search_reports_its_recall(k):
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(space)).neighbors(k, X[:20] + 0.1)[0], found[0]
     )
-
-
-def test_a_very_large_job_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "faiss", None)
-    assert choose_search("auto", 50_000) == choose_search("exact", 10**6) == "exact"
-    with pytest.raises(InputError, match="pip install faiss-cpu"):
-        choose_search("auto", 10**6)

@@ -38,15 +38,8 @@ def _root(
     """
 
 
-for _command in (
-    inspect.inspect,
-    disambiguate.disambiguate,
-    fit.fit,
-    predict.predict,
-    compose.compose,
-    compare.compare,
-):
-    register(app, _command)
+for _module in (inspect, disambiguate, fit, predict, compose, compare):
+    register(app, getattr(_module, _module.__name__.rpartition(".")[2]))
 app.add_typer(plugins.app, name="plugins")
 
 

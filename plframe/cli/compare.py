@@ -1,6 +1,5 @@
 """`plframe compare`"""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +9,7 @@ from plframe.cli.console import show, show_json
 from plframe.cli.options import DataOptions, Jobs, Json, Report, noted, option
 from plframe.cli.outputs import check_outputs, check_report
 from plframe.errors import InputError, PlframeError
-from plframe.registry.hooks import KINDS
+from plframe.registry import STAGES, literal, parameters_of, split_commas
 
 
 def compare(
@@ -56,17 +55,16 @@ def compare(
       plframe compare digits --preset pl-knn --grid predictor.n_neighbors=1,5,25
       plframe compare experiment.toml --report report.html
     """
-    from plframe.evaluation.comparison import check_format
-    from plframe.evaluation.experiment import read_experiment
-    from plframe.evaluation.running import run
+    from plframe.evaluation.experiments.comparison import check_format
+    from plframe.evaluation.experiments.definition import read_experiment
+    from plframe.evaluation.experiments.running import run_experiment
 
-    reading = {key: value for key, value in asdict(options).items() if value}
     search = {"grid": grid, "tune": tune, "tune_by": tune_by}
     given: Any = sources[0]
     if any(source.lower().endswith(".toml") for source in sources):
         if len(sources) > 1:
             raise InputError("An experiment file names its own data and systems. Give it alone.")
-        for key, value in {"preset": preset, "ambiguate": ambiguate, **search, **reading}.items():
+        for key, value in {"preset": preset, "ambiguate": ambiguate, **search, **options}.items():
             if value:
                 flag = key.replace("_", "-")
                 raise InputError(f"--{flag} does not go with an experiment file: set it there.")
@@ -74,14 +72,9 @@ def compare(
         raise InputError("Name the systems to compare, as in --preset ipal --preset pl-knn.")
     else:
         scoring = {"tune_by": tune_by} if tune_by else {}
-        given = {
-            "data": [{"source": source, **reading} for source in sources],
-            "ambiguate": ambiguate,
-            "systems": [
-                {"preset": name, "grid": _grid(grid, name), "tune": _grid(tune, name), **scoring}
-                for name in preset
-            ],
-        }
+        systems = [{"preset": p, "grid": _grid(grid, p), "tune": _grid(tune, p)} for p in preset]
+        data = [{"source": source, **options} for source in sources]
+        given = {"data": data, "ambiguate": ambiguate, "systems": [s | scoring for s in systems]}
     check_report(report)
     for path in output or ():
         check_format(path)
@@ -90,29 +83,28 @@ def compare(
     check_outputs([*(output or ()), report], experiment.files)
     for problem in experiment.problems:
         noted(problem.data)
-    result = run(experiment, None if no_cache else cache, -1 if jobs is None else jobs, scheduler)
+    workers = -1 if jobs is None else jobs
+    result = run_experiment(experiment, None if no_cache else cache, workers, scheduler)
     try:
         show_json(result.to_dict()) if as_json else show(str(result))
     finally:  # A closed pipe must not cost the files.
         for path in filter(None, (*(output or ()), report)):
             result.save(path)
-    if failed := sum(len(series.errors) for series in result._series):
+    if failed := sum(len(series.errors) for series in result.series):
         raise PlframeError(f"{failed} of the cells failed. They are in no average.")
 
 
 def _grid(entries: list[str] | None, preset: str) -> dict[str, list[Any]]:
-    from plframe.composition import assemble
-    from plframe.registry.parameters import literal, parameters_of
-    from plframe.registry.specs import split_commas
+    from plframe.model import assemble
 
     model = assemble({"preset": preset}) if entries else None
 
     def read(key: str, text: str) -> Any:
         """As a spec would, where the preset's stage declares the parameter's type."""
         kind, _, name = key.partition("+")[0].replace("__", ".").partition(".")
-        if kind in (*KINDS, "scale") and not name:
+        if kind in (*STAGES, "scale") and not name:
             return text
-        stage = getattr(model, kind, None) if kind in KINDS else None
+        stage = getattr(model, kind, None) if kind in STAGES else None
         declared = parameters_of(type(stage)).get(name)
         value = declared.parse(text) if declared else None
         return value if declared and declared.accepts(value) else literal(text)

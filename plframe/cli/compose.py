@@ -8,8 +8,8 @@ import typer
 from plframe.cli.console import show, show_json
 from plframe.cli.options import Ambiguate, DataOptions, Jobs, Json, Report, Seed, Source, Stages
 from plframe.cli.outputs import check_outputs, check_report
-from plframe.errors import counted, warn
-from plframe.layout import aligned
+from plframe.errors import Finding, warn
+from plframe.runtime import aligned
 
 
 def compose(
@@ -34,7 +34,6 @@ def compose(
       plframe compose lost --metric lda --rounds 4 --predictor knn:n_neighbors=5
       plframe compose glass.csv --truth class --ambiguate p=0.3,r=1 --json
     """
-    from plframe.composition import describe, flags, versions
     from plframe.evaluation import cross_validate
 
     model = stages.model(seed, None)
@@ -44,27 +43,18 @@ def compose(
     result = cross_validate(
         model, data, folds=folds, repeats=repeats, random_state=seed, n_jobs=jobs
     )
-    if stages.solver == "nnls" and not result._series[0].results[0]["solver_used"]:
-        warn("The solver 'nnls' has no effect: no stage of this composition calls it.")
+    if stages.solver == "nnls" and not result.series[0].results[0]["solver_used"]:
+        warn("idle-solver", "The solver 'nnls' has no effect: no stage calls it.")
     (scores,) = result.summary()
+    sizes = {"rows": len(data.y), "features": data.X.shape[1], "classes": len(data.y.classes)}
     record = {
         **{key: scores[key] for key in scores if key not in _COMPARISON_ONLY},
-        "data": {
-            "source": source,
-            "rows": len(data.y),
-            "features": data.X.shape[1],
-            "classes": len(data.y.classes),
-            "ambiguate": ambiguate,
-            "options": {key: value for key, value in vars(options).items() if value},
-        },
+        "data": {"source": source, **sizes, "ambiguate": ambiguate, "options": options},
         "split": "file" if data.test else "folds" if data.groups is None else "grouped folds",
         "folds": 1 if data.test else folds,
         "repeats": 1 if data.test else len(scores["folds"]) // folds,
         "per_fold": scores["folds"],
-        "composition": describe(model),
-        "flags": flags(model),
-        "seed": seed,
-        "versions": versions(model),
+        **model.record(),
     }
     try:
         show_json(record) if as_json else show(_table(record))
@@ -73,19 +63,15 @@ def compose(
             result.save(report)
 
 
+_SIZE = "{source}: {rows:#row}, {features:#feature}, {classes:#class}"
 _COMPARISON_ONLY = ("setting", "system", "parameters", "test", "errors")
 
 
 def _table(record: dict[str, Any]) -> str:
-    data = record["data"]
-    sizes = (
-        counted(data[key], noun)
-        for key, noun in (("rows", "row"), ("features", "feature"), ("classes", "class"))
-    )
     split = f"{record['repeats']} × {record['folds']} shuffled {record['split']}"
     split = "the file's own train/test split" if record["split"] == "file" else split
-    about = [
-        ["data", f"{data['source']}: {', '.join(sizes)}"],
+    about: list[list[Any]] = [
+        ["data", Finding("size", _SIZE, **record["data"])],
         ["composition", record["flags"]],
         ["evaluation", f"{split}, seed {record['seed']}"],
     ]
@@ -102,7 +88,5 @@ def _table(record: dict[str, Any]) -> str:
             "Accuracy needs true labels."
         )
     if choices := Counter(fold["chosen"] for fold in record["per_fold"] if fold["chosen"]):
-        parts.append(
-            aligned([["folds", "auto chose"], *([n, c] for c, n in choices.most_common())])
-        )
+        parts.append(aligned([["folds", "auto chose"], *(c[::-1] for c in choices.most_common())]))
     return "\n\n".join(parts)

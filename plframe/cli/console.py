@@ -12,8 +12,7 @@ from typing import Any, TextIO
 import typer
 
 from plframe.errors import InputError, Notice, PlframeError
-from plframe.layout import printable
-from plframe.runtime import reporting, setting
+from plframe.runtime import printable, reporting, setting
 
 results: ContextVar[TextIO] = ContextVar("results")
 """The real standard output. Whatever a plugin prints goes to standard error instead."""

@@ -27,16 +27,12 @@ def fit(
       plframe fit birds.csv -o birds.plf
       plframe fit labels.csv --embeddings photos.npy --preset ipal -o photos.plf
     """
-    from plframe.base import fit_with_groups
     from plframe.io import save_model
-    from plframe.io.reading import remember_reading
 
     model = stages.model(seed, jobs)
     check_outputs([output], options.paths(source))
     data = options.load(source, ambiguate, seed)
-    fit_with_groups(model, data.X, data.y, data.groups)
-    record = explain(model, stages, data)
-    remember_reading(model, data)
+    record = explain(model.fit_dataset(data), stages, data)
     save_model(model, output)
     rows, classes = data.y.shape
     if as_json:

@@ -2,13 +2,12 @@
 
 import warnings
 from collections import defaultdict
-from dataclasses import asdict
 from typing import Any
 
 from plframe.cli.console import show, show_json
 from plframe.cli.options import Ambiguate, DataOptions, Json, Seed, Source
 from plframe.errors import PlframeWarning, counted, listing
-from plframe.layout import aligned
+from plframe.runtime import aligned
 
 _MOST_CLASSES = 50
 
@@ -28,11 +27,11 @@ def inspect(
       plframe inspect survey.xlsx --annotators 'rater*' --id photo
     """
     from plframe.datasets import load
-    from plframe.evaluation import inspect_data
+    from plframe.labelling import inspect_data
 
     # Here the reader's warnings are part of the result.
     with warnings.catch_warnings(record=True) as caught:
-        data = load(source, ambiguate=ambiguate, random_state=seed, **asdict(options))
+        data = load(source, ambiguate=ambiguate, random_state=seed, **options)
     summary = inspect_data(data)
     summary["warnings"][:0] = [
         str(w.message) for w in caught if issubclass(w.category, PlframeWarning)

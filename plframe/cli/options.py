@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +10,12 @@ from typing import Annotated, Any
 import typer
 
 from plframe.cli.console import session
-from plframe.errors import Notice, warn
+from plframe.errors import Notice, tell
+from plframe.options import FILE_OPTIONS, OPTIONS, File, Texts
+from plframe.runtime import thread_count
+
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
+_TYPES = {Texts: list[str] | None, File: Path | None}
 
 
 def option(text: str, metavar: str | None = None, *names: str) -> Any:
@@ -48,53 +53,39 @@ class Stages:
     time_budget: Annotated[float | None, option("auto: seconds for one fit.", "SECONDS")] = None
 
     def model(self, seed: int, jobs: int | None) -> Any:
-        from plframe.composition import assemble
-        from plframe.runtime import thread_count
+        from plframe.model import assemble
 
         thread_count(jobs)
         members = ",".join(self.members) if self.members else None
         return assemble(asdict(self) | {"members": members}, seed, jobs)
 
 
-@dataclass(frozen=True)
-class FileOptions:
-    id: Annotated[str | None, option("The column of ids.", "COLUMN", "--id")] = None
-    item: Annotated[str | None, option("Long format: one vote a row.", "COLUMN")] = None
-    features: Annotated[list[str] | None, option("Use only these as features.", "COLUMNS")] = None
-    ignore: Annotated[list[str] | None, option("Leave these out.", "COLUMNS")] = None
-    embeddings: Annotated[Path | None, option("Features beside the table.", "FILE.npy")] = None
-    delimiter: Annotated[str | None, option("What separates the columns.", "CHAR")] = None
-    decimal: Annotated[str | None, option("The decimal mark: . or ,", "CHAR")] = None
-    encoding: Annotated[str | None, option("A text file's encoding.", "NAME")] = None
-    sheet: Annotated[str | None, option("A workbook's sheet.", "NAME")] = None
+class DataOptions(dict[str, Any]):
+    """The reading options that were given. Their flags are made from `ReadOptions`."""
+
+    @classmethod
+    def flags(cls) -> Iterator[inspect.Parameter]:
+        for name, hint in OPTIONS.items():
+            (text, takes, applies), kind = hint.__metadata__[0], hint.__origin__
+            if applies or cls is DataOptions:
+                form: Any = (
+                    _TYPES.get(kind, kind),
+                    option(text, takes, f"--{name.replace('_', '-')}"),
+                )
+                unset = False if kind is bool else None
+                yield inspect.Parameter(name, _KEYWORD, default=unset, annotation=Annotated[form])
 
     def paths(self, source: str) -> list[Path]:
-        return [Path(source), *(value for value in vars(self).values() if isinstance(value, Path))]
-
-
-@dataclass(frozen=True)
-class DataOptions(FileOptions):
-    candidates: Annotated[str | None, option("The candidate labels.", "COLUMN")] = None
-    truth: Annotated[str | None, option("True labels. They only score.", "COLUMN")] = None
-    indicators: Annotated[
-        list[str] | None, option("A 0/1 column for each class: a,b,c or 'is_*'.", "COLUMNS")
-    ] = None
-    votes: Annotated[list[str] | None, option("A count for each class.", "COLUMNS")] = None
-    annotators: Annotated[list[str] | None, option("A column an annotator.", "COLUMNS")] = None
-    exclusions: Annotated[str | None, option("Classes that the row is not.", "COLUMN")] = None
-    negation: Annotated[str | None, option("A prefix that excludes, as not.", "TEXT")] = None
-    taxonomy: Annotated[Path | None, option("Coarse names and their classes.", "FILE")] = None
-    classes: Annotated[list[str] | None, option("All the classes.", "NAMES")] = None
-    blank: Annotated[list[str] | None, option("Labels that mean no answer.", "NAMES")] = None
-    label_separator: Annotated[str | None, option("Between labels, or none.", "TEXT")] = None
-    case_sensitive: Annotated[bool, option("Keep a and A apart.", None, "--case-sensitive")] = False
-    categorical: Annotated[list[str] | None, option("Read as categories.", "COLUMNS")] = None
-    groups: Annotated[str | None, option("Keep these rows in one fold.", "COLUMN")] = None
+        return [Path(source), *(self[name] for name in FILE_OPTIONS if name in self)]
 
     def load(self, source: str, ambiguate: str | None, seed: int) -> Any:
         from plframe.datasets import load
 
-        return noted(load(source, ambiguate=ambiguate, random_state=seed, **asdict(self)))
+        return noted(load(source, ambiguate=ambiguate, random_state=seed, **self))
+
+
+class NewRowOptions(DataOptions):
+    """Those that apply to rows to predict."""
 
 
 @dataclass(frozen=True)
@@ -104,40 +95,43 @@ class TableOptions:
         option("csv, tsv, xlsx, parquet or jsonl. Default: print CSV.", "FILE", "--output", "-o"),
     ] = None
     min_confidence: Annotated[float, option("Leave the label empty below this.", "P")] = 0.0
-    all_classes: Annotated[bool, option("A confidence for each class.", None, "--all-classes")] = (
-        False
-    )
+    all_classes: Annotated[bool, option("A column for each class.", None, "--all-classes")] = False
     escape_formulas: Annotated[
         bool, typer.Option(help="In CSV, put ' before text that a spreadsheet would run.")
     ] = True
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {"min_confidence": self.min_confidence, "all_classes": self.all_classes}
+
 
 def noted(data: Any) -> Any:
-    for note in data.notes:
-        warn(note, Notice)
+    for finding in data.findings:
+        tell(finding, Notice)
     return data
 
 
 def register(app: typer.Typer, command: Callable[..., None], name: str | None = None) -> None:
     """Add a command, with its groups spread into options and its errors reported."""
-    groups: dict[str, Any] = {}
+    groups: dict[str, tuple[Any, list[inspect.Parameter]]] = {}
     spread: list[inspect.Parameter] = []
     for key, parameter in inspect.signature(command).parameters.items():
-        if is_dataclass(parameter.annotation):
-            groups[key] = parameter.annotation
-            spread += inspect.signature(groups[key]).parameters.values()
-        else:
-            spread.append(parameter)
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    spread.append(inspect.Parameter("quiet", keyword, default=False, annotation=Quiet))
+        group = parameter.annotation
+        if is_dataclass(group):
+            groups[key] = group, [*inspect.signature(parameter.annotation).parameters.values()]
+        elif group in (DataOptions, NewRowOptions):
+            groups[key] = group, [*group.flags()]
+        spread += groups[key][1] if key in groups else [parameter]
+    spread.append(inspect.Parameter("quiet", _KEYWORD, default=False, annotation=Quiet))
 
     @functools.wraps(command)
     def run(quiet: bool, **values: Any) -> None:
-        for key, group in groups.items():
-            values[key] = group(**{n: values.pop(n) for n in inspect.signature(group).parameters})
+        for key, (group, members) in groups.items():
+            given = {m.name: v for m in members if (v := values.pop(m.name)) not in (m.default, [])}
+            values[key] = group(**given)
         with session(quiet):
             command(**values)
 
-    vars(run)["__signature__"] = inspect.Signature([p.replace(kind=keyword) for p in spread])
+    vars(run)["__signature__"] = inspect.Signature([p.replace(kind=_KEYWORD) for p in spread])
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in spread}
     app.command(name)(run)

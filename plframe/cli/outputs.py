@@ -5,13 +5,11 @@ from typing import Any
 
 from plframe.cli.console import results, show, show_json
 from plframe.cli.options import Stages, TableOptions
-from plframe.errors import InputError, Notice, counted, warn
-from plframe.layout import aligned
+from plframe.errors import InputError, Notice, counted, note, tell
+from plframe.runtime import check_output
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
-    from plframe.io.atomic import check_output
-
     paths = [path for path in outputs if path is not None]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("Two outputs have the same path. Give each its own.")
@@ -19,14 +17,12 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
         check_output(path, inputs)
 
 
-def check_tables(
-    table: TableOptions, extra: Path | None, inputs: list[Path], as_json: bool
-) -> None:
-    from plframe.evaluation.labelling import check_min_confidence
+def check_tables(table: TableOptions, extra: Path | None, inputs: list[Path], json: bool) -> None:
     from plframe.io.writing import check_table_format
+    from plframe.labelling.results import check_min_confidence
 
     check_min_confidence(table.min_confidence)
-    if as_json and table.output is None:
+    if json and table.output is None:
         raise InputError("--json prints a summary, so the table needs a file: give -o.")
     check_outputs([table.output, extra], inputs)
     for path in filter(None, (table.output, extra)):
@@ -34,7 +30,7 @@ def check_tables(
 
 
 def check_report(report: Path | None) -> None:
-    from plframe.evaluation.comparison import check_format
+    from plframe.evaluation.experiments.comparison import check_format
 
     if report is not None:
         if report.suffix.lower() != ".html":
@@ -47,7 +43,7 @@ def deliver(frame: Any, table: TableOptions, as_json: bool, details: dict[str, A
 
     abstained = int(frame["label"].isna().sum())
     if abstained:
-        warn(f"{counted(abstained, 'row')} below --min-confidence: left without a label.", Notice)
+        note("abstained", "{n:#row} below --min-confidence: left without a label.", n=abstained)
     if table.output is None:
         write_delimited(frame, results.get().buffer, ",", table.escape_formulas)
         results.get().buffer.flush()
@@ -61,37 +57,15 @@ def deliver(frame: Any, table: TableOptions, as_json: bool, details: dict[str, A
 
 def explain(model: Any, stages: Stages, data: Any) -> dict[str, Any]:
     """Tell the user which method ran, and what it could not do. Returns the fit's record."""
-    from plframe.classifier import idle_solver_message
-    from plframe.composition import describe, flags, versions
-    from plframe.evaluation.inspection import inseparable
+    from plframe.labelling.inspection import inseparable
 
-    for message in inseparable(data.y):
-        warn(message)
-    record = {
-        "composition": describe(model),
-        "flags": flags(model),
-        "seed": model.random_state,
-        "versions": versions(model),
-    }
-    if hasattr(model, "trials_"):
-        rows = [
-            [
-                trial["member"],
-                *(_number(trial[key]) for key in ("covering_rate", "score")),
-                trial["outcome"],
-            ]
-            for trial in model.trials_
-        ]
-        table = aligned([["member", "covering rate", "score", "outcome"], *rows])
-        again = f"To repeat this choice: {record['flags']} --seed {model.random_state}"
-        warn(f"auto tried these, out of fold:\n{table}\n{again}", Notice)
-        return record | {"trials": model.trials_}
-    if stages.preset is None:
-        warn(f"These flags choose a composition in place of auto: {record['flags']}", Notice)
-    if stages.solver and not model._calls_solver():
-        warn(idle_solver_message(model))
-    return record
-
-
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}"
+    for finding in inseparable(data.y):
+        tell(finding)
+    if choice := model.choice():
+        tell(choice, Notice)
+    elif stages.preset is None:
+        wording = "These flags choose a composition in place of auto: {flags}"
+        note("not-auto", wording, flags=model.flags())
+    if stages.solver:
+        model.report_idle_solver()
+    return dict(model.record())

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
+from textwrap import fill, indent
 from typing import Annotated, Any
 
 import typer
@@ -10,18 +11,17 @@ import typer
 from plframe.cli.console import show, show_json
 from plframe.cli.options import Json, option, register
 from plframe.errors import InputError, PlframeError, counted, require, unknown
-from plframe.layout import aligned
-from plframe.registry.discovery import Entry, is_auto, registry
-from plframe.registry.hooks import KINDS
+from plframe.registry import KINDS, STAGES, Entry, is_auto, parameters_of, registry
+from plframe.registry.parameters import descriptions
+from plframe.runtime import aligned
 
 app = typer.Typer(
     help="List, describe, create and check components.", no_args_is_help=True, rich_markup_mode=None
 )
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A name, or distribution/name.")]
-Kind = Annotated[
-    str | None, option("metric, disambiguator, predictor or solver.", "KIND", "--kind")
-]
+_KIND = option(f"One of {', '.join(KINDS)}.", "KIND", "--kind")
+Kind = Annotated[str | None, _KIND]
 
 
 def _record(entry: Entry) -> dict[str, Any]:
@@ -36,13 +36,8 @@ def list_(as_json: Json = False) -> None:
     uses = Counter((entry.kind, entry.name) for entry in entries)
     clashes = [entry.qualified_name for entry in entries if uses[entry.kind, entry.name] > 1]
     if as_json:
-        return show_json(
-            {
-                "components": [_record(entry) for entry in entries],
-                "failures": [asdict(failure) for failure in found.failures],
-                "clashes": clashes,
-            }
-        )
+        components, failures = [*map(_record, entries)], [*map(asdict, found.failures)]
+        return show_json({"components": components, "failures": failures, "clashes": clashes})
     rows = [[e.kind, found.shortest_name(e), e.distribution, e.summary] for e in entries]
     show(aligned([["kind", "name", "from", "summary"], *rows]))
     if clashes:
@@ -72,8 +67,6 @@ def describe(name: Name, kind: Kind = None, as_json: Json = False) -> None:
 
 
 def _details(entry: Entry) -> dict[str, Any]:
-    from plframe.registry.parameters import descriptions, parameters_of
-
     if entry.kind == "preset":
         return _record(entry) | {"description": entry.summary, "settings": entry.settings}
     cls = entry.load()
@@ -86,8 +79,6 @@ def _details(entry: Entry) -> dict[str, Any]:
 
 
 def _text(record: dict[str, Any]) -> str:
-    from textwrap import fill, indent
-
     lines = ["{kind} {name} (from {distribution} {version})".format(**record)]
     lines += [indent(record["description"], "  ")]
     if record.get("settings"):
@@ -100,7 +91,7 @@ def _text(record: dict[str, Any]) -> str:
 
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The component's name.")],
-    kind: Annotated[str, option("metric, disambiguator, predictor or solver.", "KIND", "--kind")],
+    kind: Annotated[str, _KIND],
 ) -> None:
     """Write an installable plugin into a new folder NAME.
 
@@ -149,13 +140,13 @@ def check(
 
 
 def _stages_of(preset: str) -> dict[str, str]:
-    from plframe.classifier import PartialLabelClassifier
+    from plframe.model import PartialLabelClassifier
 
     if is_auto(registry().find("preset", preset)):
         raise InputError("`auto` has no stages of its own. Check its members one by one.")
     model = PartialLabelClassifier.from_preset(preset)
-    model._check()
-    return {kind: getattr(model, kind) for kind in KINDS}
+    model.check()
+    return {kind: getattr(model, kind) for kind in STAGES}
 
 
 for _command in (list_, describe, new, check):

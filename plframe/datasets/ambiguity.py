@@ -1,17 +1,17 @@
 """Candidate sets made from true labels, for controlled experiments."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from plframe.candidates import CandidateSets
-from plframe.errors import InputError, unknown
-from plframe.features import FeatureEncoder, as_rows
+from plframe.data import CandidateSets, Dataset, as_rows
+from plframe.errors import Finding, InputError, unknown
+from plframe.model import FeatureScaler
 from plframe.protocols import FloatArray, IntArray
-from plframe.registry.parameters import Range, check_values, parameters_of
-from plframe.registry.specs import parse_pairs
+from plframe.registry import Range, check_values, parameters_of, parse_pairs
+from plframe.space import Space
 
 _ALIASES = {"eps": "epsilon", "ε": "epsilon", "e": "epsilon"}
 
@@ -105,12 +105,23 @@ def ambiguate(
     return CandidateSets(mask, single.classes)
 
 
+def ambiguated(data: Dataset, setting: Ambiguity, seed: int) -> Dataset:
+    truth = data.truth
+    if truth is None and data.y.mask.sum() == len(data.y):
+        truth = data.y.classes[data.y.mask.argmax(axis=1)]
+    if truth is None or any(label is None for label in truth):
+        raise InputError(
+            f"--ambiguate needs a true label in every row of {data.name}: see --truth."
+        )
+    candidates = ambiguate(truth, **asdict(setting), X=data.X, random_state=seed)
+    made = Finding("synthetic", "The candidate sets are synthetic, made from the true labels.")
+    return replace(data, candidates=candidates, truth=truth, findings=[*data.findings, made])
+
+
 def _resemblance_ranks(
     X: Any, truth: IntArray, rows: IntArray, q: int, rng: np.random.Generator
 ) -> FloatArray:
-    from plframe.space import Space
-
-    scaled = FeatureEncoder("standard", impute=True).fit(X).transform(X)
+    scaled = FeatureScaler("standard", impute=True).fit(X).transform(X)
     distances = np.empty((len(rows), q))
     for label in range(q):
         members = rng.permutation(np.flatnonzero(truth == label))[:2000]

@@ -2,24 +2,22 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from plframe.datasets import synthetic
-from plframe.datasets.ambiguity import Ambiguity
-from plframe.datasets.ambiguity import ambiguate as make_candidates
+from plframe.data import Dataset
+from plframe.datasets.ambiguity import Ambiguity, ambiguated
 from plframe.datasets.published import PUBLISHED, load_published
+from plframe.datasets.synthetic import digits, normal
 from plframe.errors import InputError, unknown
-from plframe.io import Dataset
-from plframe.io.options import make_options, refuse_others
-from plframe.io.reading import read_labelled
+from plframe.io.reading import read_file
+from plframe.options import make_options, refuse_others
 
 NAMED: dict[str, Callable[[], Dataset]] = {
-    "digits": synthetic.digits,
-    "normal-uci": partial(synthetic.normal, at_borders=False),
-    "normal-partial": partial(synthetic.normal, at_borders=True),
+    "digits": digits,
+    "normal-uci": partial(normal, at_borders=False),
+    "normal-partial": partial(normal, at_borders=True),
     **{name: partial(load_published, name) for name in PUBLISHED},
 }
 
@@ -44,6 +42,12 @@ def load(
         The seed of those sets.
     **options
         The fields of `plframe.io.ReadOptions`.
+
+    Examples
+    --------
+    >>> data = load("digits", ambiguate="p=1,r=3")
+    >>> data.X.shape, int(data.y.mask[0].sum())
+    ((1797, 64), 4)
     """
     setting = None if ambiguate is None else Ambiguity.parse(ambiguate)
     data = fetch(source, options, truth_only=setting is not None)
@@ -63,17 +67,4 @@ def fetch(source: str | os.PathLike[str], options: dict[str, Any], truth_only: b
         raise InputError(
             f"There is no file {str(source)!r}. {unknown('data set', str(source), NAMED)}"
         )
-    return read_labelled(path, chosen, truth_only)
-
-
-def ambiguated(data: Dataset, setting: Ambiguity, seed: int) -> Dataset:
-    truth = data.truth
-    if truth is None and data.y.mask.sum() == len(data.y):
-        truth = data.y.classes[data.y.mask.argmax(axis=1)]
-    if truth is None or any(label is None for label in truth):
-        raise InputError(
-            f"--ambiguate needs a true label in every row of {data.name}: see --truth."
-        )
-    candidates = make_candidates(truth, **asdict(setting), X=data.X, random_state=seed)
-    note = "The candidate sets are synthetic, made from the true labels."
-    return replace(data, candidates=candidates, truth=truth, notes=[*data.notes, note])
+    return read_file(path, chosen, truth_only=truth_only)

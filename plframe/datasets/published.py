@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from plframe.errors import InputError, Notice, warn
-from plframe.io import Dataset, read_data
+from plframe.data import Dataset
+from plframe.errors import Finding, InputError, note, warn
+from plframe.io import read_data
 
 TERMS = "Published by Min-Ling Zhang's group, for academic use only."
 _GITHUB = "https://raw.githubusercontent.com"
@@ -60,7 +61,8 @@ def data_folder() -> Path | None:
 def load_published(name: str) -> Dataset:
     entry = PUBLISHED[name]
     data = read_data(locate(entry))
-    return replace(data, name=name, notes=[f"{name}: {entry.credit}. {TERMS}"])
+    credit = Finding("credit", "{name}: {credit}. " + TERMS, name=name, credit=entry.credit)
+    return replace(data, name=name, notes=[], findings=[credit])
 
 
 def locate(entry: Published) -> Path:
@@ -70,11 +72,13 @@ def locate(entry: Published) -> Path:
     for name in (entry.file, entry.url.rpartition("/")[2]):
         if folder and (folder / name).is_file():
             if pooch.file_hash(str(folder / name)) != entry.sha256:
-                warn(f"{folder / name} differs from the published copy, so results may too.")
+                wording = "{path} differs from the published copy, so results may too."
+                warn("other-copy", wording, path=folder / name)
             return folder / name
     cache = Path(os.environ.get("PLFRAME_CACHE") or pooch.os_cache("plframe"))
     if not (cache / entry.file).is_file():
-        warn(f"Downloading {entry.file} to {cache}. Credit: {entry.credit}. {TERMS}", Notice)
+        wording = "Downloading {file} to {folder}. Credit: {credit}. " + TERMS
+        note("download", wording, folder=cache, **vars(entry))
     pooch.get_logger().setLevel("WARNING")
     try:
         return Path(pooch.retrieve(entry.url, f"sha256:{entry.sha256}", entry.file, cache))

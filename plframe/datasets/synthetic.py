@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from plframe.candidates import CandidateSets
+from plframe.data import CandidateSets, Dataset
 from plframe.datasets.ambiguity import ambiguate
-from plframe.io import Dataset
+from plframe.errors import Finding
 
 _MEANS = np.array([[0.0, 0.0], [3.0, 0.5], [1.5, 3.0]])
 _SPREADS = np.array([[1.0, 0.8], [0.9, 1.2], [1.3, 0.9]])
@@ -16,11 +16,11 @@ def digits() -> Dataset:
     from sklearn.datasets import load_digits
 
     X, y = load_digits(return_X_y=True)
-    note = (
+    wording = (
         "digits: scikit-learn's handwritten digits (Alpaydin & Kaynak, 1998). Its candidate sets "
         "are synthetic: 70% of the rows have two random false candidates."
     )
-    return Dataset(X, ambiguate(y, p=0.7, r=2), y, "digits", notes=[note])
+    return Dataset(X, ambiguate(y, p=0.7, r=2), y, "digits", findings=[Finding("credit", wording)])
 
 
 def normal(at_borders: bool) -> Dataset:
@@ -39,5 +39,6 @@ def normal(at_borders: bool) -> Dataset:
         candidates = CandidateSets(mask)
     name = "normal-partial" if at_borders else "normal-uci"
     which = "nearest a border have the class across it" if at_borders else "have a random class"
-    note = f"{name}: three synthetic Gaussians. 45% of the rows {which} as a false candidate."
-    return Dataset(X, candidates, y, name, notes=[note])
+    wording = "{name}: three synthetic Gaussians. 45% of the rows {which} as a false candidate."
+    about = Finding("credit", wording, name=name, which=which)
+    return Dataset(X, candidates, y, name, findings=[about])

@@ -1,13 +1,11 @@
 """Scores, folds, tuning and comparison. True labels only ever score."""
 
-from plframe.evaluation.comparison import Comparison
-from plframe.evaluation.inspection import inspect_data
-from plframe.evaluation.labelling import disambiguate, predict
-from plframe.evaluation.running import compare
+from plframe.evaluation.experiments.comparison import Comparison
+from plframe.evaluation.experiments.running import compare, cross_validate
 from plframe.evaluation.scores import approximated_accuracy, covering_rate, log_likelihood
 from plframe.evaluation.tuning import tune
-from plframe.evaluation.validation import cross_validate
-from plframe.folds import ShuffledKFold, out_of_fold_proba
+from plframe.labelling import disambiguate, inspect_data, predict
+from plframe.model import ShuffledKFold, out_of_fold_proba
 
 __all__ = [
     "Comparison",

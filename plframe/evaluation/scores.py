@@ -4,13 +4,28 @@ from typing import Any
 
 import numpy as np
 
-from plframe.base import candidates_for
-from plframe.candidates import class_indices
+from plframe.data import candidates_for, class_indices
 from plframe.protocols import BoolArray, FloatArray
 
 
 def covering_rate(estimator: Any, X: Any, y: Any) -> float:
-    """How often the predicted class is among the row's candidates."""
+    """How often the predicted class is among the row's candidates.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A fitted one, or a pipeline.
+    X, y : array-like
+        Features (n, d), and candidate sets.
+
+    Examples
+    --------
+    >>> from plframe import PartialLabelClassifier
+    >>> X = [[0.0], [1.0], [8.0], [9.0]]
+    >>> model = PartialLabelClassifier(predictor="knn:n_neighbors=1").fit(X, list("aabb"))
+    >>> covering_rate(model, [[0.5], [8.5]], [{"a"}, {"a", "b"}])
+    1.0
+    """
     return float(candidates_for(estimator.classes_, y).contains(estimator.predict(X)).mean())
 
 
@@ -18,6 +33,21 @@ def approximated_accuracy(estimator: Any, X: Any, y: Any) -> float:
     """The predicted class's share of the probability on the candidates, averaged over rows.
 
     Wang et al. (2025). Realistic evaluation of deep partial-label learning algorithms. ICLR.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A fitted one, or a pipeline.
+    X, y : array-like
+        Features (n, d), and candidate sets.
+
+    Examples
+    --------
+    >>> from plframe import PartialLabelClassifier
+    >>> X = [[0.0], [1.0], [8.0], [9.0]]
+    >>> model = PartialLabelClassifier(predictor="knn:n_neighbors=1").fit(X, list("aabb"))
+    >>> approximated_accuracy(model, [[0.5], [8.5]], [{"a"}, {"a", "b"}])
+    1.0
     """
     proba, mask = _aligned(estimator, X, y)
     inside = proba * mask
@@ -26,7 +56,23 @@ def approximated_accuracy(estimator: Any, X: Any, y: Any) -> float:
 
 
 def log_likelihood(estimator: Any, X: Any, y: Any) -> float:
-    """The mean logarithm of the probability on the candidates, floored at 1e-12."""
+    """The mean logarithm of the probability on the candidates, floored at 1e-12.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A fitted one, or a pipeline.
+    X, y : array-like
+        Features (n, d), and candidate sets.
+
+    Examples
+    --------
+    >>> from plframe import PartialLabelClassifier
+    >>> X = [[0.0], [1.0], [8.0], [9.0]]
+    >>> model = PartialLabelClassifier(predictor="knn:n_neighbors=1").fit(X, list("aabb"))
+    >>> log_likelihood(model, [[0.5], [8.5]], [{"a"}, {"a", "b"}])
+    0.0
+    """
     proba, mask = _aligned(estimator, X, y)
     return float(np.log((proba * mask).sum(axis=1).clip(1e-12)).mean())
 
@@ -39,15 +85,3 @@ def _aligned(estimator: Any, X: Any, y: Any) -> tuple[FloatArray, BoolArray]:
     candidates = candidates_for(estimator.classes_, y)
     columns = class_indices(estimator.classes_, candidates.classes)
     return estimator.predict_proba(X), candidates.mask[:, columns] & (columns >= 0)
-
-
-def reliability(confidence: FloatArray, correct: BoolArray, bins: int = 10) -> FloatArray:
-    """Rows of (mean confidence, accuracy, count), for bins of equal count."""
-    # Ties keep the rows' order: sorting them by outcome would fake a miscalibration.
-    parts = np.array_split(np.argsort(confidence, kind="stable"), min(bins, len(correct)))
-    return np.array([(confidence[p].mean(), correct[p].mean(), len(p)) for p in parts])
-
-
-def calibration_error(confidence: FloatArray, correct: BoolArray) -> float:
-    stated, found, counts = reliability(confidence, correct).T
-    return float(np.average(np.abs(stated - found), weights=counts))

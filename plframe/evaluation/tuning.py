@@ -1,30 +1,23 @@
 """Choosing parameters by inner cross-validation on candidate sets alone."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from plframe.auto import AutoPartialLabelClassifier
-from plframe.base import checked_data, fit_with_groups
-from plframe.composition import require_ours
-from plframe.errors import InputError, listing, unknown
+from plframe.errors import InputError, unknown
 from plframe.evaluation.scores import SCORERS
-from plframe.features import check_values, take_rows
-from plframe.folds import ShuffledKFold
+from plframe.model import ShuffledKFold, StageCache, Training, as_model, check_cells
 from plframe.runtime import progress
-from plframe.sharing import sharing_work
 
 
 def grid_points(grid: Mapping[str, Any]) -> list[dict[str, Any]]:
     for key, values in grid.items():
-        if (
-            isinstance(values, str)
-            or not isinstance(values, Sequence | np.ndarray)
-            or not len(values)
-        ):
+        listed = isinstance(values, Sequence | np.ndarray) and not isinstance(values, str)
+        if not (listed and len(values)):
             raise InputError(f"The grid for {key!r} must be a list of values, not {values!r}.")
         if len({repr(value) for value in values}) < len(values):
             raise InputError(f"The grid for {key!r} repeats a value.")
@@ -33,21 +26,12 @@ def grid_points(grid: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def at_point(model: Any, point: Mapping[str, Any]) -> Any:
     """A copy with a point's values. `a.b` means `a__b`, and `x+y` sets two parameters alike."""
-    values = {
-        name.strip().replace(".", "__"): value
-        for key, value in point.items()
-        for name in key.split("+")
-    }
-    if isinstance(model, AutoPartialLabelClassifier) and (foreign := values.keys() - vars(model)):
-        raise InputError(
-            f"`auto` chooses its own stages, and has no {listing(foreign).replace('__', '.')}. "
-            "Vary that in another preset."
-        )
+    values = {n.strip().replace(".", "__"): v for key, v in point.items() for n in key.split("+")}
     try:
-        changed = clone(require_ours(model)).set_params(**values)
+        changed = clone(as_model(model)).set_params(**values)
     except ValueError as error:
         raise InputError(str(error)) from error
-    changed._check()
+    changed.check()
     return changed
 
 
@@ -82,18 +66,24 @@ def tune(
         Rows of one group stay in one fold.
     random_state : int
         Seed of the folds.
+
+    Examples
+    --------
+    >>> from plframe import PartialLabelClassifier
+    >>> X, y = np.arange(60.0)[:, None], ["a"] * 40 + ["b"] * 20
+    >>> model = PartialLabelClassifier(predictor="knn", geometry="euclidean")
+    >>> tune(model, {"predictor__n_neighbors": [40, 3]}, X, y)
+    {'predictor__n_neighbors': 3}
     """
     if scoring not in SCORERS:
         raise unknown("score", scoring, SCORERS)
-    X, candidates = checked_data(X, y)
-    check_values(X, require_ours(model).impute)
-    points = grid_points(grid)
+    training = Training.checked(X, y, groups)
+    check_cells(training.X, as_model(model).impute)
+    points, score = grid_points(grid), SCORERS[scoring]
     models, totals = [at_point(model, point) for point in points], np.zeros(len(points))
-    splits = ShuffledKFold(folds, random_state=random_state).split(X, groups=groups)
+    splits = ShuffledKFold(folds, random_state=random_state).split(training.X, groups=groups)
     for train, test in progress(splits, "Tuning", folds):
-        known, unseen = take_rows(X, train), take_rows(X, test)
-        with sharing_work():
-            for index, each in enumerate(models):
-                fitted = fit_with_groups(clone(each), known, candidates[train], groups, train)
-                totals[index] += SCORERS[scoring](fitted, unseen, candidates[test]) * len(test)
+        known, unseen = replace(training.take(train), cache=StageCache()), training.take(test)
+        for index, each in enumerate(models):
+            totals[index] += len(test) * score(known.fit(clone(each)), unseen.X, unseen.y)
     return points[int(totals.argmax())]

@@ -1,10 +1,10 @@
 """Reading data, writing tables, and saving models."""
 
-from plframe.io.dataset import Dataset
-from plframe.io.models import load_model, save_model
-from plframe.io.options import ReadOptions
+from plframe.data import Dataset
 from plframe.io.reading import read_data, read_features
 from plframe.io.writing import write_table
+from plframe.options import ReadOptions
+from plframe.persistence import load_model, save_model
 
 __all__ = [
     "Dataset",

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from plframe import limits
-from plframe.candidates import CandidateSets
-from plframe.errors import InputError, listing, unknown, warn
-from plframe.io.dataset import Dataset
-from plframe.io.options import ReadOptions, refuse_others
-from plframe.io.variables import as_features, dense, load_variables
+from plframe.data import CandidateSets, Dataset, Role
+from plframe.errors import Finding, InputError, listing, unknown, warn
+from plframe.io.formats.arrays import as_features, dense, load_variables
+from plframe.options import ReadOptions, refuse_others
 from plframe.protocols import BoolArray, FloatArray, LabelArray
+from plframe.runtime import limits
 
+_ROLES = ("features", "candidates", "truth", "groups")
+_SQUARE = "{place} is square. Taking each {side} as one example."
 _SPELLINGS = {
     "features": r"data|x|features?|feats?|fea|instances?|inputs?|samples",
     "candidates": r"(partial|p|pl|candidate|cand)(targets?|labels?|y|sets?)|candidates?"
@@ -25,39 +26,39 @@ _SPELLINGS = {
 
 
 def read_matrices(path: Path, options: ReadOptions, labelled: bool, truth_only: bool) -> Dataset:
-    refuse_others(options, ("features", "candidates", "truth", "groups"), "a matrix file")
+    refuse_others(options, _ROLES, "a matrix file")
     file = _File(path, options)
     parts = ("train", "test") if file.find("features", "train") else ("", "test")
     if not labelled:
         part = "test" if file.find("features", "test") else parts[0]
         if part == "test":
-            file.notes.append("The file has its own split: using its test rows.")
+            file.notes.append(
+                Finding("test-rows", "The file has its own split: using its test rows.")
+            )
         return file.dataset(part, None, labelled=False)
     if not (file.find("candidates", parts[0]) or (truth_only and file.find("truth", parts[0]))):
         raise file.question("candidates")
     data = file.dataset(parts[0], None)
     if file.find("features", "test"):
-        file.notes.append("The file has its own train/test split, which is used as such.")
+        file.notes.append(
+            Finding("split", "The file has its own train/test split, which is used as such.")
+        )
         data = replace(data, test=file.dataset("test", data))
-    unused = [name for name, role in file.roles.items() if role == "not used"]
+    unused = [name for name, role in file.roles.items() if role == Role.UNUSED]
     if unused:
-        file.notes.append(f"Variables not used: {listing(unused, 6)}.")
-    return data
+        file.notes.append(Finding("unused", "Variables not used: {names:*6}.", names=unused))
+    return replace(data, findings=file.notes)
 
 
 class _File:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.source = path.name
         self.variables = load_variables(path)
-        self.roles = dict.fromkeys(self.variables, "not used")
-        self.notes: list[str] = []
+        self.roles: dict[str, str] = dict.fromkeys(self.variables, Role.UNUSED)
+        self.notes: list[Finding] = []
         self.first_class = 0 if path.suffix.lower() == ".npz" else 1
-        stated = {
-            "features": ",".join(options.features),
-            "candidates": options.candidates,
-            "truth": options.truth,
-            "groups": options.groups,
-        }
+        stated = {role: getattr(options, role) for role in _ROLES}
+        stated["features"] = ",".join(options.features)
         self.stated = {role: self._variable(name) for role, name in stated.items() if name}
         if len(set(self.stated.values())) < len(self.stated):
             raise InputError(f"{self.source}: one variable cannot have two roles.")
@@ -79,12 +80,8 @@ class _File:
     def find(self, role: str, part: str) -> str | None:
         if role in self.stated and part != "test":
             return self.stated[role] if _part(self.stated[role], part, role) else None
-        found = [
-            name
-            for name in self.variables
-            if name not in self.stated.values()
-            and re.fullmatch(_SPELLINGS.get(role, role), _stem(name, part) or "")
-        ]
+        free = (name for name in self.variables if name not in self.stated.values())
+        found = [n for n in free if re.fullmatch(_SPELLINGS.get(role, role), _stem(n, part) or "")]
         if len(found) > 1:
             raise self.question(role)
         return found[0] if found else None
@@ -105,7 +102,7 @@ class _File:
             raise self.question("features")
         guide = sets if sets is not None else truth
         X = self._oriented(where_x, X, guide, where_sets or where_truth, train)
-        data = Dataset(X, name=self.source, roles=self.roles, notes=self.notes)
+        data = Dataset(X, name=self.source, roles=self.roles, findings=self.notes)
         if not labelled:
             return data
         candidates = None
@@ -146,7 +143,7 @@ class _File:
                 )
             ways.sort(key=len, reverse=True)  # As many features as classes: rows outnumber both.
             if len(ways) > 1 and X.shape[0] == X.shape[1]:
-                warn(f"{where} is square. Taking each of its rows as one example.")
+                warn("square", _SQUARE, place=where, side="of its rows")
         return as_features(ways[0], where)
 
     def _mask(self, where: str, array: FloatArray, n: int) -> BoolArray:
@@ -164,8 +161,7 @@ class _File:
         ways = [way for way in ways if len(way) == n]
         whole = [way for way in ways if way.any(axis=1).all()]
         if len(whole) > 1:
-            side = "column" if self.first_class else "row"
-            warn(f"{where} is square. Taking each {side} as one example.")
+            warn("square", _SQUARE, place=where, side="column" if self.first_class else "row")
         limits.check_classes(ways[0].shape[1], where)
         return np.ascontiguousarray((whole or ways)[0])
 
@@ -176,12 +172,7 @@ class _File:
         return np.arange(q) + self.first_class if names is None else _plain(names)
 
     def _truth(
-        self,
-        where: str,
-        truth: FloatArray,
-        n: int,
-        classes: LabelArray | None,
-        candidates: CandidateSets | None,
+        self, where: str, truth: FloatArray, n: int, classes: Any, candidates: Any
     ) -> LabelArray:
         if truth.size != n:
             mask = self._mask(where, truth, n)

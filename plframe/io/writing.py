@@ -9,10 +9,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
-from plframe.errors import InputError, Notice, counted, require, warn
-from plframe.io.atomic import replacing
-from plframe.io.text import format_of
-from plframe.runtime import row_blocks
+from plframe.errors import InputError, note, require
+from plframe.io.formats.text import format_of
+from plframe.runtime import replacing, row_blocks
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -31,8 +30,22 @@ def check_table_format(path: Path) -> None:
 def write_table(table: Any, path: str | os.PathLike[str], *, escape_formulas: bool = True) -> None:
     """Write a data frame atomically: CSV, or by suffix TSV, xlsx, Parquet, JSON or JSON Lines.
 
-    In CSV and TSV, text that a spreadsheet would run, such as `=1+1`, gets a leading apostrophe
-    unless `escape_formulas` is false. In xlsx it is stored as text and needs none.
+    Parameters
+    ----------
+    table : DataFrame
+        Its index is not written.
+    path : str or path
+        The file; with `.gz` at the end, compressed.
+    escape_formulas : bool
+        In CSV and TSV, text that a spreadsheet would run, such as `=1+1`, gets a leading
+        apostrophe. In xlsx it is stored as text and needs none.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> write_table(pd.DataFrame({"label": ["cat"]}), "labels.csv")
+    >>> Path("labels.csv").read_text().split()
+    ['label', 'cat']
     """
     path = Path(path)
     check_table_format(path)
@@ -73,11 +86,11 @@ def write_delimited(table: Any, stream: Any, delimiter: str, escape_formulas: bo
     for block in row_blocks(len(table), 2**14):
         write(_rows(table.iloc[block]))
     if escaped:
-        warn(
-            f"Put an apostrophe before {counted(escaped, 'cell')} that a spreadsheet would run as "
-            "a formula. --no-escape-formulas writes them as they are.",
-            Notice,
+        wording = (
+            "Put an apostrophe before {n:#cell} that a spreadsheet would run as a formula. "
+            "--no-escape-formulas writes them as they are."
         )
+        note("escaped", wording, n=escaped)
 
 
 def _rows(table: Any) -> Any:

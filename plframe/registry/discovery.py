@@ -13,7 +13,8 @@ from typing import Any
 import pluggy
 
 from plframe.errors import ComponentError, InputError, listing, unknown
-from plframe.registry.hooks import API_VERSION, KINDS, METHODS, SETTINGS, Component, Hooks, Preset
+from plframe.registry.hooks import API_VERSION, Component, Hooks, Preset
+from plframe.registry.kinds import KINDS, SETTINGS
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 OWN_DISTRIBUTION = "plframe"
@@ -47,11 +48,9 @@ class Entry:
                 cls: type[Any] = getattr(import_module(module), attribute)
         except (Exception, SystemExit) as error:
             raise ComponentError(f"The {self} cannot be imported: {_why(error)}") from error
-        missing = [name for name in METHODS[self.kind] if not callable(getattr(cls, name, None))]
-        if missing or not isinstance(cls, type):
-            raise ComponentError(
-                f"The {self} must be a class with the methods {listing(METHODS[self.kind])}."
-            )
+        methods = KINDS[self.kind].methods
+        if not (isinstance(cls, type) and all(callable(getattr(cls, m, None)) for m in methods)):
+            raise ComponentError(f"The {self} must be a class with the methods {listing(methods)}.")
         return cls
 
 
@@ -72,11 +71,7 @@ class Registry:
         """Every entry that answers to `name` or `distribution/name`; at least one."""
         pool = [entry for entry in self.entries if kind in (None, entry.kind)]
         provider, _, bare = name.rpartition("/")
-        found = [
-            entry
-            for entry in pool
-            if entry.name == bare and _canonical(provider) in ("", entry.distribution)
-        ]
+        found = [e for e in pool if e.name == bare and _canonical(provider) in ("", e.distribution)]
         if not found:
             choices = dict.fromkeys(e.qualified_name if provider else e.name for e in pool)
             message = str(unknown(kind or "component", name, choices))
@@ -134,16 +129,14 @@ def registry() -> Registry:
 @cache
 def discover(third_party: bool) -> Registry:
     found = Registry([], [])
-    points = [
-        (_canonical(point.dist.name), point.dist.version, point)
-        for point in metadata.entry_points(group="plframe")
-        if point.dist is not None
-    ]
+    points = [(*_origin(point), point) for point in metadata.entry_points(group="plframe")]
     points.sort(key=lambda item: (item[0] != OWN_DISTRIBUTION, item[0], item[2].name))
     for distribution, version, point in points:
         if not third_party and distribution != OWN_DISTRIBUTION:
             continue
         try:
+            if not version:
+                raise InputError("Its installed metadata is missing or damaged. Install it again.")
             # A plugin that prints as it loads must not corrupt the JSON on standard output.
             with redirect_stdout(sys.stderr):
                 entries = [_entry(r, distribution, version) for r in _records(point.load())]
@@ -153,6 +146,15 @@ def discover(third_party: bool) -> Registry:
         else:
             found.entries.extend(entries)
     return found
+
+
+def _origin(point: metadata.EntryPoint) -> tuple[str, str]:
+    """The distribution's name and version. An interrupted install can leave neither."""
+    try:
+        stated: Any = point.dist and point.dist.metadata
+        return _canonical(stated.get("Name")), stated.get("Version", "")
+    except (AttributeError, TypeError, OSError, ValueError):
+        return point.value, ""
 
 
 def _records(plugin: object) -> list[Component | Preset]:

@@ -7,14 +7,6 @@ from typing import Any
 import pluggy
 
 API_VERSION = 1
-KINDS = ("metric", "disambiguator", "predictor", "solver")
-METHODS = {
-    "metric": ("fit", "transform"),
-    "disambiguator": ("disambiguate",),
-    "predictor": ("fit", "predict_proba"),
-    "solver": ("solve",),
-}
-SETTINGS = (*KINDS, "rounds", "scale", "geometry", "search")
 
 hookspec = pluggy.HookspecMarker("plframe")
 hookimpl = pluggy.HookimplMarker("plframe")
@@ -35,6 +27,11 @@ class Component:
         The class, as "package.module:Class". It is imported only when used.
     summary : str
         One line for `plframe plugins list`.
+
+    Examples
+    --------
+    >>> Component("metric", "whiten", "my_plugin.whiten:Whiten", "Decorrelate the features").name
+    'whiten'
     """
 
     kind: str
@@ -58,6 +55,11 @@ class Preset:
         One line for `plframe plugins list`.
     auto : bool
         Whether `auto` should try this composition as a member of its portfolio.
+
+    Examples
+    --------
+    >>> Preset("wide-knn", {"predictor": "knn:n_neighbors=30"}, "A wide vote", auto=True).auto
+    True
     """
 
     name: str

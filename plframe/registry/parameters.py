@@ -6,6 +6,7 @@ import inspect
 import math
 import types
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
@@ -29,6 +30,11 @@ class Range:
         The least and the greatest value.
     exclusive : bool
         Whether the bounds themselves are refused.
+
+    Examples
+    --------
+    >>> 0 in Range(0, 1), 0 in Range(0, 1, exclusive=True)
+    (True, False)
     """
 
     low: float = -math.inf
@@ -82,22 +88,15 @@ def literal(text: str) -> Any:
         return text
 
 
-def parameters_of(cls: Any) -> dict[str, Parameter]:
-    return _read_parameters(cls)
-
-
-@cache
 def _read_parameters(cls: Any) -> dict[str, Parameter]:
-    found = {}
-    for name, given in _signature(cls).items():
-        if given.kind in (given.VAR_KEYWORD, given.VAR_POSITIONAL):
-            continue
-        if given.default is given.empty:
-            raise ComponentError(f"{cls.__qualname__}: the parameter {name!r} needs a default.")
-        found[name] = Parameter(
-            name, given.default, _hint(cls, given), given.annotation is not given.empty
-        )
-    return found
+    return {
+        name: Parameter(name, given.default, _hint(cls, given), given.annotation is not given.empty)
+        for name, given in _signature(cls).items()
+        if given.kind not in (given.VAR_KEYWORD, given.VAR_POSITIONAL)
+    }
+
+
+parameters_of: Callable[[Any], dict[str, Parameter]] = cache(_read_parameters)
 
 
 def open_keywords(cls: type[Any]) -> str | None:
@@ -134,10 +133,39 @@ def fresh(component: T, **changes: Any) -> T:
     return type(component)(**copy.deepcopy(values_of(component) | changes))
 
 
+def fitted_state(component: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(component).items() if _is_fitted_name(name)}
+
+
+def restore(component: T, state: dict[str, Any]) -> T:
+    if not all(map(_is_fitted_name, state)):
+        raise ValueError("fitted state must have names that end in '_'")
+    vars(component).update(state)
+    return component
+
+
+def _is_fitted_name(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
 def check_parameters(component: object) -> None:
     """Raise `InputError` unless each parameter fits its annotation.
 
     The framework calls this for you. Call it in `fit` if the component is also used alone.
+
+    Parameters
+    ----------
+    component : object
+        It stores each argument of its `__init__` under the same name.
+
+    Examples
+    --------
+    >>> class Vote:
+    ...     def __init__(self, k: Annotated[int, Range(1)] = 5):
+    ...         self.k = k
+    >>> check_parameters(Vote(0))
+    Traceback (most recent call last):
+    plframe.errors.InputError: Vote: k must be a whole number >= 1, not 0.
     """
     cls: type[Any] = type(component)
     check_values(cls, values_of(component), cls.__name__)

@@ -8,7 +8,10 @@ from string import Template
 
 from plframe.errors import InputError, unknown
 from plframe.registry.discovery import registry
-from plframe.registry.hooks import API_VERSION, KINDS
+from plframe.registry.hooks import API_VERSION
+from plframe.registry.kinds import KINDS
+
+_TEMPLATES = resources.files(__package__) / "templates"
 
 
 def create_plugin(name: str, kind: str, parent: Path) -> None:
@@ -24,15 +27,10 @@ def create_plugin(name: str, kind: str, parent: Path) -> None:
     package = "_".join(["plframe", *words]).lower()
     if package == "plframe_builtins":
         raise InputError(f"The name {name!r} is plframe's own. Choose another.")
+    distribution = package.replace("_", "-")
     title = "".join(word.capitalize() for word in words)
-    values = {
-        "name": name,
-        "kind": kind,
-        "package": package,
-        "distribution": package.replace("_", "-"),
-        "cls": title if title.lower().endswith(kind) else title + kind.capitalize(),
-        "api": API_VERSION,
-    }
+    cls = title if title.lower().endswith(kind) else title + kind.capitalize()
+    values = {"name": name, "kind": kind, "package": package, "cls": cls, "api": API_VERSION}
     files = {
         "pyproject.toml": "pyproject",
         "README.md": "readme",
@@ -44,9 +42,7 @@ def create_plugin(name: str, kind: str, parent: Path) -> None:
     if folder.exists() or folder.is_symlink():
         raise InputError(f"{folder} exists already, and is left as it is. Choose another name.")
     for entry in registry().entries:
-        if (entry.kind, entry.name) == (kind, name) and entry.distribution != values[
-            "distribution"
-        ]:
+        if (entry.kind, entry.name) == (kind, name) and entry.distribution != distribution:
             raise InputError(f"The {entry} has that name already. Choose another.")
     try:
         folder.mkdir()
@@ -54,11 +50,9 @@ def create_plugin(name: str, kind: str, parent: Path) -> None:
         raise InputError(f"{folder} cannot be made: {error.strerror}.") from error
     try:
         for path, template in files.items():
-            text = (resources.files(__package__) / "templates" / f"{template}.txt").read_text(
-                "utf-8"
-            )
+            text = Template((_TEMPLATES / f"{template}.txt").read_text("utf-8"))
             (folder / path).parent.mkdir(exist_ok=True)
-            (folder / path).write_text(Template(text).substitute(values), "utf-8")
+            (folder / path).write_text(text.substitute(values, distribution=distribution), "utf-8")
     except BaseException:
         shutil.rmtree(folder)
         raise

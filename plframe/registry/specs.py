@@ -6,14 +6,8 @@ from typing import Any
 
 from plframe.errors import ComponentError, InputError, PlframeError, listing
 from plframe.registry.discovery import Entry, registry
-from plframe.registry.hooks import METHODS
-from plframe.registry.parameters import (
-    check_values,
-    fresh,
-    parameter,
-    parameters_of,
-    values_of,
-)
+from plframe.registry.kinds import KINDS
+from plframe.registry.parameters import check_values, fresh, parameter, parameters_of, values_of
 
 
 def split_commas(text: str) -> list[str]:
@@ -52,21 +46,31 @@ def parse_pairs(text: str) -> dict[str, str]:
 def build(kind: str, stage: Any, seed: int | None = None) -> Any:
     """A checked, unfitted component from a spec or an instance.
 
-    A `random_state` parameter left at None receives `seed`.
+    A `random_state` left at None receives `seed`, inside a pipeline too.
     """
+    methods = KINDS[kind].methods
     if isinstance(stage, str):
-        stage = from_spec(kind, stage)
+        # No plugin can take the default away by registering its name.
+        stage = from_spec(kind, f"plframe/{stage}" if stage == KINDS[kind].default else stage)
     elif kind == "predictor" and _is_ordinary_classifier(stage):
         stage = instantiate(registry().find(kind, "plframe/sklearn"), {"estimator": stage})
-    elif isinstance(stage, type) or not all(hasattr(stage, name) for name in METHODS[kind]):
+    elif isinstance(stage, type) or not all(hasattr(stage, name) for name in methods):
         raise InputError(
             f"The {kind} must be a name, a spec, or an instance with the methods "
-            f"{listing(METHODS[kind])}; found {stage!r}."
+            f"{listing(methods)}; found {stage!r}."
         )
     values = values_of(stage)
     check_values(type(stage), values, type(stage).__name__)
     wants_seed = values.get("random_state", 0) is None
-    return fresh(stage, random_state=seed) if wants_seed else fresh(stage)
+    built = fresh(stage, random_state=seed) if wants_seed else fresh(stage)
+    for key, value in built.get_params().items() if _is_pipeline(built) else ():
+        if key.endswith("__random_state") and value is None:
+            built.set_params(**{key: seed})
+    return built
+
+
+def _is_pipeline(stage: Any) -> bool:
+    return hasattr(stage, "named_steps") or hasattr(stage, "transformer_list")
 
 
 def _is_ordinary_classifier(stage: Any) -> bool:
@@ -89,6 +93,9 @@ def from_spec(kind: str, spec: str) -> Any:
 def instantiate(entry: Entry, values: dict[str, Any]) -> Any:
     cls = entry.load()
     check_values(cls, values, entry.name)
+    for name, known in parameters_of(cls).items():
+        if known.default is inspect.Parameter.empty:
+            raise ComponentError(f"{cls.__qualname__}: the parameter {name!r} needs a default.")
     try:
         return cls(**values)
     except PlframeError:
@@ -101,7 +108,7 @@ def instantiate(entry: Entry, values: dict[str, Any]) -> Any:
 
 def with_values(kind: str, stage: Any, changes: dict[str, Any]) -> Any:
     """An instance like `stage` with some parameters changed."""
-    if kind == "predictor" and _is_ordinary_classifier(stage):
+    if _is_pipeline(stage) or (kind == "predictor" and _is_ordinary_classifier(stage)):
         return copy.deepcopy(stage).set_params(**changes)
     component = build(kind, stage)
     for key, value in changes.items():

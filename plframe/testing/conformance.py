@@ -11,11 +11,9 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import Flaky
 
-from plframe.contracts import BrokenRule
 from plframe.errors import InputError, PlframeWarning, listing, unknown
-from plframe.registry.discovery import registry
-from plframe.registry.hooks import KINDS, METHODS
-from plframe.registry.specs import build, from_spec
+from plframe.registry import KINDS, build, from_spec, registry
+from plframe.registry.contracts import BrokenRule
 from plframe.runtime import using_threads
 from plframe.testing import rules, strategies
 
@@ -33,6 +31,10 @@ def check_component(component: Any, kind: str | None = None, *, examples: int = 
         Needed only if the name, or the instance's methods, fit more than one kind.
     examples : int
         Generated inputs for each rule. They are the same on every run.
+
+    Examples
+    --------
+    >>> check_component("identity", examples=2)
     """
     __tracebackhide__ = True
     kind = kind or _kind_of(component)
@@ -48,7 +50,7 @@ def _kind_of(component: Any) -> str:
     if isinstance(component, str):
         found = {entry.kind for entry in registry().named(component.partition(":")[0])} - {"preset"}
     else:
-        found = {k for k in KINDS if all(hasattr(component, name) for name in METHODS[k])}
+        found = {k for k in KINDS if all(hasattr(component, name) for name in KINDS[k].methods)}
     if len(found) != 1:
         raise InputError(f"{component!r} fits the kinds [{listing(sorted(found))}]. Pass `kind`.")
     return found.pop()

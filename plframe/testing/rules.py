@@ -4,21 +4,20 @@ import copy
 import json
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import joblib
 import numpy as np
 from scipy.optimize import nnls
 
-from plframe import contracts
-from plframe.contracts import BrokenRule
 from plframe.errors import ComponentError
-from plframe.io.archive import Writer
-from plframe.io.models import pack_state, restore
-from plframe.io.state import Unsavable, decode
+from plframe.persistence.archive import Writer
+from plframe.persistence.models import pack_state, unpack_values
+from plframe.persistence.values import Unsavable
 from plframe.protocols import FloatArray
-from plframe.registry.parameters import fresh, values_of
+from plframe.registry import contracts, fresh, restore, values_of
+from plframe.registry.contracts import BrokenRule
 from plframe.space import Space
 
 
@@ -38,14 +37,8 @@ class Case:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def __str__(self) -> str:
-        own: Any = self
-        values = {field.name: getattr(self, field.name) for field in fields(own)}
-        return "\n".join(
-            f"    {name} = np.array({value.tolist()})"
-            if isinstance(value, np.ndarray)
-            else f"    {name} = {value!r}"
-            for name, value in values.items()
-        )
+        shown = {name: f"np.array({array.tolist()})" for name, array in self.arrays().items()}
+        return "\n".join(f"    {k} = {shown.get(k, repr(v))}" for k, v in vars(self).items())
 
 
 def _fitted(component: Any, returned: Any) -> Any:
@@ -166,8 +159,8 @@ def saving(component: Any, case: Case) -> None:
     except Unsavable as error:
         raise BrokenRule("save and load", f"{advice}; but {error}") from error
     fetch = writer.arrays.__getitem__
-    parameters = {name: decode(value, fetch) for name, value in packed["parameters"].items()}
-    loaded = restore(type(component)(**parameters), packed["state"], fetch)
+    loaded = type(component)(**unpack_values(packed["parameters"], fetch))
+    restore(loaded, unpack_values(packed["state"], fetch))
     try:
         found = case.answer(loaded)
     except Exception as error:

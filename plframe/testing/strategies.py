@@ -1,12 +1,11 @@
 """Hypothesis strategies for partial-label data. They shrink towards tiny, whole-numbered cases."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
-from plframe.candidates import CandidateSets
+from plframe.data import CandidateSets
 from plframe.protocols import FloatArray
 from plframe.space import Space
 
@@ -29,12 +28,7 @@ def _identical_rows(X: FloatArray) -> None:
     X[:] = X[0]
 
 
-_FLAWS: list[Callable[[FloatArray], None]] = [
-    _duplicate_rows,
-    _constant_feature,
-    _collinear_features,
-    _identical_rows,
-]
+_FLAWS = [_duplicate_rows, _constant_feature, _collinear_features, _identical_rows]
 _SEEDS = st.integers(0, 2**16)
 
 
@@ -94,4 +88,4 @@ def solver_problems(draw: st.DrawFn) -> Any:
     space = Space(draw(features()), draw(st.sampled_from(["euclidean", "cosine"])))
     rows = slice(draw(st.integers(1, 8)))
     neighbours = space.neighbors(draw(st.integers(1, 12))).indices
-    return space._problems(space.embed(space.points[rows]), neighbours[rows])
+    return space.problems(space.embed(space.points[rows]), neighbours[rows])

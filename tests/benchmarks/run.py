@@ -84,7 +84,7 @@ def ipal_yahoo():
 def solver():
     space = Space(StandardScaler().fit_transform(load("birdsong").X))
     rows, neighbours = space.embed(space.points), space.neighbors(10).indices
-    gram, rhs = space._problems(rows, neighbours)
+    gram, rhs = space.problems(rows, neighbours)
     # SciPy gets the same problems in their smallest form, 10 × 10, already factorised.
     roots = np.linalg.cholesky(gram)
     targets, uppers = np.linalg.solve(roots, rhs[:, :, None])[:, :, 0], roots.mT.copy()

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from helpers import blobs, builtin, quick
 from plframe import CandidateSets, InputError, Notice, PartialLabelClassifier, Space
-from plframe.registry.hooks import KINDS
+from plframe.registry import KINDS
 from plframe.registry.specs import build
 from plframe.testing import check_component, strategies
 from plframe_builtins._ridge import KernelRidge, gaussian

@@ -171,7 +171,7 @@ def test_formulas_stay_text():
 def test_the_output_is_checked_before_the_work(command, output, monkeypatch):
     write_blobs()
     os.link("pets.csv", "link.csv")
-    monkeypatch.delattr(PartialLabelClassifier, "fit")
+    monkeypatch.setattr(PartialLabelClassifier, "fit", None)
     assert "output" in cli(command, "pets.csv", *IPAL, "-o", output, code=2).stderr
 
 

@@ -20,9 +20,8 @@ from plframe.evaluation import (
     compare,
     covering_rate,
     log_likelihood,
-    running,
 )
-from plframe.evaluation.experiment import read_experiment
+from plframe.evaluation.experiments.definition import read_experiment
 from plframe.evaluation.statistics import paired_p_value
 from plframe.io import Dataset
 from plframe_builtins.metrics.spfml import SPFML
@@ -142,7 +141,7 @@ def test_cells_are_keyed_by_data_composition_seed_and_version(monkeypatch):
         cells(predictor="knn:n_neighbors=9"),
         cells(replace(DATA, X=DATA.X + 1)),
     ] == [4, 6, 8]
-    monkeypatch.setattr(running, "versions", lambda model: {"plframe": "99"})
+    monkeypatch.setattr(PartialLabelClassifier, "versions", lambda model: {"plframe": "99"})
     assert cells() == 10
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from helpers import write
 from plframe import InputError, PlframeWarning
 from plframe.io import read_data
-from plframe.io.cells import find_separator, parse_cell
+from plframe.io.labels.cells import find_separator, parse_cell
 
 
 def cells(*labels, **options):
@@ -181,3 +181,23 @@ def test_a_name_that_may_be_meant_otherwise(odd, message):
 
 def test_a_word_for_no_answer():
     assert list(cells("a", "NA", "b|na", blank="NA").y) == [{"a"}, {"a", "b"}, {"b"}]
+
+
+def test_a_word_for_no_answer_in_the_true_labels():
+    path = write("t.csv", "x,candidates,truth\n1,a|b,a\n2,b,NA\n3,na,b\n")
+    assert read_data(path, blank="NA").truth.tolist() == ["a", None, "b"]
+
+
+def test_the_taxonomy_is_kept():
+    data = cells("bird", "wren", taxonomy=write("tree", "bird,wren|tit\n"))
+    assert data.taxonomy.expand("Bird") == ["wren", "tit"]
+
+
+def test_who_cast_each_vote_is_kept():
+    text = "pic,worker,x,label\np,ann,1,a\nq,ann,2,b\nq,bo,2,a|b\n"
+    ballots = read_data(write("t.csv", text), item="pic").y[1:].ballots
+    cast = [
+        (ballots.voters[ballots.voter[b]], ballots.answer[b].tolist())
+        for b in ballots.counts.indices
+    ]
+    assert cast == [("ann", [False, True]), ("bo", [True, True])]

@@ -14,11 +14,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from helpers import ROOT, blobs, builtin, quick
+from helpers import ROOT, blobs, builtin, quick, write
 from plframe import ComponentError, InputError, PartialLabelClassifier
-from plframe.io import load_model, read_features, save_model
-from plframe.registry.hooks import KINDS
-from plframe.search.exact import ExactSearch
+from plframe.evaluation import disambiguate
+from plframe.io import load_model, read_data, read_features, save_model
+from plframe.registry import KINDS
+from plframe.registry.kinds import Kind
+from plframe.space.exact import ExactSearch
 
 X, SETS, _ = blobs(40)
 FIXTURES = ROOT / "tests/fixtures/models-v1"
@@ -73,7 +75,7 @@ def rewritten(changes, path=SAMPLE):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1,', '"version": 2,', "format 2.*upgrade"),
+        ('"version": 1,', '"version": 99,', "format 99.*upgrade"),
         ('"distribution": "plframe"', '"distribution": "gone"', "from gone .*not installed"),
         ('"name": "lda"', '"name": "os:system"', "not installed"),
         ('"components_"', '"transform"', "damaged"),
@@ -145,3 +147,29 @@ def test_any_manifest_gives_a_model_or_our_error(data, path):
     node[key] = data.draw(st.sampled_from(junk))
     with suppress(InputError):
         assert len(load_model(rewritten({"model.json": json.dumps(manifest)}, path)).classes_) == 3
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda model, data: model.fit(data.X[:2], data.y[:2]),
+        lambda model, data: disambiguate(data, model),
+    ],
+)
+def test_a_model_saved_from_python_remembers_how_its_file_was_read(fit):
+    data = read_data(
+        write("t.csv", "tag;mass;len;label\n7;1.900;2,05;dog\n9;1.000;1,5;cat\n"), id="tag"
+    )
+    fit(model := PartialLabelClassifier(), data)
+    save_model(model, "m.plf")
+    write("new.csv", "tag,mass,len\n5,1.900,2\n")
+    with pytest.raises(InputError, match="--decimal"):
+        read_features("new.csv", load_model("m.plf"))
+    assert read_features("new.csv", load_model("m.plf"), decimal=",").ids.tolist() == ["5"]
+    data.X.to_parquet("features.parquet")  # What the frame carries does not get in its way.
+
+
+def test_a_new_kind_of_plugin_leaves_stored_models_alone(monkeypatch):
+    monkeypatch.setitem(KINDS, "oracle", Kind(("ask",)))
+    save_model(load_model(SAMPLE), "m.plf")
+    assert len(load_model("m.plf").classes_) == 3

@@ -195,3 +195,32 @@ def test_merged_rows_are_reported():
     book.save("t.xlsx")
     with pytest.warns(PlframeWarning, match="B2:B3"):
         read_data("t.xlsx")
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-32"]
+)
+@pytest.mark.parametrize("names", [["É", "Å"], ["ÉTÉ", "À"], ["°C", "€5"], ["“q”", "Maß"]])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r\n\n"])
+def test_names_that_look_like_noise_to_a_detector(encoding, names, ending):
+    text = f"x,label\n1.5,{names[0]}\n2.5,{names[1]}{ending}"
+    assert list(read_data(write("t.csv", text, encoding)).y) == [{name} for name in names]
+
+
+def test_a_wrong_or_mixed_encoding_is_named():
+    with pytest.raises(InputError, match="line 2 is not utf-8"):
+        read_data(write("t.csv", CLEAN, "cp1252"), encoding="utf-8")
+    with pytest.raises(InputError, match="Unknown encoding"):
+        read_data("t.csv", encoding="utf-9")
+    Path("t.csv").write_bytes(CLEAN.encode() + "9,1,1,café\n".encode("cp1252"))
+    with pytest.warns(PlframeWarning, match="mixes UTF-8"):
+        read_data("t.csv")
+
+
+def test_notes_and_warnings_are_values():
+    with pytest.warns(PlframeWarning) as caught:
+        data = read_data(write("t.csv", COMMAS.replace(";dog", ";Dog")))
+    assert caught[0].message.finding.kind == "merged-case"
+    found = {finding.kind: finding.fields for finding in data.findings}
+    assert found["delimiter"] == {"name": "semicolon"} and "decimal-commas" in found
+    assert data.notes == list(map(str, data.findings))

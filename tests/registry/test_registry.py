@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import blobs, builtin, cli, cli_json, write_blobs
-from plframe import InputError, PartialLabelClassifier
+from plframe import InputError, PartialLabelClassifier, Space
 from plframe.evaluation import tune
-from plframe.registry.hooks import KINDS
+from plframe.registry import KINDS
 from plframe.registry.parameters import values_of
 from plframe.registry.specs import build, spec_of
 from plframe.runtime import reporting
@@ -190,3 +190,25 @@ def test_a_preset_can_be_checked(install_plugin):
     assert "Did you mean 'stretch'" in cli("plugins", "check", "stretched", code=2).stderr
     results = cli_json("plugins", "check", "pl-knn", "--examples", 2)["results"]
     assert {result["name"] for result in results} == {"identity", "none", "knn", "nnls"}
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_plugin_cannot_take_a_default_away(install_plugin):
+    install_plugin("rival", PLUGIN.replace('"metric", "NAME"', '"solver", "nnls"'))
+    X, sets, _ = blobs()
+    for model in (
+        PartialLabelClassifier(),
+        PartialLabelClassifier(disambiguator="none", predictor="knn"),
+    ):
+        assert type(model.fit(X, sets).solver_).__name__ == "NNLS"
+    assert Space(X).weights(3).weights.any()
+    assert "'rival/nnls'" in cli("compose", "digits", "--solver", "nnls", code=2).stderr
+
+
+@pytest.mark.parametrize("content", [None, b"", b"\xff\xfe"])
+def test_a_half_installed_plugin_costs_only_itself(install_plugin, tmp_path, content):
+    install_plugin("half", GOOD)
+    (record,) = tmp_path.glob("site/*/METADATA")
+    record.unlink() if content is None else record.write_bytes(content)
+    listed = cli_json("plugins", "list")
+    assert "metadata" in listed["failures"][0]["error"] and len(listed["components"]) > 20

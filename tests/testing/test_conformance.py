@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from helpers import cli
-from plframe.registry.hooks import KINDS
+from plframe.registry import KINDS
 from plframe.testing import check_component
 
 

@@ -1,5 +1,0 @@
-"""`auto`: try a portfolio out of fold, blend the best, and calibrate, on candidate sets alone."""
-
-from plframe.auto.classifier import AutoPartialLabelClassifier
-
-__all__ = ["AutoPartialLabelClassifier"]

@@ -1,0 +1,24 @@
+"""Values with no I/O: labels, features, and what is known of their columns."""
+
+from plframe.data.ballots import Ballots
+from plframe.data.candidates import CandidateSets, candidates_for, class_indices, twins
+from plframe.data.dataset import NO_CANDIDATES, Dataset
+from plframe.data.rows import as_rows, is_frame, take_rows
+from plframe.data.schema import Role, Schema
+from plframe.data.taxonomy import Taxonomy
+
+__all__ = [
+    "NO_CANDIDATES",
+    "Ballots",
+    "CandidateSets",
+    "Dataset",
+    "Role",
+    "Schema",
+    "Taxonomy",
+    "as_rows",
+    "candidates_for",
+    "class_indices",
+    "is_frame",
+    "take_rows",
+    "twins",
+]

@@ -1,0 +1,97 @@
+"""What every reader returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from plframe.data.candidates import CandidateSets
+from plframe.data.rows import as_rows, is_frame, take_rows
+from plframe.data.schema import Schema
+from plframe.data.taxonomy import Taxonomy
+from plframe.errors import Finding, InputError
+from plframe.protocols import LabelArray
+
+NO_CANDIDATES = (
+    "There are true labels but no candidate sets, and true labels only score. Name the candidates "
+    "with --candidates, --annotators or --indicators, or make some with --ambiguate p=0.3,r=1."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Features, labels and ids, with an account of how they were read.
+
+    Attributes
+    ----------
+    X : ndarray or DataFrame
+        The features. A table's are a data frame, with NaN for what is missing.
+    candidates : CandidateSets or None
+        None if the rows have true labels only, or no labels.
+    truth : ndarray or None
+        True labels, None where unknown. They only ever score.
+    ids : ndarray or None
+        Each row's id, exactly as written.
+    groups : ndarray or None
+        Rows with the same value stay in the same fold.
+    test : Dataset or None
+        The file's own test rows, if it has a train/test split.
+    roles : dict
+        What each column or variable was used as.
+    notes : list of str
+        What the reader found out or assumed.
+    findings : list
+        The same as values, each with a `kind` and `fields`.
+    schema : object
+        How the columns were read. A model keeps it, and reads new files alike.
+    taxonomy : object or None
+        The coarse names, if a taxonomy was given.
+
+    Examples
+    --------
+    >>> data = Dataset([[0.0], [1.0]], [{"cat", "dog"}, {"dog"}], ids=["a", "b"])
+    >>> data.X.shape, data.y.classes.tolist()
+    ((2, 1), ['cat', 'dog'])
+    """
+
+    X: Any
+    candidates: CandidateSets | None = None
+    truth: LabelArray | None = None
+    name: str = "data"
+    ids: LabelArray | None = None
+    id_name: str = "id"
+    groups: LabelArray | None = None
+    test: Dataset | None = None
+    roles: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    schema: Schema | None = None
+    taxonomy: Taxonomy | None = None
+
+    def __post_init__(self) -> None:
+        values: dict[str, Any] = {"X": self.X if is_frame(self.X) else as_rows(self.X)}
+        if self.candidates is not None:
+            values["candidates"] = CandidateSets(self.candidates)
+        for name in ("truth", "ids", "groups"):
+            if getattr(self, name) is not None:
+                values[name] = np.asarray(getattr(self, name))
+        if "truth" in values and (unknown := pd.isna(values["truth"])).any():
+            values["truth"] = np.where(unknown, np.array(None), values["truth"])
+        for name, value in values.items():
+            if len(value) != len(values["X"]):
+                raise InputError(f"X has {len(values['X'])} rows but {name} has {len(value)}.")
+        vars(self).update(values, notes=[*dict.fromkeys([*self.notes, *map(str, self.findings)])])
+
+    def take(self, rows: Any) -> Dataset:
+        names = ("X", "candidates", "truth", "ids", "groups")
+        return replace(self, **{name: take_rows(getattr(self, name), rows) for name in names})
+
+    @property
+    def y(self) -> CandidateSets:
+        """The candidate sets, or an error if there are none."""
+        if self.candidates is None:
+            raise InputError(f"{self.name}: {NO_CANDIDATES}")
+        return self.candidates

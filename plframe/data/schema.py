@@ -1,0 +1,55 @@
+"""What each column is, and how it was read. It goes from the reader into a model and its file."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, Self
+
+from plframe.data.rows import is_frame
+
+_KEY = "plframe.schema"
+
+
+class Role(StrEnum):
+    """What a column is used as. `plframe inspect` shows the values."""
+
+    ID = "id"
+    GROUPS = "groups"
+    CANDIDATES = "candidates"
+    ANNOTATOR = "annotator"
+    INDICATOR = "indicator"
+    VOTES = "votes"
+    EXCLUSIONS = "exclusions"
+    TRUTH = "true label"
+    FEATURE = "feature"
+    """Not yet known to be numeric or categorical."""
+    NUMERIC = "numeric feature"
+    CATEGORICAL = "categorical feature"
+    IGNORED = "ignored"
+    UNUSED = "not used"
+    OF_VOTE = "left out: describes the vote"
+    VARYING = "left out: differs within an item"
+    LIKE_LABEL = "left out: named like a label"
+    LIKE_ID = "left out: looks like an id"
+    LIKE_DATE = "left out: looks like a date or time"
+    LIKE_TEXT = "left out: looks like free text or ids"
+    EMPTY = "left out: looks empty"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The id column, the features by name, and the decimal mark that the file had."""
+
+    id: str | None = None
+    features: Mapping[str, str] = field(default_factory=dict)
+    decimal: str = "."
+
+    def attach(self, X: Any) -> None:
+        """Let a frame carry the schema to `fit`. As text it survives copies and Parquet."""
+        if is_frame(X):
+            X.attrs[_KEY] = json.dumps(asdict(self))
+
+    @classmethod
+    def carried_by(cls, X: Any) -> Self:
+        return cls(**json.loads(X.attrs.get(_KEY, "{}"))) if is_frame(X) else cls()

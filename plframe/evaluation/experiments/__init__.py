@@ -1,0 +1,1 @@
+"""Data sets × systems × folds: describing an experiment, running it, and showing its results."""

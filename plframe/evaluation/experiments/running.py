@@ -1,0 +1,182 @@
+"""Running an experiment: every system on the same folds of every problem."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from plframe.data import Dataset, is_frame
+from plframe.errors import PlframeError, note, warn
+from plframe.evaluation.experiments.cache import CellCache
+from plframe.evaluation.experiments.comparison import Comparison
+from plframe.evaluation.experiments.definition import Experiment, Problem, read_experiment
+from plframe.evaluation.experiments.trials import Fold, System, make_folds, run_trial
+from plframe.evaluation.tuning import at_point, grid_points
+from plframe.model import StageCache, as_model, check_cells
+from plframe.runtime import progress
+from plframe.runtime.executors import Job, run_jobs
+
+
+def compare(
+    experiment: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    cache: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Comparison:
+    """Run an experiment.
+
+    Parameters
+    ----------
+    experiment : path or mapping
+        A TOML file, or a mapping with the same keys. In a mapping, a data entry's `source` can
+        be a `Dataset`, and a system can be given as `{"model": classifier}`.
+    cache : path, optional
+        A folder in which finished cells are kept and looked up.
+    n_jobs : int, optional
+        Worker processes. By default cells run one at a time, each on every core.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on instead.
+
+    Examples
+    --------
+    >>> result = compare({"data": "normal-uci", "systems": ["ipal", "pl-knn"], "folds": 3})
+    >>> [entry["system"] for entry in result.summary()]
+    ['ipal', 'pl-knn']
+    """
+    folder = None if cache is None else Path(cache)
+    return run_experiment(read_experiment(experiment, {}), folder, n_jobs, scheduler)
+
+
+def cross_validate(
+    model: Any,
+    data: Dataset,
+    *,
+    folds: int = 10,
+    repeats: int = 1,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Score a classifier on shuffled folds, or on the data's own train/test split.
+
+    The scores are in `result.summary()[0]`. Unlike `compare`, this raises the first error.
+
+    Parameters
+    ----------
+    model : classifier
+        One of ours, or a pipeline that ends in one. It is copied.
+    data : Dataset
+        Rows with one value of `groups` stay in one fold.
+    folds, repeats : int
+        The number of folds, and how often to shuffle and split anew.
+    random_state : int
+        Seed of the folds.
+    n_jobs : int, optional
+        Worker processes, as in `compare`.
+
+    Examples
+    --------
+    >>> from plframe import PartialLabelClassifier, datasets
+    >>> result = cross_validate(PartialLabelClassifier(), datasets.load("digits"), folds=2)
+    >>> result.summary()[0]["accuracy"]["mean"] > 0.9
+    True
+    """
+    name = (model := as_model(model)).name()
+    problems, systems = [Problem(data.name, None, data)], [System(name, model)]
+    experiment = Experiment(data.name, problems, systems, name, folds, repeats, random_state, [])
+    return run_experiment(experiment, None, n_jobs, keep_going=False)
+
+
+def run_experiment(
+    experiment: Experiment,
+    cache: Path | None,
+    n_jobs: int | None,
+    scheduler: str | None = None,
+    keep_going: bool = True,
+) -> Comparison:
+    store, seed = CellCache(cache), experiment.seed
+    recipes = {system.name: _recipes(system) for system in experiment.systems}
+    results: dict[str, dict[str, Any] | None] = {}
+    planned, jobs = [], []
+    for problem in experiment.problems:
+        check_cells(problem.data.X, any(system.model.impute for system in experiment.systems))
+        fingerprint = _fingerprint(problem.data) if cache else str(id(problem))
+        for fold in make_folds(problem.data, experiment.folds, experiment.repeats, seed):
+            rows = joblib.hash((fingerprint, fold.number == 0, fold.train, seed))
+            for system in experiment.systems:
+                pending = {}
+                for point, recipe in recipes[system.name]:
+                    key = joblib.hash((rows, recipe))
+                    planned.append(((problem, system.name, point), key))
+                    if key not in results:
+                        results[key] = store.get(key)
+                        if results[key] is None:
+                            pending[key] = point
+                if pending:
+                    work = partial(_run_cells, fold, system, pending, seed, keep_going)
+                    jobs.append(Job(problem.data, work, partial(_failures, list(pending))))
+    reused = sum(result is not None for result in results.values())
+    if reused:
+        wording = "{n:,} of {total:,} cells come from the cache in {folder}."
+        note("cached", wording, n=reused, total=len(results), folder=cache)
+    for finished in progress(run_jobs(jobs, n_jobs, scheduler), "Folds", len(jobs)):
+        for key, result in finished.items():
+            store.put(key, result)
+            results[key] = result
+    cells = [(*place, results[key] or {}) for place, key in planned]
+    messages = dict(pair for *_, cell in cells for pair in cell.get("warnings", {}).items())
+    for text, notice in messages.items():
+        (note if notice else warn)("from-worker", "{text}", text=text)
+    return Comparison(experiment, cells)
+
+
+def _run_cells(
+    fold: Fold, system: System, points: dict[str, Any], seed: int, keep_going: bool, data: Dataset
+) -> dict[str, Any]:
+    """One system on one fold. Its grid points run together, to share their first stages."""
+    results, cache = {}, StageCache() if len(points) > 1 else None
+    for key, point in points.items():
+        try:
+            results[key] = run_trial(data, fold, system, point, seed, cache)
+        except Exception as error:
+            if not keep_going:
+                raise
+            results |= _failures([key], error)
+    return results
+
+
+def _failures(keys: list[str], error: BaseException) -> dict[str, Any]:
+    text = str(error) if isinstance(error, PlframeError) else repr(error)
+    return {key: {"error": text} for key in keys}
+
+
+def _recipes(system: System) -> list[tuple[dict[str, Any], str]]:
+    """Each grid point, with a hash of all that decides its result besides the data."""
+    found = []
+    for point in grid_points(system.grid):
+        tried = [at_point(system.model, point | each) for each in grid_points(system.tune)]
+        tuning = (list(system.tune), system.tune_by, system.tune_folds) if system.tune else None
+        settings = [(m.describe(), m.versions(), m.random_state, m.impute) for m in tried]
+        # No version vouches for unregistered code, so its cells are never found again.
+        token = "" if all(m.is_described_in_full() for m in tried) else secrets.token_hex()
+        found.append((point, joblib.hash(repr((settings, tuning, token)))))
+    return found
+
+
+def _fingerprint(data: Dataset) -> str:
+    def plain(values: Any) -> Any:
+        """Pickles of equal objects can differ, so those are hashed by their text."""
+        return values if values is None or values.dtype.kind in "fiub" else repr(values.tolist())
+
+    X = data.X
+    columns = (
+        [(str(n), str(X[n].dtype), plain(X[n].to_numpy())) for n in X.columns] if is_frame(X) else X
+    )
+    sets = data.candidates
+    labels = None if sets is None else (sets.mask, plain(sets.classes), sets.votes)
+    test = data.test and _fingerprint(data.test)
+    return str(joblib.hash((columns, labels, plain(data.truth), plain(data.groups), test)))

@@ -1,0 +1,162 @@
+"""The unit of evaluation: fit on one fold's training rows, then score."""
+
+import time
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.extmath import randomized_svd
+
+from plframe.data import Dataset, class_indices, take_rows
+from plframe.errors import InputError, Notice, listing, warn
+from plframe.evaluation.tuning import at_point, tune
+from plframe.model import ShuffledKFold, Training
+from plframe.protocols import FloatArray, IntArray
+from plframe.runtime import row_blocks
+
+SCORES = ("accuracy", "covering_rate", "disambiguation_accuracy")
+_POINTS_DRAWN = 500
+
+
+@dataclass(frozen=True)
+class System:
+    """A composition, and how to tune it inside each fold."""
+
+    name: str
+    model: Any
+    grid: Mapping[str, Any] = field(default_factory=dict)
+    tune: Mapping[str, Any] = field(default_factory=dict)
+    tune_by: str = "covering_rate"
+    tune_folds: int = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    number: int
+    train: IntArray
+    test: IntArray | None
+    """None stands for the file's own test rows."""
+
+
+def make_folds(data: Dataset, folds: int, repeats: int, seed: int) -> list[Fold]:
+    splitter = ShuffledKFold(folds, repeats, seed)
+    labels = set() if data.truth is None else set(data.truth.tolist()) - {None}
+    if labels and labels.isdisjoint(data.y.classes.tolist()):
+        raise InputError(
+            f"No true label of {data.name} is among its classes, {listing(data.y.classes)}. "
+            f"They are {listing(labels)}: is one side text and the other numbers?"
+        )
+    if data.test is not None:
+        if data.test.truth is None and data.test.candidates is None:
+            raise InputError(f"The test rows of {data.name} have no labels to score against.")
+        return [Fold(0, np.arange(len(data.y)), None)]
+    splits = list(splitter.split(data.y, groups=data.groups))
+    # With few groups or rows, a shuffle can give the same folds again. Counted twice, they would
+    # make any difference look significant.
+    distinct: dict[frozenset[bytes], list[tuple[IntArray, IntArray]]] = {}
+    for block in row_blocks(len(splits), folds):
+        distinct.setdefault(frozenset(test.tobytes() for _, test in splits[block]), splits[block])
+    if len(distinct) < repeats:
+        wording = (
+            "{name}: the {repeats} repeats gave only {n:#way} of splitting it into {folds} "
+            "folds. Each is run and counted once."
+        )
+        warn("same-folds", wording, name=data.name, repeats=repeats, n=len(distinct), folds=folds)
+    return [Fold(i, *rows) for i, rows in enumerate(chain.from_iterable(distinct.values()))]
+
+
+def run_trial(
+    data: Dataset, fold: Fold, system: System, point: Mapping[str, Any], seed: int, cache: Any
+) -> dict[str, Any]:
+    """One cell of an experiment, as plain values that JSON can hold."""
+    train = data.take(fold.train)
+    known = Training(train.X, train.y, train.groups, cache=cache)
+    test = data.test if fold.test is None else data.take(fold.test)
+    assert test is not None
+
+    def clock() -> float:  # Shared stages count for every fit.
+        return time.perf_counter() + (cache.seconds_saved if cache else 0)
+
+    # Workers cannot show warnings, so they travel with the result.
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        start = clock()
+        model, chosen = _fit(system, point, known, seed)
+        seconds = clock() - start
+        proba = model.predict_proba(test.X)
+    predicted = model.classes_[proba.argmax(axis=1)]
+    accuracy = _agreement(predicted, test.truth)
+    result = {
+        "accuracy": accuracy,
+        # Test rows with a true label and no candidates have that label as their only candidate.
+        "covering_rate": float(test.y.contains(predicted).mean()) if test.candidates else accuracy,
+        "disambiguation_accuracy": _agreement(model.transduction_, train.truth),
+        "fit_seconds": seconds,
+        "n_train": len(train.y),
+        "n_test": len(predicted),
+        "chosen": chosen,
+        "solver_used": any(part.space_.solver_used for part in model.parts()),
+        "warnings": {str(item.message): issubclass(item.category, Notice) for item in caught},
+    }
+    if test.truth is not None:
+        scored = pd.notna(test.truth)
+        result["outcomes"] = {
+            "truth": class_indices(test.truth[scored], model.classes_).tolist(),
+            "predicted": proba.argmax(axis=1)[scored].tolist(),
+            "confidence": proba.max(axis=1)[scored].round(4).tolist(),
+        }
+    if fold.number == 0:
+        result["pictures"] = _pictures(model, train)
+    return result
+
+
+def _fit(system: System, point: Mapping[str, Any], known: Training, seed: int) -> tuple[Any, Any]:
+    """Everything that learns. It is not given the true labels."""
+    model, chosen = at_point(system.model, point), None
+    if system.tune:
+        how: Any = {"scoring": system.tune_by, "folds": system.tune_folds, "groups": known.groups}
+        # Bad points are expected; the chosen one will warn.
+        with warnings.catch_warnings(action="ignore"):
+            chosen = tune(model, system.tune, known.X, known.y, random_state=seed, **how)
+        model = at_point(model, chosen)
+    choice = known.fit(model).choice()
+    return model, choice.fields["flags"] if choice else chosen
+
+
+def _agreement(labels: Any, truth: Any) -> float | None:
+    if truth is None or not (known := pd.notna(truth)).any():
+        return None
+    return float((labels[known].astype(object) == truth[known].astype(object)).mean())
+
+
+def _pictures(model: Any, train: Dataset) -> dict[str, Any]:
+    """What a report draws of a fit: its loss curves, and some rows before and after the metric."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(train.y))[:_POINTS_DRAWN])
+    labels = model.transduction_ if train.truth is None else train.truth
+    stages, before, after = model.sketch(take_rows(train.X, rows))
+    return {
+        "curves": {kind: curve for kind, stage in stages.items() if (curve := _curve(stage))},
+        "before": _plane(before),
+        "after": None if np.array_equal(before, after) else _plane(after),
+        "labels": class_indices(labels[rows], model.classes_).tolist(),
+    }
+
+
+def _curve(stage: object) -> list[float]:
+    curve = getattr(stage, "loss_curve_", ())
+    plain = isinstance(curve, list | tuple | np.ndarray) and all(isinstance(v, Real) for v in curve)
+    return [float(value) for value in curve] if plain and len(curve) > 1 else []
+
+
+def _plane(points: FloatArray) -> list[list[float]]:
+    """The first two principal components, scaled into the unit square."""
+    centred = points - points.mean(axis=0, dtype=np.float64)
+    left, values, _ = randomized_svd(centred / (np.abs(centred).max() or 1), 2, random_state=0)
+    plane = np.zeros((len(points), 2))
+    plane[:, : len(values)] = left * values
+    rounded: list[list[float]] = (plane / (np.abs(plane).max() or 1)).round(3).tolist()
+    return rounded

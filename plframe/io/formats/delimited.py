@@ -1,0 +1,132 @@
+"""CSV and TSV as people really save them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from plframe.errors import Finding, InputError
+from plframe.io.formats.text import open_text
+from plframe.io.tables import SAMPLE, assemble_table, find_header
+from plframe.io.tables.table import LABELLED_NAMES, Record, Table, from_rows, is_blank, name_key
+from plframe.options import ReadOptions
+
+# In order of preference: where a comma and a semicolon both fit, the comma is a decimal mark.
+_DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
+_SPELLINGS = {name: mark for mark, name in _DELIMITERS.items()} | {"\\t": "\t"}
+
+
+def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
+    notes: list[Finding] = []
+    with open_text(path, options.encoding, notes) as stream:
+        head = list(islice(stream, 2 * SAMPLE))
+        delimiter = _SPELLINGS.get(options.delimiter or "", options.delimiter)
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            raise InputError(f"The delimiter must be one character, or tab; not {delimiter!r}.")
+        if head and (declared := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', head[0])):
+            head[0], delimiter = "\n", delimiter or declared[1]
+        delimiter = delimiter or _find_delimiter(head, hints)
+        lines = chain(head, stream)
+        if delimiter is None:
+            table = _single_column(path.name, lines)
+        else:
+            table = assemble_table(path.name, records(path.name, lines, delimiter), hints, "line")
+            if delimiter != "," and not options.delimiter:
+                name = _DELIMITERS.get(delimiter, delimiter)
+                table.note("delimiter", "Columns are separated by {name}s.", name=name)
+    return replace(table, commas_likely=delimiter == ";", findings=notes + table.findings)
+
+
+def records(source: str, lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+    """The rows that hold anything, each with the line on which it starts."""
+    exhausted = False
+
+    def watched() -> Iterator[str]:
+        nonlocal exhausted
+        yield from (line.strip() + "\n" for line in lines) if delimiter == " " else lines
+        exhausted = True
+
+    # Ids keep their spaces, so `a, "b, c"` is read by a second look at the cells that need it.
+    raw: list[str] = []
+    reader = csv.reader(_copied(watched(), raw), delimiter=delimiter)
+    start = 1
+    try:
+        for cells in reader:
+            if delimiter == " " or any(f'{delimiter} "' in line for line in raw):
+                cells = _skipping_spaces(raw, delimiter, cells)
+            if exhausted or (len(raw) > 1 and _swallows_rows(raw, len(cells), delimiter)):
+                raise InputError(f"{source}, line {start} opens a quote that it does not close.")
+            mark = "#" if len(cells) == 1 else "# "  # `#12,,` is a row with an id and no more.
+            comment = bool(cells) and cells[0].lstrip().startswith(mark) and is_blank(cells[1:])
+            if not comment and not is_blank(cells):
+                yield start, cells
+            start = reader.line_num + 1
+            raw.clear()
+    except csv.Error as error:
+        raise InputError(f"{source}, line {start}: {error}. Is a quote left open?") from error
+
+
+def _copied(lines: Iterator[str], into: list[str]) -> Iterator[str]:
+    for line in lines:
+        into.append(line)
+        yield line
+
+
+def _skipping_spaces(raw: list[str], delimiter: str, cells: list[str]) -> list[str]:
+    if delimiter != " " and not any(cell.startswith(' "') for cell in cells):
+        return cells
+    if any(cell.lstrip().startswith(('["', '{"')) for cell in cells) and delimiter == ",":
+        return cells  # an unquoted JSON list, whose surplus cells are reported
+    return next(csv.reader(raw, delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _swallows_rows(lines: list[str], width: int, delimiter: str) -> bool:
+    """Whether a record of several lines is really whole rows, between two stray quotes."""
+    counts = [line.count(delimiter) for line in lines if line.strip()]
+    return width > 1 and len(counts) > 1 and min(counts) >= width - 1
+
+
+def _find_delimiter(head: list[str], hints: list[str]) -> str | None:
+    """The delimiter that gives the most rows as wide as the header; None for one column."""
+    first = next((line.strip().strip('"') for line in head if line.strip()), "")
+    # Under a lone label header, `cat|dog` is one cell and not two columns.
+    if name_key(first) in {*LABELLED_NAMES, *map(name_key, hints)}:
+        return None
+    scores: dict[str, int] = {}
+    for delimiter in _DELIMITERS:
+        if delimiter == " " and any(score > 1 for score in scores.values()):
+            break
+        rows: list[list[str]] = []
+        # The sample may end inside a quote. A real fault is reported by the full read.
+        with suppress(InputError):
+            rows.extend(cells for _, cells in islice(records("", head, delimiter), SAMPLE))
+        widths = Counter(len(cells) for cells in rows)
+        if not rows or widths.most_common(1)[0][0] == 1:
+            continue
+        start = find_header(rows, hints)
+        fitting = widths.most_common(1)[0][1]
+        if start is not None and len(rows[start]) > 1:
+            scores[delimiter] = len(rows) + max(fitting, widths[len(rows[start])]) - start
+        else:
+            scores[delimiter] = 2 if delimiter != " " or fitting == len(rows) else 0
+    best = max(scores, key=lambda delimiter: scores[delimiter], default=None)
+    if best is None or not scores[best]:
+        return next((mark for mark in "\t;," if mark in first), None)
+    return best
+
+
+def _single_column(source: str, lines: Iterable[str]) -> Table:
+    """Here an empty line is an empty cell, except before the header and at the end."""
+    rows = [(number, line.rstrip("\r\n")) for number, line in enumerate(lines, 1)]
+    filled = [index for index, (_, line) in enumerate(rows) if line.strip()]
+    if not filled:
+        raise InputError(f"{source} is empty.")
+    (_, header), *cells = [
+        (number, [line[1:-1].replace('""', '"') if re.fullmatch('".*"', line) else line])
+        for number, line in rows[filled[0] : filled[-1] + 1]
+    ]
+    return from_rows(source, header, iter(cells), "line")

@@ -1,0 +1,95 @@
+"""Workbooks."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from plframe.errors import InputError, listing, require, unknown, warn
+from plframe.io.tables import assemble_table
+from plframe.io.tables.table import LABELLED_NAMES, Record, Table, cell_text, is_blank, name_key
+from plframe.options import ReadOptions
+from plframe.runtime import limits
+
+
+def read_excel(path: Path, options: ReadOptions, hints: list[str]) -> Table:
+    openpyxl = require("openpyxl", "openpyxl", "Reading a workbook")
+    limits.check_archive(path)
+    with path.open("rb") as stream, path.open("rb") as again, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it drops
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        formulas = openpyxl.load_workbook(again, read_only=True)
+        name = _choose_sheet(path.name, book, options.sheet, hints)
+        rows = _sheet_records(path.name, book[name], formulas[name])
+        table = assemble_table(path.name, rows, hints, "row", ragged=True)
+    _warn_of_merged_rows(path)
+    if len(book.sheetnames) > 1:
+        table.note("sheet", "Read the sheet {sheet!r}. --sheet picks another.", sheet=name)
+    return table
+
+
+def _warn_of_merged_rows(path: Path) -> None:
+    """openpyxl's streaming reader does not report merged cells."""
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            content = archive.read(name) if name.startswith("xl/worksheets/sheet") else b""
+            for span in re.finditer(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(\d+))"', content):
+                if span[2] != span[3]:
+                    wording = (
+                        "{file} has cells merged across rows, as {cells}. Only the first row "
+                        "holds the value, and the rest are read as empty."
+                    )
+                    return warn("merged-cells", wording, file=path.name, cells=span[1].decode())
+    return None
+
+
+def _choose_sheet(source: str, book: Any, wanted: str | None, hints: list[str]) -> str:
+    if wanted is not None:
+        if wanted not in book.sheetnames:
+            raise InputError(f"{source}: {unknown('sheet', wanted, book.sheetnames)}")
+        return wanted
+    known = {*LABELLED_NAMES, *map(name_key, hints)}
+    tops: dict[str, list[Any]] = {}
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()
+        rows = sheet.iter_rows(max_row=30, values_only=True)
+        tops[sheet.title] = [cell for row in rows for cell in row if cell is not None]
+    filled = [name for name, cells in tops.items() if cells]
+    likely = [name for name in filled if any(name_key(str(c)) in known for c in tops[name])]
+    if not filled:
+        raise InputError(f"{source} is empty.")
+    if len(likely or filled) > 1:
+        raise InputError(f"{source} has the sheets {listing(filled)}. Pick one with --sheet.")
+    return (likely or filled)[0]
+
+
+def _sheet_records(source: str, values: Any, formulas: Any) -> Iterator[Record]:
+    for sheet in (values, formulas):
+        sheet.reset_dimensions()  # Some writers state a size that cuts rows off.
+    written = enumerate(formulas.iter_rows(), 1)
+    for number, row in enumerate(values.iter_rows(), 1):
+        # A formula that no spreadsheet program has worked out reads as an empty cell.
+        blank = [i for i, cell in enumerate(row) if cell.value is None and hasattr(cell, "row")]
+        if blank:
+            twin = next(cells for line, cells in written if line == number)
+            for index in blank:
+                if twin[index].data_type == "f" and row[index].data_type == "n":
+                    raise InputError(
+                        f"{source}, cell {twin[index].coordinate} is a formula with no stored "
+                        "result. Open the workbook in a spreadsheet program and save it."
+                    )
+        cells = [_shown(cell) for cell in row]
+        if not is_blank(cells):
+            yield number, cells
+
+
+def _shown(cell: Any) -> str:
+    """The cell as text. A format such as `000` or `0.00` is kept where it loses nothing."""
+    value = cell.value
+    if type(value) in (int, float) and (form := re.fullmatch(r"(0+)(\.0+)?", cell.number_format)):
+        padded = f"{value:0{len(form[0])}.{max(len(form[2] or '') - 1, 0)}f}"
+        if float(padded) == value:
+            return padded
+    return cell_text(value)

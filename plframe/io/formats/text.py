@@ -1,0 +1,64 @@
+"""Opening a text file, whatever its encoding or compression."""
+
+import gzip
+import io
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from charset_normalizer import CharsetMatch, from_bytes
+
+from plframe.errors import Finding, InputError
+from plframe.runtime import limits
+
+# Unrestricted, a detector takes Windows-1252 for its neighbours.
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_MOST_PACKING = 500  # Tables shrink about tenfold; a run of one byte shrinks a thousandfold.
+_WINDOWS = "Read as Windows-1252, since it is not UTF-8. --encoding sets another."
+
+
+def format_of(path: Path) -> str:
+    """The suffix, in lower case and before any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def open_text(path: Path, encoding: str | None, notes: list[Finding]) -> IO[str]:
+    """Open with line ends untouched, having checked that the whole file decodes."""
+    content = _unpacked(path)
+    if encoding is None:
+        # A table is not prose, so no reading is dropped, or preferred, for how tidy it looks.
+        readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=np.inf)
+        encoding = min(readings, key=_unlike_a_table).encoding if readings else "utf-8"
+        notes += [Finding("encoding", _WINDOWS)] * (encoding == "cp1252")
+    try:
+        text, problem = content.decode(encoding), "holds a NUL byte, as binary and damaged files do"
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
+    except UnicodeDecodeError as error:
+        text, problem = content[: error.start].decode(encoding) + "\0", f"is not {encoding}"
+    if (place := text.find("\0")) >= 0:
+        line = text.count("\n", 0, place) + 1
+        raise InputError(
+            f"{path.name} cannot be read as text: line {line} {problem}. Try --encoding."
+        )
+    return io.TextIOWrapper(io.BytesIO(text.removeprefix("\ufeff").encode()), "utf-8", newline="")
+
+
+def _unlike_a_table(reading: CharsetMatch) -> tuple[bool, ...]:
+    head = reading.raw[: 2**16].decode(reading.encoding, "ignore")
+    return "\n" not in head and "\r" not in head, "\0" in head, reading.encoding != "utf_8"
+
+
+def _unpacked(path: Path) -> bytes:
+    limits.check_unpacked(path.stat().st_size, path.name)
+    if not (packed := path.read_bytes()).startswith(b"\x1f\x8b"):
+        return packed
+    with gzip.open(io.BytesIO(packed)) as stream, io.BytesIO() as content:
+        while content.write(stream.read(2**22)):
+            limits.check_unpacked(content.tell(), path.name)
+            if content.tell() > max(2**28, _MOST_PACKING * len(packed)):
+                raise InputError(
+                    f"{path.name} unpacks to over {_MOST_PACKING} times its size, which is the "
+                    "limit. If it really is a table, unpack it first."
+                )
+        return content.getvalue()

@@ -1,0 +1,1 @@
+"""From label cells and columns to candidate sets, votes and true labels."""

@@ -1,0 +1,57 @@
+"""Warnings about class names that were read literally but may have been meant otherwise."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice, product
+
+from plframe.errors import Finding
+from plframe.io.tables import tidy
+
+_NO_ANSWER = ("na", "n/a", "nan", "null", "?", "-", "unknown", "#n/a", "#ref!", "#value!")
+
+
+def doubts(classes: list[str]) -> Iterator[Finding]:
+    """At most one warning of each kind."""
+    if blanks := [name for name in classes if name.lower() in _NO_ANSWER]:
+        wording = "{names:*} is read as a class. If it means no answer, name it in --blank."
+        yield Finding("blank-class", wording, names=blanks)
+    for check in (_negations, _joined, _twins, _garbled):
+        yield from islice(check(dict.fromkeys(classes)), 1)
+
+
+def _negations(classes: Collection[str]) -> Iterator[Finding]:
+    wording = (
+        "{name!r} is read as a class of its own. If it rules a class out, pass --negation {mark!r}."
+    )
+    for name, prefix in product(classes, ("not ", "Not ", "!", "~")):
+        if name.startswith(prefix) and name[len(prefix) :] in classes:
+            yield Finding("negated-class", wording, name=name, mark=prefix.strip())
+
+
+def _joined(classes: Collection[str]) -> Iterator[Finding]:
+    wording = "{name!r} is read as one class. If not, pass --label-separator {mark}."
+    for name, mark in product(classes, ("\n", ";", ",", "/", " or ", "+", "&", " ")):
+        # Some marks are common inside one name, and count only if every part is a class.
+        test = any if mark in "\n;," else all
+        if mark in name and test(tidy(part) in classes for part in name.split(mark)):
+            word = {"\n": "newline", " ": "space"}.get(mark, repr(mark))
+            yield Finding("joined-class", wording, name=name, mark=word)
+
+
+def _twins(classes: Collection[str]) -> Iterator[Finding]:
+    wording = "{first!r} and {name!r} are read as two classes. If not, spell them alike."
+    seen: dict[str | float, str] = {}
+    for name in classes:
+        key: str | float = " ".join(name.split())
+        with suppress(ValueError):
+            key = float(name)
+        if seen.setdefault(key, name) != name:
+            yield Finding("twin-classes", wording, first=seen[key], name=name)
+
+
+def _garbled(classes: Collection[str]) -> Iterator[Finding]:
+    wording = "{name!r} looks like {meant!r} garbled: the file mixes UTF-8 with another encoding."
+    for name in classes:
+        with suppress(UnicodeError):
+            if (meant := name.encode("cp1252").decode()) != name:
+                yield Finding("garbled-class", wording, name=name, meant=meant)

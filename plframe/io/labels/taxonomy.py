@@ -1,0 +1,80 @@
+"""A file that expands coarse names, such as `sparrow sp.`, to classes."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from plframe.data import Taxonomy
+from plframe.errors import InputError
+from plframe.io.formats.delimited import records
+from plframe.io.formats.text import open_text
+from plframe.io.labels.cells import SEPARATOR_WORDS, find_separator, parse_cell
+from plframe.io.tables import cell_text, tidy
+
+
+def read_taxonomy(
+    path: Path, key: Callable[[str], str], labels: set[str], separator: str | None
+) -> Taxonomy:
+    """Rows of a coarse name and then its classes, or a JSON object of lists.
+
+    A header needs no special care: a name that no label uses expands nothing. `labels` are the
+    table's cells, which help to tell what a comma means.
+    """
+    members: dict[str, list[str]] = {}
+    rows = _as_pairs(_rows(path))
+    cells = {cell for row in rows for cell in row[1:]}
+    try:
+        mark = SEPARATOR_WORDS.get(separator, separator) if separator else _separator(cells, labels)
+        for coarse, *rest in rows:
+            if names := [name for cell in rest for name in parse_cell(cell, mark)]:
+                members.setdefault(key(tidy(coarse)), []).extend(names)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+    uses = Counter(name for names in members.values() for name in names)
+    if not uses:
+        raise InputError(f"{path.name} must give a coarse name and then its classes in a row.")
+    if uses.total() == len(members) > len(uses):
+        raise InputError(
+            f"{path.name} puts several names under {uses.most_common(1)[0][0]!r} and "
+            "expands none. Its first column must be the coarse name: are they swapped?"
+        )
+    return Taxonomy(path.name, members, key)
+
+
+def _separator(cells: set[str], labels: set[str]) -> str | None:
+    plain = next((mark for mark in "|;" if any(mark in cell for cell in cells)), None)
+    if plain or not any("," in cell for cell in cells):
+        return plain
+    names = {name for cell in labels for name in parse_cell(cell.replace(";", "|"), "|")}
+    return None if any("," in cell for cell in cells & names) else find_separator(cells | names)
+
+
+def _as_pairs(rows: list[list[str]]) -> list[list[str]]:
+    """With a column for each rank, such as order, family and species, each name holds the next."""
+    ranked = len({len(row) for row in rows}) == 1 and len(rows[0]) > 2
+    if not ranked or len({tuple(row[:2]) for row in rows}) == len(rows):
+        return rows
+    return [list(pair) for pair in dict.fromkeys(p for row in rows for p in pairwise(row))]
+
+
+def _branches(tree: dict[str, Any]) -> Iterator[list[str]]:
+    for coarse, members in tree.items():
+        yield [coarse, cell_text(list(members) if isinstance(members, dict) else members)]
+        yield from _branches(members) if isinstance(members, dict) else ()
+
+
+def _rows(path: Path) -> list[list[str]]:
+    if path.suffix.lower() in (".xlsx", ".xls", ".parquet"):
+        raise InputError(f"The taxonomy {path.name} must be CSV, TSV or JSON.")
+    with open_text(path, None, []) as stream:
+        lines = list(stream)
+    text = "".join(lines)
+    if text.lstrip().startswith("{"):
+        return list(_branches(json.loads(text, parse_float=str, parse_int=str)))
+    # The delimiter is the mark that follows the first name.
+    first = next((line for line in lines if line.strip()), "")
+    delimiter = "\t" if "\t" in first else min(",;", key=lambda mark: (first + ";,").index(mark))
+    return [cells for _, cells in records(path.name, lines, delimiter)]

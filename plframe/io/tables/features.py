@@ -1,0 +1,191 @@
+"""From a table's remaining columns to features: numbers, categories, or left out with a reason."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from plframe.data import Role
+from plframe.errors import InputError, counted, warn
+from plframe.io.tables.numbers import Reading, read_column, settle
+from plframe.io.tables.roles import Roles, named_like_id
+from plframe.io.tables.table import TEXT, UNNAMED, Table, tidy
+from plframe.options import ReadOptions
+from plframe.protocols import IntArray
+from plframe.runtime import limits
+
+_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d")
+_QUANTITY = re.compile(r"([^\w\s]?\s?)[-+]?\d[\d.,]*(\s?\D{0,8})")
+_VECTOR = re.compile(r'\[[-+\d\s.,eE"]*\d[-+\d\s.,eE"]*\]')
+_GUESSES = (Role.LIKE_ID, Role.LIKE_DATE, Role.LIKE_TEXT, Role.EMPTY)
+
+
+def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
+    """A data frame of the feature columns. Every other free column is given its reason."""
+    stated = bool(options.features or options.embeddings or roles.expected)
+    expected = {column: role for column, (_, role) in roles.expected.items()}
+    forced = {column for column, role in expected.items() if role == Role.CATEGORICAL}
+    forced |= set(table.find_all(options.categorical))
+    idle, spare = (Role.UNUSED, None) if stated else (None, Role.FEATURE)
+    free = [c for c in table.columns if roles.of.get(c, spare) == Role.FEATURE and c not in forced]
+    for name, parts in expand_vectors(table, free).items():
+        roles.of.pop(name, None)
+        roles.of |= dict.fromkeys(parts, Role.FEATURE)
+    readings: dict[str, Reading | None] = {}
+    for name in table.columns:
+        if roles.of.get(name, Role.FEATURE) != Role.FEATURE and name not in expected:
+            continue
+        reading, wanted = read_column(table, name), name in roles.of or name in forced
+        reason = None if wanted else _reason_to_leave_out(table, name, reading) or idle
+        nominal = name in forced or name in table.nominal
+        if reason:
+            roles.of[name] = Role.UNUSED if stated and reason != Role.LIKE_ID else reason
+        elif expected.get(name) != Role.NUMERIC and (nominal or not reading.is_numeric):
+            readings[name], roles.of[name] = None, Role.CATEGORICAL
+            _check_categories(table, name, nominal)
+        else:
+            readings[name], roles.of[name] = reading, Role.NUMERIC
+    _choose_id(table, roles)
+    for name, role in roles.of.items():
+        if role in _GUESSES and not stated and not name.startswith(UNNAMED):
+            wording = "The column {column!r} is {role}. To use it, list the columns in --features."
+            warn("left-out", wording, column=name, role=role)
+    numbers = settle(table, {n: r for n, r in readings.items() if r is not None}, options.decimal)
+    for name in readings.keys() - numbers:
+        numbers[name] = pd.Categorical([tidy(cell) or None for cell in table.text(name)])
+    names = {c: name for c, (name, _) in roles.expected.items()} or {c: c for c in readings}
+    frame = pd.DataFrame({name: numbers[c] for c, name in names.items()}, index=range(len(table)))
+    _report(table, frame, new_rows=bool(expected))
+    return frame
+
+
+def expand_vectors(table: Table, names: list[str]) -> dict[str, list[str]]:
+    """Turn each of these columns that holds lists of numbers into `name[0]`, `name[1]`, ..."""
+    expanded = {}
+    for name in names:
+        if not _VECTOR.fullmatch(str(table.columns[name][0])):
+            continue
+        rows = [re.findall(r'[^\s,"\[\]]+', cell) for cell in table.text(name)]
+        for row, vector in enumerate(rows):
+            if len(vector) != len(rows[0]):
+                raise InputError(
+                    f"{table.where(row, name)} has {counted(len(vector), 'number')}, but the first "
+                    f"row has {len(rows[0])}. Correct it, or name the column in --ignore."
+                )
+        expanded[name] = [f"{name}[{index}]" for index in range(len(rows[0]))]
+        del table.columns[name]
+        table.columns.update(zip(expanded[name], np.array(rows, dtype=TEXT).T, strict=True))
+        wording = "The column {column!r} holds vectors of {n} numbers."
+        table.note("vectors", wording, column=name, n=len(rows[0]))
+    return expanded
+
+
+def _choose_id(table: Table, roles: Roles) -> None:
+    """Without --id, the id is the likeliest of the columns that look like one."""
+
+    def unlikeliness(name: str) -> tuple[bool, ...]:
+        repeats = len(set(table.text(name))) < len(table)
+        return name.startswith(UNNAMED), repeats, name.lower() != "id", not named_like_id(name)
+
+    found = [name for name, role in roles.of.items() if role == Role.LIKE_ID]
+    if roles.id is None and found:
+        roles.id = min(found, key=unlikeliness)
+        roles.of[roles.id] = Role.ID
+        wording = "The column {column!r} looks like an id, so it is not a feature."
+        table.note("id", wording, column=roles.id)
+
+
+def _reason_to_leave_out(table: Table, name: str, reading: Reading) -> Role | None:
+    if named_like_id(name):
+        return Role.LIKE_ID
+    if reading.is_numeric:
+        values = reading.values["."]
+        if not reading.words and all(np.isnan(v).all() for v in reading.values.values()):
+            return Role.EMPTY
+        if len(values) < 12 or not np.isfinite(values).all():
+            return None
+        steps = np.diff(np.sort(values))
+        if steps.all() and any(re.fullmatch(r"0\d+", cell) for cell in table.text(name)[:1000]):
+            return Role.LIKE_ID
+        rising = (np.diff(values) > 0).all() and (values % 1 == 0).all() and len(values) >= 30
+        return Role.LIKE_ID if rising or ((steps == 1).all() and values[0] % 1 == 0) else None
+    cells = [cell for cell in map(tidy, table.text(name)) if cell]
+    distinct = set(cells)
+    if 2 * sum(bool(_DATE.match(cell)) for cell in distinct) > len(distinct):
+        return Role.LIKE_DATE
+    if _is_quantity(cells):
+        return None
+    if len(distinct) == len(table) > 3:
+        return Role.LIKE_ID
+    many = len(distinct) > limits.MAX_CATEGORIES or len(distinct) > max(20, len(cells) / 2)
+    return Role.LIKE_TEXT if many else None
+
+
+def _is_quantity(cells: list[str]) -> bool:
+    """Whether most cells are numbers with one unit, as `12 kg` and `$5` are."""
+    units = Counter(m.groups() for cell in cells[:1000] if (m := _QUANTITY.fullmatch(cell)))
+    unit, count = units.most_common(1)[0] if units else (("", ""), 0)
+    return any(unit) and 2 * count > len(cells[:1000]) and not re.fullmatch(r"[._]\w+", unit[1])
+
+
+def _check_categories(table: Table, name: str, stated: bool) -> None:
+    cells = [tidy(cell) for cell in table.text(name)]
+    if not stated and _is_quantity([cell for cell in cells if cell]):
+        row = next(
+            i for i, c in enumerate(cells) if (m := _QUANTITY.fullmatch(c)) and any(m.groups())
+        )
+        raise InputError(
+            f"{table.where(row, name)}: {cells[row]!r} looks like a number with a unit or sign. "
+            "Leave only the numbers, or name the column in --categorical or --ignore."
+        )
+    spellings = Counter(cell.lower() for cell in set(cells))
+    twins = sorted(cell for cell in set(cells) if spellings[cell.lower()] > 1)
+    if twins:
+        wording = "In the column {column!r}, these count as different categories: {names:*6}."
+        warn("twin-categories", wording, column=name, names=twins)
+
+
+def _report(table: Table, frame: Any, new_rows: bool) -> None:
+    if len(missing := frame.isna().sum().loc[lambda counts: counts > 0]):
+        wording = (
+            "{n:#missing value} in {columns:*5}. "
+            "Numbers are imputed with the median of the training rows."
+        )
+        table.note("gaps", wording, n=int(missing.sum()), columns=list(missing.index))
+    if (names := list(frame.select_dtypes("category"))) and not new_rows:
+        table.note("one-hot", "One-hot encoded, as fitted on training rows: {of:*}.", of=names)
+
+
+def one_row_an_item(table: Table, roles: Roles, items: IntArray, first: IntArray) -> Table:
+    """Collapse long format. What describes an item must agree among its rows, blanks aside."""
+    collapsed = table.take(first)
+    for name, values in table.columns.items():
+        role = roles.of.get(name, Role.FEATURE)
+        if role not in (Role.FEATURE, Role.TRUTH, Role.GROUPS):
+            continue
+        cells = np.array([tidy(cell) for cell in table.text(name)], dtype=object)
+        reading = read_column(table, name)
+        numbers = reading.values["."]
+        numeric = role == Role.FEATURE and not (reading.words or reading.only[","])
+        keys = numbers if numeric else cells
+        filled = np.flatnonzero(~np.isnan(numbers) if numeric else cells != "")
+        source = first.copy()
+        having, earliest = np.unique(items[filled], return_index=True)
+        source[having] = filled[earliest]
+        clashes = filled[keys[filled] != keys[source[items[filled]]]]
+        if not len(clashes):
+            collapsed.columns[name] = values[source]
+        elif name in roles.of or (reading.is_numeric and not named_like_id(name)):
+            other = source[items[clashes[0]]]
+            raise InputError(
+                f"{table.where(clashes[0], name)} says {cells[clashes[0]]!r}, but {table.unit} "
+                f"{table.lines[other]} says {cells[other]!r} of the same item. Correct it, or, "
+                "if the column describes the vote, name it in --ignore."
+            )
+        else:
+            roles.of[name] = Role.VARYING
+            wording = "{place} differs within an item, so it is not a feature."
+            warn("varying", wording, place=table.where(clashes[0], name))
+    return collapsed

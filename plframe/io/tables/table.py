@@ -1,0 +1,160 @@
+"""A table as it was written: named columns of text, and where each row stands in the file."""
+
+import fnmatch
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from plframe.errors import Finding, InputError, counted, listing, unknown
+from plframe.protocols import IntArray, LabelArray
+from plframe.runtime import limits, progress
+
+TEXT = np.dtypes.StringDType()
+Record: TypeAlias = tuple[int, list[str]]
+"""A row's number in the file, and its cells."""
+
+CANDIDATE_NAMES = ("candidates", "candidate", "candidatelabels", "candidateset", "partiallabels")
+LABEL_NAMES = ("labels", "label", "class", "classes", "target", "y")
+TRUTH_NAMES = ("truth", "truelabel", "truelabels", "trueclass", "groundtruth", "gold", "goldlabel")
+LABELLED_NAMES = (*CANDIDATE_NAMES, *LABEL_NAMES)
+UNNAMED = "unnamed column"
+
+
+def tidy(text: str) -> str:
+    """Surrounding spaces, no-break spaces and Unicode composition make no new name."""
+    bare = text.strip().strip("\ufeff\u200b").strip()
+    return unicodedata.normalize("NFC", bare).replace("\xa0", " ")
+
+
+def name_key(name: str) -> str:
+    """What is left of a header once case and spacing are set aside."""
+    return re.sub(r"[\s_-]+", "", tidy(name).casefold())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns hold text, or numbers where the format has typed columns."""
+
+    source: str
+    columns: dict[str, LabelArray]
+    lines: IntArray
+    unit: str = "line"
+    commas_likely: bool = False
+    """Whether there is reason to think that 1.234 may be a thousand and more."""
+    nominal: frozenset[str] = frozenset()
+    findings: list[Finding] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def note(self, kind: str, wording: str, /, **fields: Any) -> None:
+        self.findings.append(Finding(kind, wording, **fields))
+
+    def where(self, row: Any, column: str | None = None) -> str:
+        place = f"{self.source}, {self.unit} {self.lines[row]}"
+        return place if column is None else f"{place}, column {column!r}"
+
+    def text(self, name: str) -> list[str]:
+        values = self.columns[name]
+        cells: list[Any] = values.tolist()
+        return cells if values.dtype == TEXT else [number_text(cell) for cell in cells]
+
+    def take(self, rows: IntArray) -> Self:
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+    def lookup(self, name: str) -> str | None:
+        """The column of this name; failing that, the one that differs in case or spacing."""
+        if name in self.columns:
+            return name
+        found = [column for column in self.columns if name_key(column) == name_key(name)]
+        if len(found) > 1:
+            raise InputError(f"{self.source}: {name!r} could be any of {listing(found)}.")
+        return found[0] if found else None
+
+    def find(self, name: str) -> str:
+        found = self.lookup(name)
+        if found is None:
+            raise InputError(f"{self.source}: {unknown('column', name, self.columns)}")
+        return found
+
+    def find_all(self, patterns: Sequence[str]) -> dict[str, str]:
+        """The columns that names, comma lists and wildcards select, each with its `*` part."""
+        found: dict[str, str] = {}
+        for whole in patterns:
+            for pattern in [whole] if self.lookup(whole) else map(str.strip, whole.split(",")):
+                if "*" not in pattern or self.lookup(pattern):
+                    found[self.find(pattern)] = self.find(pattern)
+                    continue
+                rule = fnmatch.translate(pattern.replace("[", "[[]"))
+                matches = [name for name in self.columns if re.match(rule, name, re.IGNORECASE)]
+                if not matches:
+                    raise InputError(f"{self.source}: {unknown('column', pattern, self.columns)}")
+                head, tail = pattern.index("*"), len(pattern) - pattern.rindex("*") - 1
+                found |= {name: name[head : len(name) - tail] or name for name in matches}
+        return found
+
+
+def number_text(value: float) -> str:
+    if value != value:
+        return ""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else number_text(value)
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+def from_rows(
+    source: str, header: list[str], records: Iterator[Record], unit: str, ragged: bool = False
+) -> Table:
+    width = len(header)
+    limits.check_features(width, source)
+    named = max((i + 1 for i, name in enumerate(header) if name.strip()), default=0)
+    parts, lines, size = [], [], 0
+    chunks = iter(lambda: list(islice(records, max(2**18 // max(width, 1), 1))), [])
+    for chunk in progress(chunks, f"Reading {source}"):
+        for line, cells in chunk:
+            if len(cells) == width:
+                continue
+            if not is_blank(cells[width:]) or (len(cells) < named and not ragged):
+                advice = (
+                    "A cell that holds the column separator needs quotes, and a footer must go."
+                )
+                raise InputError(
+                    f"{source}, {unit} {line} has {counted(len(cells), 'cell')}, but the header "
+                    f"has {width}. {'Name every column, or clear the cell.' if ragged else advice}"
+                )
+            cells[:] = (cells + [""] * width)[:width]
+        parts.append(np.array([cells for _, cells in chunk], dtype=TEXT))
+        lines.append(np.array([line for line, _ in chunk]))
+        size += parts[-1].nbytes
+        limits.check_memory(3 * size, f"Reading {source}", "Split it, or use Parquet or .npz.")
+    if not parts:
+        raise InputError(f"{source} has a header but no rows.")
+    columns: dict[str, LabelArray] = {}
+    for index, written in enumerate(header):
+        values = np.concatenate([part[:, index] for part in parts])
+        name = tidy(written)
+        if not name or re.fullmatch(r"Unnamed: \d+", name):
+            if is_blank(values.tolist()):
+                continue
+            name = f"{UNNAMED} {index + 1}"
+        if name in columns:
+            raise InputError(f"{source} has two columns named {name!r}. Rename one.")
+        columns[name] = values
+    return Table(source, columns, np.concatenate(lines), unit)

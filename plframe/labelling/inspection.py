@@ -1,0 +1,131 @@
+"""What was read, and what looks wrong. True labels are counted, never used to judge features."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from plframe.data import NO_CANDIDATES, CandidateSets, Dataset, twins
+from plframe.errors import Finding
+
+_MOST_ROWS = 20_000
+
+
+def inspect_data(data: Dataset) -> dict[str, Any]:
+    """Summarise what was read, and say what looks wrong.
+
+    Parameters
+    ----------
+    data : Dataset
+        As `read_data` or `load` gives it.
+
+    Returns
+    -------
+    dict
+        Plain values: sizes, `roles`, `classes`, `set_sizes`, `notes` and `warnings`.
+
+    Examples
+    --------
+    >>> inspect_data(Dataset([[0.0], [1.0]], [{"cat", "dog"}, {"dog"}]))["set_sizes"]
+    {1: 1, 2: 1}
+    """
+    frame, sets = pd.DataFrame(data.X, copy=False), data.candidates
+    mask = np.zeros((0, 0), bool) if sets is None else sets.mask
+    sizes = mask.sum(axis=1)
+    counts = zip(
+        sets.classes if sets else (), mask.sum(axis=0), mask[sizes == 1].sum(axis=0), strict=True
+    )
+    return {
+        "name": data.name,
+        "rows": len(frame),
+        "features": frame.shape[1],
+        "test_rows": None if data.test is None else len(data.test.X),
+        "roles": data.roles,
+        "classes": {str(c): {"candidate": int(n), "alone": int(a)} for c, n, a in counts},
+        "set_sizes": {size: int(n) for size, n in enumerate(np.bincount(sizes)) if n},
+        "notes": data.notes,
+        "warnings": [str(finding) for finding in _problems(frame, sets, data.truth)],
+    }
+
+
+def _problems(frame: Any, sets: CandidateSets | None, truth: Any) -> Iterator[Finding]:
+    if constant := [name for name in frame if frame[name].nunique() <= 1]:
+        wording = "These features are constant, and so carry nothing: {columns:*}."
+        yield Finding("constant", wording, columns=constant)
+    if sets is None:
+        yield Finding("no-candidates", NO_CANDIDATES)
+        return
+    # A row that allows every class says nothing of any of them.
+    telling = np.flatnonzero(~sets.mask.all(axis=1) | (len(sets.classes) == 1))
+    sample = np.random.default_rng(0).permutation(telling)[:_MOST_ROWS]
+    yield from (*_class_problems(sets[telling]), *_typos(sets[telling]))
+    yield from _giveaways(frame.iloc[sample], sets[sample])
+    if truth is not None and (missed := int((~sets.contains(truth) & pd.notna(truth)).sum())):
+        wording = "The true label is not a candidate in {n:#row}. See --miss-rate."
+        yield Finding("missed-truth", wording, n=missed)
+
+
+def _class_problems(sets: CandidateSets) -> Iterator[Finding]:
+    if len(sets.classes) == 1:
+        yield Finding("one-class", "There is only one class.")
+    if len(unseen := sets.classes[~sets.mask.any(axis=0)]):
+        wording = "No row singles out {names:*} as a candidate: it cannot be learnt."
+        yield Finding("unseen-class", wording, names=unseen)
+    yield from inseparable(sets)
+
+
+def inseparable(sets: CandidateSets) -> Iterator[Finding]:
+    for group in twins(sets):
+        wording = "{names:*} always appear together, so they cannot be told apart."
+        yield Finding("inseparable", wording, names=sets.classes[group])
+
+
+def _typos(sets: CandidateSets) -> Iterator[Finding]:
+    counts = dict(zip(map(str, sets.classes), sets.mask.sum(axis=0).tolist(), strict=True))
+    rare = [name for name, n in counts.items() if 0 < n <= max(3, len(sets) // 200)]
+    for name in rare[:200]:
+        common = [other for other, n in counts.items() if n >= 4 * counts[name]]
+        close = difflib.get_close_matches(name, common, n=3, cutoff=0.65)
+        if other := next((each for each in close if _near(name, each)), None):
+            wording = "{name!r} ({n:#row}) looks like a typo of {other!r} ({m:#row})."
+            yield Finding("typo", wording, name=name, n=counts[name], other=other, m=counts[other])
+
+
+def _near(name: str, other: str) -> bool:
+    matched = sum(b.size for b in difflib.SequenceMatcher(None, name, other).get_matching_blocks())
+    # `class 10` is no misspelling of `class 1`.
+    alike = re.findall(r"[1-9]\d*", name) == re.findall(r"[1-9]\d*", other)
+    return alike and max(len(name), len(other)) - matched <= 1 + len(other) // 6
+
+
+def _giveaways(frame: Any, sets: CandidateSets) -> Iterator[Finding]:
+    """Features that alone, on rows held out, nearly always pick one of the candidates."""
+    half = len(sets) // 2
+    if half < 10:
+        return
+    chance = sets.mask.mean(axis=0).max()
+    prior, mask = sets.prior[:half], sets.mask[half:]
+    for name in frame.columns[:2000] if chance < 0.9 else ():
+        column = frame[name]
+        if column.dtype.kind in "fiu" and column.nunique() > 2 * len(sets.classes):
+            column = _nearest_value(column.to_numpy(), half, len(sets.classes))
+        codes = pd.factorize(column)[0] + 1
+        votes = np.zeros((codes.max() + 1, prior.shape[1]))
+        np.add.at(votes, codes[:half], prior)
+        hits = mask[np.arange(len(mask)), votes.argmax(axis=1)[codes[half:]]].mean()
+        if 1 - hits <= 0.04 * (1 - chance):
+            wording = (
+                "The feature {column!r} gives the label away: alone, it picks a candidate in "
+                "{share:.0%} of rows. If it was made from the label, leave it out with --ignore."
+            )
+            yield Finding("giveaway", wording, column=name, share=hits)
+
+
+def _nearest_value(values: Any, half: int, n_classes: int) -> Any:
+    """Bins of a few training rows each, cut midway between neighbouring values."""
+    known = np.sort(values[:half])
+    step = max(half // (40 * n_classes), 1)
+    return np.searchsorted(((known[1:] + known[:-1]) / 2)[::step], values)

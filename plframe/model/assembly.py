@@ -1,0 +1,41 @@
+"""From presets and flags to a classifier."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from plframe.errors import InputError
+from plframe.model.auto.classifier import AutoPartialLabelClassifier
+from plframe.model.auto.portfolio import parse_members
+from plframe.model.base import Model
+from plframe.model.classifier import PartialLabelClassifier
+from plframe.registry import SETTINGS, STAGES, from_spec, is_auto, registry
+
+AUTO_SETTINGS = ("members", "time_budget")
+ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", *AUTO_SETTINGS)
+
+
+def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = None) -> Model:
+    """Settings override the preset. With stages and no preset the rest is IPAL's; else `auto`."""
+    given = {key: value for key, value in settings.items() if value is not None}
+    stages = [key for key in SETTINGS if key in given and key != "search"]
+    preset = given.pop("preset", "plframe/ipal" if stages else "plframe/auto")
+    # A matrix file cannot hold NaN, so this only ever fills a table's blanks, which are reported.
+    common: dict[str, Any] = {"impute": True, "random_state": seed, "n_jobs": n_jobs}
+    if is_auto(registry().find("preset", preset)):
+        if stages:
+            raise InputError(
+                f"`auto` chooses its own stages: leave out --{stages[0]}, or --preset."
+            )
+        if isinstance(given.get("members"), str):
+            given["members"] = parse_members(given["members"])
+        auto = AutoPartialLabelClassifier(**given, **common)
+        auto.check()
+        return auto
+    for key in AUTO_SETTINGS:
+        if key in given:
+            raise InputError(f"--{key.replace('_', '-')} goes with `auto` only.")
+    model = PartialLabelClassifier.from_preset(preset, **given, **common)
+    model.check()
+    # Workers get objects, not names. A name that was typed is refused if it clashes.
+    typed = {k: from_spec(k, v) for k, v in given.items() if k in STAGES and isinstance(v, str)}
+    return model.set_params(**model.stages() | typed)

@@ -1,0 +1,1 @@
+"""`auto`: try a portfolio out of fold, blend the best, and calibrate, on candidate sets alone."""

@@ -1,0 +1,238 @@
+"""The classifier that chooses its own composition."""
+
+import time
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from plframe.data import CandidateSets, twins
+from plframe.errors import Finding, InputError, PlframeWarning, listing, warn
+from plframe.model.auto.evidence import distrust, logits, posterior
+from plframe.model.auto.portfolio import resolve_members
+from plframe.model.auto.race import Race
+from plframe.model.base import Model, State
+from plframe.model.scaling import check_cells
+from plframe.model.training import Training
+from plframe.model.widening import Widening
+from plframe.protocols import FloatArray
+from plframe.registry import registry
+from plframe.runtime import aligned, progress
+
+_LEAST_WEIGHT = 0.08
+_LARGE = 20_000
+
+
+class AutoPartialLabelClassifier(Model):
+    """Try a portfolio of compositions out of fold, blend the best, and calibrate the result.
+
+    Only candidate sets are used to choose. Without a time budget, the seed decides the result.
+
+    Parameters
+    ----------
+    members : list of str or mapping, optional
+        The presets to try; by default, all that plugins mark for `auto`. A mapping from presets
+        to weights, such as a fitted model's `weights_`, fixes the blend.
+    time_budget : float, optional
+        Seconds to aim for. Members that would not fit are dropped, but one always runs.
+    search : {"auto", "exact", "approximate"}
+        Neighbour search. "auto" is approximate from 200,000 rows.
+    impute : bool
+        Fill NaN with the column's training median, instead of raising an error.
+    miss_rate : float
+        The share of candidate sets thought to miss the truth. Above 0, a row can leave its set.
+    n_jobs : int, optional
+        Threads; by default every core. The result does not depend on it.
+    random_state : int or None
+        The seed.
+
+    Attributes
+    ----------
+    classes_, confidence_, transduction_ : ndarray
+        As in `PartialLabelClassifier`.
+    weights_ : dict
+        The chosen members' weights.
+    members_ : dict
+        The chosen members, fitted.
+    trials_ : list of dict
+        For each member tried: its out-of-fold `covering_rate` and `score`, and its `outcome`.
+    out_of_fold_proba_ : ndarray of shape (n, q)
+        Calibrated probabilities of the training rows, from models that did not see them.
+
+    Examples
+    --------
+    >>> from plframe.datasets import load
+    >>> data = load("normal-uci")
+    >>> model = AutoPartialLabelClassifier(["pl-knn"]).fit(data.X, data.y)
+    >>> model.weights_, model.confidence_.shape
+    ({'pl-knn': 1.0}, (600, 3))
+    """
+
+    _own_results = ("weights_", "calibration_", "trials_", "out_of_fold_proba_")
+
+    def __init__(
+        self,
+        members: Sequence[str] | Mapping[str, float] | None = None,
+        *,
+        time_budget: float | None = None,
+        search: str = "auto",
+        impute: bool = False,
+        miss_rate: float = 0.0,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.members = members
+        self.time_budget = time_budget
+        self.search = search
+        self.impute = impute
+        self.miss_rate = miss_rate
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def check(self) -> None:
+        resolve_members(self.members)
+        super().check()
+        budget: Any = self.time_budget
+        if budget is not None and not (isinstance(budget, Real) and float(budget) > 0):
+            raise InputError(
+                f"The time budget must be a number of seconds above 0, not {budget!r}."
+            )
+
+    def set_params(self, **params: Any) -> Any:
+        """Set parameters. Stages are not among them."""
+        if foreign := params.keys() - self.get_params():
+            raise InputError(
+                f"`auto` chooses its own stages, and has no {listing(foreign).replace('__', '.')}. "
+                "Vary that in another preset."
+            )
+        return super().set_params(**params)
+
+    def fit(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> Self:  # type: ignore[override]
+        """Choose, fit and calibrate. The arguments are those of `PartialLabelClassifier.fit`."""
+        return super().fit(X, y, groups=groups, sample_weight=sample_weight)
+
+    def _learn(self, training: Training, seed: int) -> FloatArray:
+        deadline = None if self.time_budget is None else time.monotonic() + self.time_budget
+        if training.n_units < 2:
+            unit, one = ("rows", "sample") if training.groups is None else ("groups", "group")
+            raise InputError(f"auto holds {unit} out to choose, which it cannot do with 1 {one}.")
+        check_cells(training.X, self.impute)
+        members, candidates = resolve_members(self.members), training.y
+        for member in members.values():
+            member.set_params(impute=self.impute, random_state=seed)
+        self._choose(Race(members, training, seed, deadline), candidates)
+        held_out, widening = self.out_of_fold_proba_, None
+        if self.miss_rate:
+            widening = Widening(candidates, held_out, self.miss_rate)
+            training = replace(training, y=widening.candidates)
+        self.members_: dict[str, Any] = {name: members[name] for name in self.weights_}
+        for member in progress(self.members_.values(), "Fitting the chosen members"):
+            if self.search != "auto":
+                member.set_params(search=self.search)
+            self.scaler_ = training.fit(member).scaler_
+        own: Any = sum(w * self.members_[name].confidence_ for name, w in self.weights_.items())
+        confidence = posterior(training.y, held_out, own, self.calibration_["sharpness"])
+        if reason := distrust(candidates, held_out):
+            wording = "The confidence cannot be trusted: {reason}. Do not read it as a probability."
+            warn("untrusted-confidence", wording, reason=reason)
+        return self._even_out(widening.doubted(confidence) if widening else confidence)
+
+    def _choose(self, race: Race, candidates: CandidateSets) -> None:
+        race.run(dropping=not isinstance(self.members, Mapping))
+        evidence, runners = race.evidence(), {runner.name: runner for runner in race.running}
+        if isinstance(self.members, Mapping):
+            self.weights_ = {name: float(weight) for name, weight in self.members.items()}
+        else:
+            weights = evidence.blend({name: runner.proba for name, runner in runners.items()})
+            ranked = sorted(weights, key=lambda name: -weights[name])
+            most = 4 if len(candidates) < _LARGE else 2
+            kept = ranked[:1] + [name for name in ranked[1:most] if weights[name] >= _LEAST_WEIGHT]
+            weights = evidence.blend({name: runners[name].proba for name in kept})
+            # Rounded here, so that the printed weights repeat the fit exactly.
+            self.weights_ = {name: max(round(weights[name], 2), 0.01) for name in kept}
+        pooled = self._pool({name: runners[name].proba for name in self.weights_})
+        self.calibration_: dict[str, Any] = {
+            "sharpness": evidence.calibration(pooled),
+            "possible": candidates.mask.any(axis=0),
+            "twins": twins(candidates),
+        }
+        with warnings.catch_warnings(action="ignore", category=PlframeWarning):
+            held_out = {name: race.everywhere(runners[name]) for name in self.weights_}
+        self.out_of_fold_proba_ = self._blend(held_out)
+        self.trials_ = []
+        for runner in race.runners:
+            weight = self.weights_.get(runner.name)
+            outcome = f"chosen, weight {weight:g}" if weight else runner.outcome or "adds little"
+            self.trials_.append(race.record(runner) | {"outcome": outcome})
+
+    def _pool(self, probas: Mapping[str, FloatArray]) -> FloatArray:
+        total = sum(self.weights_.values())
+        return np.asarray(sum(w / total * logits(probas[n]) for n, w in self.weights_.items()))
+
+    def _blend(self, probas: Mapping[str, FloatArray]) -> FloatArray:
+        scaled = self.calibration_["sharpness"] * self._pool(probas)
+        return self._even_out(softmax(np.where(self.calibration_["possible"], scaled, -np.inf), 1))
+
+    def _even_out(self, proba: FloatArray) -> FloatArray:
+        """Members break ties between inseparable classes by their order, which is no evidence."""
+        for group in self.calibration_["twins"]:
+            proba[:, group] = proba[:, group].mean(axis=1, keepdims=True)
+        return proba
+
+    def _predict(self, X: Any) -> FloatArray:
+        return self._blend({name: each.predict_proba(X) for name, each in self.members_.items()})
+
+    def held_out_proba(self, training: Training) -> FloatArray:
+        return self.out_of_fold_proba_
+
+    def parts(self) -> list[Any]:
+        if not hasattr(self, "members_"):
+            return list(resolve_members(self.members).values())
+        return [self.members_[name] for name, _ in Counter(self.weights_).most_common()]
+
+    def is_described_in_full(self) -> bool:
+        return type(self) is AutoPartialLabelClassifier
+
+    def name(self) -> str:
+        return "auto"
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "preset": "auto",
+            "members": {name: m.describe() for name, m in resolve_members(self.members).items()},
+            "weights": dict(self.members) if isinstance(self.members, Mapping) else None,
+            **{key: getattr(self, key) for key in ("search", "miss_rate", "time_budget")},
+        }
+
+    def _flags(self) -> dict[str, Any]:
+        members = getattr(self, "weights_", self.members)
+        if isinstance(members, Mapping):
+            members = [f"{name}={weight:.6g}" for name, weight in members.items()]
+        preset = registry().shortest_name(registry().find("preset", "plframe/auto"))
+        return {"preset": preset, "members": ",".join(members or ())}
+
+    def record(self) -> dict[str, Any]:
+        return super().record() | ({"trials": self.trials_} if hasattr(self, "trials_") else {})
+
+    def choice(self) -> Finding:
+        trials = (trial.values() for trial in self.trials_)
+        rows = [[f"{v:.3f}" if isinstance(v, float) else v or "" for v in t] for t in trials]
+        table = aligned([["member", "covering rate", "score", "outcome"], *rows])
+        again = "To repeat this choice: {flags} --seed {seed}"
+        wording = "auto tried these, out of fold:\n{table}\n" + again
+        return Finding("choice", wording, table=table, flags=self.flags(), seed=self.random_state)
+
+    def state(self) -> State:
+        return super().state()._replace(members=dict(self.members_))
+
+    def restore_parts(self, state: State) -> None:
+        self.members_ = state.members
+        self.scaler_ = self.parts()[0].scaler_
+        blend = self._blend({name: member.probe() for name, member in self.members_.items()})
+        if not np.allclose(blend.sum(axis=1), 1):
+            raise ValueError("its weights or its calibration are not valid")

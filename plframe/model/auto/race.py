@@ -1,0 +1,154 @@
+"""Fit the members fold by fold, and drop each as soon as it is clearly behind."""
+
+import time
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from plframe.data import take_rows
+from plframe.errors import PlframeError, PlframeWarning, warn
+from plframe.model.auto.evidence import Evidence
+from plframe.model.classifier import PartialLabelClassifier
+from plframe.model.folds import ShuffledKFold
+from plframe.model.training import Training
+from plframe.protocols import FloatArray, IntArray
+from plframe.runtime import parallel_map, progress
+
+# The race costs the same on any large data set.
+_MOST_TRAINING_ROWS = 5_000
+_MOST_SCORED_ROWS = 2_000
+_FIVE_FOLDS_BELOW = 600
+# Standard errors behind the best, once every fold is in. It is wide because a member that is
+# somewhat worse alone often still improves the blend.
+_MARGIN = 6.0
+
+
+@dataclass
+class Runner:
+    name: str
+    model: PartialLabelClassifier
+    fitted: list[PartialLabelClassifier] = field(default_factory=list)
+    parts: list[FloatArray] = field(default_factory=list)
+    seconds: float = 0.0
+    """The time of its last fold."""
+    outcome: str | None = None
+    """Why it left the race."""
+    error: PlframeError | None = None
+
+    @property
+    def proba(self) -> FloatArray:
+        return np.concatenate(self.parts)
+
+
+class Race:
+    def __init__(
+        self, members: dict[str, Any], training: Training, seed: int, deadline: float | None
+    ) -> None:
+        X, candidates, weights = training.X, training.y, training.sample_weight
+        self._training, self._deadline = training, deadline
+        self.runners = [Runner(name, model) for name, model in members.items()]
+        n_folds = min(5 if len(X) < _FIVE_FOLDS_BELOW else 3, training.n_units)
+        rng = np.random.default_rng(seed)
+        unlabelled = np.asarray(candidates.mask.all(axis=1))
+
+        def sample(rows: IntArray, most: int) -> IntArray:
+            if weights is not None and weights[rows].any():
+                rows = rows[weights[rows] > 0]
+            shuffled = rng.permutation(rows)
+            return np.sort(shuffled[np.argsort(unlabelled[shuffled], kind="stable")[:most]])
+
+        self._folds = [
+            (sample(train, _MOST_TRAINING_ROWS), sample(test, _MOST_SCORED_ROWS), test)
+            for train, test in ShuffledKFold(n_folds, 1, seed).split(X, groups=training.groups)
+        ]
+
+    @property
+    def running(self) -> list[Runner]:
+        return [runner for runner in self.runners if runner.outcome is None]
+
+    def evidence(self, n_folds: int | None = None) -> Evidence:
+        return Evidence(self._training.y, self._scored(n_folds))
+
+    def _scored(self, n_folds: int | None) -> IntArray:
+        return np.concatenate([scored for _, scored, _ in self._folds[:n_folds]])
+
+    def run(self, dropping: bool) -> None:
+        total = len(self._folds)
+        for done in progress(range(1, total + 1), "Trying members"):
+            self._run_fold(*self._folds[done - 1][:2])
+            for runner in self.running:
+                if runner.error:
+                    runner.outcome = "failed"
+                    if not (dropping and self.running):
+                        raise runner.error
+                    wording = "auto goes on without {member!r}. {error}"
+                    warn("member-failed", wording, member=runner.name, error=runner.error)
+            if dropping:
+                behind = self.evidence(done).shortfalls({r.name: r.proba for r in self.running})
+                for runner in self.running:
+                    if behind[runner.name] > _MARGIN * (done / total) ** 0.5:
+                        runner.outcome = f"dropped after {done} of {total} folds"
+                self._keep_to_budget(behind, total - done)
+
+    def _run_fold(self, train: IntArray, scored: IntArray) -> None:
+        known, unseen = self._training.take(train), take_rows(self._training.X, scored)
+        start, first = time.monotonic(), self.running[0]
+
+        def attempt(runner: Runner) -> None:
+            began = time.monotonic()
+            # A newcomer's cost is unknown, so newcomers get a third of the time that is left.
+            late = self._deadline is not None and began - start > (self._deadline - start) / 3
+            if late and not runner.parts and runner is not first:
+                runner.outcome = "not tried: no time"
+                return
+            try:
+                runner.fitted.append(known.fit(clone(runner.model)))
+                runner.parts.append(runner.fitted[-1].predict_proba(unseen))
+            except PlframeError as error:
+                runner.error = error
+            runner.seconds = time.monotonic() - began
+
+        # The chosen members will warn again.
+        with warnings.catch_warnings(action="ignore", category=PlframeWarning):
+            if self._deadline is None:  # The dearest first, so that no core waits at the end.
+                list(parallel_map(attempt, self.running[::-1]))
+            else:  # One at a time, so that each one's time foretells that of its final fit.
+                list(map(attempt, self.running))
+
+    def _keep_to_budget(self, behind: dict[str, float], folds_left: int) -> None:
+        if self._deadline is None:
+            return
+        growth = (len(self._training.X) / len(self._folds[0][0])) ** 1.3
+        costs = {r.name: r.seconds * (folds_left + growth) for r in self.running}
+        left, kept = self._deadline - time.monotonic(), []
+        for name in sorted(costs, key=behind.__getitem__):
+            if costs[name] <= left:
+                kept.append(name)
+                left -= costs[name]
+        for runner in self.running:
+            if runner.name not in (kept or [min(costs, key=costs.__getitem__)]):
+                runner.outcome = "dropped: no time"
+
+    def everywhere(self, runner: Runner) -> FloatArray:
+        """The member's out-of-fold probabilities for all rows, the unscored ones too."""
+        proba = np.empty(self._training.y.shape)
+        for (_, scored, test), model, part in zip(
+            self._folds, runner.fitted, runner.parts, strict=True
+        ):
+            proba[scored] = part
+            if len(rest := np.setdiff1d(test, scored)):
+                proba[rest] = model.predict_proba(take_rows(self._training.X, rest))
+        return proba
+
+    def record(self, runner: Runner) -> dict[str, Any]:
+        record = {"member": runner.name, "covering_rate": None, "score": None}
+        if not runner.parts:
+            return record
+        rows, proba = self._scored(len(runner.parts)), runner.proba
+        return record | {
+            "covering_rate": float(self._training.y.mask[rows, proba.argmax(axis=1)].mean()),
+            "score": float(self.evidence(len(runner.parts)).scores(proba).mean()),
+        }

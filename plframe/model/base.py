@@ -1,0 +1,202 @@
+"""The model interface: what a composition and `auto` both answer, so that no caller asks which."""
+
+import shlex
+import warnings
+from abc import abstractmethod
+from dataclasses import asdict, replace
+from importlib import metadata
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from plframe import __version__
+from plframe.data import Dataset, Schema, as_rows, candidates_for, take_rows
+from plframe.errors import Finding, InputError, unknown
+from plframe.model.scaling import FeatureScaler
+from plframe.model.stage_cache import StageCache
+from plframe.model.training import Training, seed_from
+from plframe.protocols import FloatArray, LabelArray
+from plframe.registry import STAGES, fresh, restore
+from plframe.runtime import using_threads
+from plframe.space import SEARCHES, choose_search, has_faiss, require_faiss
+
+_RESULTS = ("classes_", "confidence_", "transduction_", "n_features_in_", "feature_names_in_")
+
+
+class State(NamedTuple):
+    """What a model file keeps: tables of arrays and plain values, components, and other models."""
+
+    tables: dict[str, dict[str, Any]]
+    stages: dict[str, Any]
+    members: dict[str, "Model"]
+
+
+class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    scaler_: FeatureScaler
+    _own_results: tuple[str, ...] = ()
+
+    def fit(
+        self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, cache: Any = None
+    ) -> Self:
+        """Resolve the training rows, and learn to classify new ones.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            An array, a sparse matrix, or a pandas, Polars or Arrow frame.
+        y : array-like
+            Anything that `CandidateSets` accepts.
+        groups : array-like of shape (n,), optional
+            Where rows are held out, those with the same value stay together.
+        sample_weight : array-like of shape (n,), optional
+            How many rows each one counts for. The manual's Python page has the details.
+        cache : object, optional
+            For `tune` and `compare`, whose fits share their first stages through it.
+        """
+        self.check()
+        training = replace(Training.checked(X, y, groups, sample_weight), cache=cache)
+        self._require_search(training)
+        for name in _RESULTS:  # A refit that fails must not look fitted.
+            self.__dict__.pop(name, None)
+        with using_threads(self.n_jobs):
+            self.confidence_: FloatArray = self._learn(training, seed_from(self.random_state))
+        self.classes_: LabelArray = training.y.classes
+        self.transduction_ = self.classes_[self.confidence_.argmax(axis=1)]
+        self.n_features_in_ = self.scaler_.n_inputs_
+        if self.scaler_.names_ is not None:
+            self.feature_names_in_ = np.array(self.scaler_.names_, dtype=object)
+        self.schema_ = replace(Schema.carried_by(X), features=self.scaler_.columns)
+        return self
+
+    def fit_dataset(self, data: Dataset, cache: StageCache | None = None) -> Self:
+        """Fit, and keep how the data was read."""
+        Training(data.X, data.y, data.groups, cache=cache).fit(self)
+        self.schema_ = replace(data.schema or self.schema_, features=self.schema_.features)
+        return self
+
+    def _require_search(self, training: Training) -> None:
+        """Fail before the long work if it will need faiss. A trial on a few rows tells."""
+        n = len(training.y)
+        if choose_search(self.search, n) == "approximate" and not has_faiss():
+            with warnings.catch_warnings(action="ignore"):
+                trial = training.take(slice(None, None, n // 100 or 1)).fit(clone(self))
+                trial.predict_proba(take_rows(training.X, slice(1)))
+            if any(part.space_.searched for part in trial.parts()):
+                require_faiss(f"Unless you choose the slow `--search exact`, a fit on {n:,} rows")
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        """Class probabilities (m, q) of rows (m, d). A data frame's columns are matched by name."""
+        check_is_fitted(self)
+        with using_threads(self.n_jobs):
+            return self._predict(self.scaler_.select(as_rows(X), type(self).__name__))
+
+    def predict(self, X: Any) -> LabelArray:
+        """The most probable class (m,) of rows (m, d)."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The covering rate: how often the prediction is among the row's candidates.
+
+        On ordinary labels this is accuracy.
+        """
+        predicted = self.predict(X)
+        covered = candidates_for(self.classes_, y).contains(predicted)
+        return float(np.average(covered, weights=sample_weight))
+
+    def check(self) -> None:
+        """Raise if a setting is wrong, before any data is read."""
+        if self.search not in SEARCHES:
+            raise unknown("search", self.search, SEARCHES)
+        if not (isinstance(rate := self.miss_rate, Real) and 0 <= float(rate) < 1):
+            raise InputError(f"The miss rate must be at least 0 and below 1, not {rate!r}.")
+
+    @abstractmethod
+    def _learn(self, training: Training, seed: int) -> FloatArray:
+        """Fit, and return the training rows' confidence."""
+
+    @abstractmethod
+    def _predict(self, X: Any) -> FloatArray: ...
+
+    @abstractmethod
+    def held_out_proba(self, training: Training) -> FloatArray:
+        """The training rows' probabilities, each from a model that did not see the row."""
+
+    @abstractmethod
+    def parts(self) -> list[Any]:
+        """The compositions that it is made of: once it is fitted, those chosen, heaviest first."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """Every setting, defaults included."""
+
+    @abstractmethod
+    def _flags(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def restore_parts(self, state: State) -> None: ...
+
+    def flags(self) -> str:
+        """The flags that make this model; once it has made a choice, those that repeat it."""
+        values = self._flags() | {"search": self.search, "miss-rate": self.miss_rate}
+        given = {k: v for k, v in values.items() if v and (k, v) != ("search", "auto")}
+        return " ".join(f"--{key} {shlex.quote(str(value))}" for key, value in given.items())
+
+    def versions(self) -> dict[str, str]:
+        """The versions of everything that the result depends on."""
+        found = {name: metadata.version(name) for name in ("numpy", "scipy", "scikit-learn")}
+        for part in clone(self).parts():
+            found |= {entry.distribution: entry.version for entry in part.entries() if entry}
+        return {"plframe": "", **found} | {"plframe": __version__}
+
+    def record(self) -> dict[str, Any]:
+        """What repeats a fit, as plain values."""
+        made = {"composition": self.describe(), "flags": self.flags()}
+        return made | {"seed": self.random_state, "versions": self.versions()}
+
+    def choice(self) -> Finding | None:
+        """What it chose for itself in the last fit, with the field `flags`."""
+        return None
+
+    def sketch(self, X: Any) -> tuple[dict[str, Any], FloatArray, FloatArray]:
+        """For a report: its heaviest part's stages, and these rows before and after the metric."""
+        part = self.parts()[0]
+        scaled = part.scaler_.transform(X)
+        return part.state().stages, scaled, part.metric_.transform(scaled)
+
+    def state(self) -> State:
+        """All that `from_state` needs to make the fitted model again."""
+        settings = {k: v for k, v in self.get_params(deep=False).items() if k not in STAGES}
+        del settings["n_jobs"]  # That belongs to the machine.
+        if isinstance(self.random_state, np.random.RandomState):
+            settings["random_state"] = None
+        results = {k: v for k, v in vars(self).items() if k in _RESULTS + self._own_results}
+        schema = asdict(replace(self.schema_, features={}))
+        return State({"settings": settings, "results": results, "schema": schema}, {}, {})
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Raises if the state, as read from a file, does not hold together."""
+        stages = {kind: fresh(stage) for kind, stage in state.stages.items()}
+        model = restore(cls(**stages, **state.tables["settings"]), state.tables["results"])
+        model.restore_parts(state)
+        model.schema_ = replace(Schema(**state.tables["schema"]), features=model.scaler_.columns)
+        shape = len(model.transduction_), len(model.classes_)
+        if model.classes_.ndim != 1 or model.confidence_.shape != shape:
+            raise ValueError("its classes and its confidence do not match")
+        for part in model.parts():
+            if (part.scaler_.n_inputs_, len(part.classes_)) != (model.n_features_in_, shape[1]):
+                raise ValueError("its parts do not match")
+        return model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "transduction_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = bool(self.impute)
+        return tags

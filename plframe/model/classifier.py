@@ -1,0 +1,330 @@
+"""Any metric, disambiguator, predictor and solver, as one scikit-learn classifier."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from plframe.data import take_rows
+from plframe.errors import InputError, PlframeError, note, unknown, warn
+from plframe.model.base import Model, State
+from plframe.model.folds import cross_fit
+from plframe.model.scaling import SCALES, FeatureScaler
+from plframe.model.stage_cache import Steps, recipe
+from plframe.model.training import Training
+from plframe.model.widening import Widening
+from plframe.protocols import Disambiguator, FloatArray, MetricLearner, Predictor, Solver
+from plframe.registry import KINDS, SETTINGS, STAGES, build, contracts, spec_of, with_values
+from plframe.registry.contracts import blaming, read_only
+from plframe.registry.discovery import Entry, is_auto, registry
+from plframe.registry.parameters import fitted_state, fresh, literal, restore, values_of
+from plframe.runtime import progress, row_blocks, using_threads
+from plframe.space import GEOMETRIES, Space, has_faiss
+
+_IDLE_SOLVER = (
+    "The solver {solver!r} has no effect: neither the disambiguator {disambiguator!r} nor the "
+    "predictor {predictor!r} calls it."
+)
+_IDLE_ROUNDS = (
+    "rounds={rounds} has no effect: the second round gave the metric {metric!r} nothing new to "
+    "learn. Rounds need a learned metric and a disambiguator."
+)
+_NO_FAISS = "faiss-cpu is not installed, so this model's neighbour search is exact and slower."
+
+
+class PartialLabelClassifier(Model):
+    """A classifier assembled from four stages. With no arguments it is IPAL.
+
+    Each stage is a registered name, a spec such as `"knn:n_neighbors=5"`, or an instance. In a
+    grid, `predictor__n_neighbors` reaches a stage's parameter in all three cases.
+
+    Parameters
+    ----------
+    metric : str or MetricLearner
+        Learns the distance.
+    disambiguator : str or Disambiguator
+        Resolves the training rows' labels.
+    predictor : str or Predictor
+        Classifies new rows.
+    solver : str or Solver
+        Finds the weights that rebuild a row from its neighbours.
+    rounds : int
+        How often to fit a fresh metric on the last confidence. Every round disambiguates from
+        the prior, so an early mistake can be undone.
+    scale : {"standard", "minmax", "none"}
+        Scaling of numeric features, fitted on the training rows.
+    geometry : {"cosine", "euclidean"}
+        How distances are measured after the metric.
+    search : {"auto", "exact", "approximate"}
+        Neighbour search. "auto" is approximate from 200,000 rows.
+    impute : bool
+        Fill NaN with the column's training median, instead of raising an error.
+    miss_rate : float
+        The share of candidate sets thought to miss the truth. Above 0, a row can leave its set.
+    n_jobs : int, optional
+        Threads; by default every core. The result does not depend on it.
+    random_state : int or None
+        Given to every stage whose own `random_state` is None.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (q,)
+        The classes.
+    confidence_ : ndarray of shape (n, q)
+        Each training row's confidence in each class.
+    transduction_ : ndarray of shape (n,)
+        Each training row's resolved label.
+    metric_, disambiguator_, predictor_, solver_ : object
+        The stages of the last round.
+    space_ : Space
+        The training rows after the metric.
+
+    Examples
+    --------
+    >>> X = [[0.0, 0.1], [0.1, 0.0], [0.1, 0.1], [5.0, 5.1], [5.1, 5.0], [5.1, 5.1]]
+    >>> y = [{"cat"}, {"cat"}, {"cat", "dog"}, {"dog"}, {"dog"}, {"cat", "dog"}]
+    >>> PartialLabelClassifier().fit(X, y).transduction_.tolist()
+    ['cat', 'cat', 'cat', 'dog', 'dog', 'dog']
+    """
+
+    def __init__(
+        self,
+        metric: str | MetricLearner = "identity",
+        disambiguator: str | Disambiguator = "ipal",
+        predictor: str | Predictor = "reconstruction",
+        solver: str | Solver = "nnls",
+        *,
+        rounds: int = 1,
+        scale: str = "standard",
+        geometry: str = "cosine",
+        search: str = "auto",
+        impute: bool = False,
+        miss_rate: float = 0.0,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.metric = metric
+        self.disambiguator = disambiguator
+        self.predictor = predictor
+        self.solver = solver
+        self.rounds = rounds
+        self.scale = scale
+        self.geometry = geometry
+        self.search = search
+        self.impute = impute
+        self.miss_rate = miss_rate
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @classmethod
+    def from_preset(cls, name: str, **overrides: Any) -> Self:
+        """A named composition. Keyword arguments override its settings.
+
+        Examples
+        --------
+        >>> PartialLabelClassifier.from_preset("pl-knn", scale="minmax").predictor
+        'knn'
+        """
+        preset = registry().find("preset", name)
+        if is_auto(preset):
+            raise InputError("`auto` is a classifier of its own: AutoPartialLabelClassifier().")
+        settings: dict[str, Any] = {kind: KINDS[kind].default for kind in STAGES}
+        settings |= preset.settings
+        for kind in STAGES:
+            settings[kind] = registry().qualify(kind, str(settings[kind]), preset.distribution)
+        return cls(**settings | overrides)
+
+    def check(self) -> None:
+        super().check()
+        if not isinstance(self.rounds, Integral) or self.rounds < 1:
+            raise InputError(f"rounds must be a whole number of 1 or more, not {self.rounds!r}.")
+        for name, choices in (("scale", SCALES), ("geometry", GEOMETRIES)):
+            if getattr(self, name) not in choices:
+                raise unknown(name, getattr(self, name), choices)
+        self.stages()
+
+    def stages(self, seed: int | None = None) -> dict[str, Any]:
+        """The components, checked and unfitted."""
+        return {kind: build(kind, getattr(self, kind), seed) for kind in STAGES}
+
+    def _learn(self, training: Training, seed: int) -> FloatArray:
+        stages, widening = self.stages(seed), None
+        if self.miss_rate and len(training.y) >= 3:
+            # A vote of a few neighbours states exact zeros, which would outweigh any prior.
+            proba = (self.held_out_proba(training) + 0.02 / training.y.shape[1]) / 1.02
+            widening = Widening(training.y, proba, self.miss_rate)
+            training = replace(training, y=widening.candidates)
+        used = None if training.sample_weight is None else training.sample_weight > 0
+        confidence = self._fit_stages(training if used is None else training.take(used), stages)
+        if used is not None:  # A row of no weight taught nothing, and is judged as a new one is.
+            judged = (self._predict(training.X) + 1e-9) * training.y.prior
+            judged[used] = confidence
+            confidence = judged / judged.sum(axis=1, keepdims=True)
+        if used is None and spec_of("solver", self.solver_) not in ("nnls", "plframe/nnls"):
+            self.report_idle_solver()
+        return widening.doubted(confidence) if widening else confidence
+
+    def _fit_stages(self, training: Training, stages: dict[str, Any]) -> FloatArray:
+        steps, copies, X = Steps(training.cache), training.copies(), training.X
+        confidence = prior = read_only(training.y.prior)
+        scaling = self.scale, self.impute
+        self.scaler_, scaled = steps.run((X, copies, scaling), _scale, X, copies, *scaling)
+        layout = self.geometry, stages["solver"], self.search
+        rounds = range(self.rounds)
+        for done in progress(rounds, "Rounds") if self.rounds > 1 else rounds:
+            inputs = recipe(stages["metric"]), None if done else prior
+            metric, points = steps.run(inputs, _map, stages["metric"], scaled, confidence, copies)
+            if done and np.array_equal(points, self.space_.points):
+                if done == 1 and np.count_nonzero(prior) > len(X) and np.ptp(prior, axis=0).any():
+                    name = spec_of("metric", metric)
+                    warn("idle-rounds", _IDLE_ROUNDS, rounds=self.rounds, metric=name)
+                break
+            self.metric_ = metric
+            self.space_: Space = steps.run((layout[::2], recipe(layout[1])), Space, points, *layout)
+            method = stages["disambiguator"]
+            self.disambiguator_, confidence = steps.run(
+                recipe(method), _disambiguate, method, self.space_, prior
+            )
+        # Copies join only now. As each other's neighbours they would learn nothing.
+        if not isinstance(copies, slice):
+            self.space_ = Space(points[copies], *layout)
+        self.solver_, self.predictor_ = self.space_.solver, stages["predictor"]
+        with blaming("predictor", self.predictor_):
+            self.predictor_.fit(self.space_, read_only(confidence[copies]))
+        self.classes_ = training.y.classes
+        return confidence if confidence.flags.writeable else confidence.copy()
+
+    def report_idle_solver(self) -> None:
+        """Warn if no stage calls the solver."""
+        if not self.space_.solver_used:
+            self._proba(self.space_.points[:1])  # Some predictors call it only to predict.
+        if not self.space_.solver_used:
+            names = {kind: spec_of(kind, getattr(self, f"{kind}_")) for kind in STAGES}
+            warn("idle-solver", _IDLE_SOLVER, **names)
+
+    def _predict(self, X: Any) -> FloatArray:
+        proba = np.empty((len(X), len(self.classes_)))
+        blocks = row_blocks(len(X), min(2**14, 2**24 // self.scaler_.width))
+        for block in progress(blocks, "Predicting") if len(blocks) > 1 else blocks:
+            scaled = self.scaler_.transform(take_rows(X, block), block.start)
+            proba[block] = self._proba(self._points(scaled))
+        return proba
+
+    def _points(self, scaled: FloatArray) -> FloatArray:
+        with blaming("metric", self.metric_):
+            points = self.metric_.transform(scaled)
+            return contracts.checked_points(points, len(scaled), self.space_.points.shape[1])
+
+    def _proba(self, queries: FloatArray) -> FloatArray:
+        with blaming("predictor", self.predictor_):
+            proba = self.predictor_.predict_proba(self.space_, read_only(queries))
+            return contracts.checked_probabilities(proba, (len(queries), len(self.classes_)))
+
+    def probe(self) -> FloatArray:
+        """Probabilities for a few made-up rows. This also readies the neighbour search."""
+        rows = np.random.default_rng(0).normal(size=(4, self.scaler_.width))
+        with using_threads(self.n_jobs), np.errstate(all="ignore"):
+            return self._proba(self._points(rows))
+
+    def held_out_proba(self, training: Training) -> FloatArray:
+        if training.n_units < 2:
+            return training.y.prior
+        strict = clone(self).set_params(miss_rate=0.0)
+        return cross_fit(strict, training, min(5, training.n_units), self.random_state)
+
+    def parts(self) -> list[Any]:
+        return [self]
+
+    def _working_stages(self) -> dict[str, Any]:
+        """A third party's broken member of `auto` is reported when it is tried, and not here."""
+        try:
+            return self.stages()
+        except PlframeError:
+            return {}
+
+    def entries(self) -> list[Entry | None]:
+        """Each stage's entry in the registry, or None for one that is not registered."""
+        return [registry().entry_of(kind, stage) for kind, stage in self._working_stages().items()]
+
+    def is_described_in_full(self) -> bool:
+        """Whether `describe` and `versions` say all there is to say of it."""
+        stages = self._working_stages().values()
+        texts = [repr(value) for stage in stages for value in values_of(stage).values()]
+        plain = all(repr(literal(text)) == text for text in texts)
+        return type(self) is PartialLabelClassifier and plain and all(self.entries())
+
+    def describe(self) -> dict[str, Any]:
+        specs = {k: spec_of(k, stage, defaults=True) for k, stage in self._working_stages().items()}
+        return {key: specs.get(key, getattr(self, key)) for key in (*SETTINGS, "miss_rate")}
+
+    def name(self) -> str:
+        return " + ".join(self._flags()[kind].partition(":")[0] for kind in STAGES[:3])
+
+    def _flags(self) -> dict[str, Any]:
+        specs = {kind: spec_of(kind, stage) for kind, stage in self.stages().items()}
+        return {key: specs.get(key, getattr(self, key)) for key in SETTINGS}
+
+    def state(self) -> State:
+        state, space = super().state(), self.space_
+        kept = {"points": space.points, "search": space.search, "index": space.layout}
+        state.tables.update(scaler=fitted_state(self.scaler_), space=kept)
+        return state._replace(stages={kind: getattr(self, f"{kind}_") for kind in STAGES})
+
+    def restore_parts(self, state: State) -> None:
+        self.__dict__.update({f"{kind}_": stage for kind, stage in state.stages.items()})
+        self.scaler_ = restore(FeatureScaler(self.scale, self.impute), state.tables["scaler"])
+        self.scaler_.check()
+        points, search, index = (state.tables["space"][k] for k in ("points", "search", "index"))
+        if search == "approximate" and not has_faiss():
+            search = "exact"
+            if index is not None:
+                note("no-faiss", _NO_FAISS)
+        self.space_ = Space(points, self.geometry, self.solver_, search)
+        self.space_.layout = index
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters; with `deep`, also each stage's, as `stage__name`."""
+        params: dict[str, Any] = super().get_params(deep)
+        for kind in STAGES if deep else ():
+            try:
+                values = values_of(build(kind, params[kind]))
+            except PlframeError:
+                continue  # scikit-learn leaves the checking of parameters to `fit`.
+            params = {f"{kind}__{name}": value for name, value in values.items()} | params
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. `stage__name` turns a stage given as a spec into an instance."""
+        nested: dict[str, dict[str, Any]] = {}
+        for key, value in params.items():
+            name, separator, inner = key.partition("__")
+            if separator and name in STAGES:
+                nested.setdefault(name, {})[inner] = value
+            elif key in (own := self.get_params(deep=False)):
+                setattr(self, key, value)
+            else:
+                raise unknown("parameter", key, own)
+        for kind, changes in nested.items():
+            setattr(self, kind, with_values(kind, getattr(self, kind), changes))
+        return self
+
+
+def _scale(X: Any, copies: Any, scale: str, impute: bool) -> tuple[FeatureScaler, FloatArray]:
+    scaler = FeatureScaler(scale, impute).fit(take_rows(X, copies))
+    return scaler, read_only(scaler.transform(X))
+
+
+def _map(template: Any, X: FloatArray, confidence: FloatArray, copies: Any) -> tuple[Any, Any]:
+    metric = fresh(template)
+    with blaming("metric", metric):
+        metric.fit(read_only(X[copies]), read_only(confidence[copies]))
+        return metric, contracts.checked_points(metric.transform(X), len(X))
+
+
+def _disambiguate(template: Any, space: Space, prior: FloatArray) -> tuple[Any, FloatArray]:
+    disambiguator = fresh(template)
+    with blaming("disambiguator", disambiguator):
+        confidence = disambiguator.disambiguate(space, prior)
+        return disambiguator, contracts.checked_confidence(confidence, prior > 0)

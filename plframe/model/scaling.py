@@ -1,0 +1,209 @@
+"""From the user's features to a finite, scaled matrix. Everything is fitted on training rows."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from plframe.data import Role, is_frame
+from plframe.errors import InputError, listing, warn
+from plframe.protocols import BoolArray, FloatArray
+from plframe.runtime import limits, row_blocks
+
+SCALES = ("standard", "minmax", "none")
+_LARGEST = 1e100  # Squared distances between larger numbers overflow.
+
+
+def check_cells(X: Any, impute: bool) -> None:
+    """Report a bad value now, by its row in the whole data and not in some fold."""
+    FeatureScaler("none", impute).fit(X)
+
+
+class FeatureScaler:
+    """Fills missing numbers with the median, scales numbers, and one-hot encodes categories."""
+
+    def __init__(self, scale: str = "standard", impute: bool = False) -> None:
+        self.scale = scale
+        self.impute = impute
+
+    def fit(self, X: Any) -> Self:
+        self.n_inputs_: int = X.shape[1]
+        self.names_ = _names(X)
+        self.categories_: list[list[str] | None] = [None] * self.n_inputs_
+        if is_frame(X):
+            self.categories_ = [_categories(X.iloc[:, i]) for i in range(self.n_inputs_)]
+        limits.check_features(self.width, "X")
+        numbers = self._numbers(X)
+        self.fill_ = np.zeros(numbers.shape[1])
+        if self.impute:
+            for index, column in enumerate(numbers.T):
+                known = column[~np.isnan(column)]
+                self.fill_[index] = np.median(known) if len(known) else 0
+        self._fit_scale(numbers)
+        return self
+
+    @property
+    def width(self) -> int:
+        return sum(1 if names is None else len(names) for names in self.categories_)
+
+    @property
+    def columns(self) -> dict[str, Role]:
+        """What each named feature is."""
+        kinds = (Role.NUMERIC if names is None else Role.CATEGORICAL for names in self.categories_)
+        return dict(zip(self.names_ or (), kinds, strict=False))
+
+    def check(self) -> None:
+        """Raise unless the fitted state, as read from a file, holds together."""
+        numbers = np.stack([self.fill_, self.offset_, self.spread_])
+        if not (
+            numbers.shape == (3, self.categories_.count(None))
+            and np.isfinite(numbers).all()
+            and (self.spread_ > 0).all()
+            and len(self.categories_) == len(self.names_ or self.categories_) == self.n_inputs_
+        ):
+            raise ValueError("the feature encoding does not hold together")
+
+    def _fit_scale(self, numbers: FloatArray) -> None:
+        n, d = numbers.shape
+        self.offset_, self.spread_ = np.zeros(d), np.ones(d)
+        if self.scale == "none":
+            return
+        blocks = row_blocks(n, 2**17 // max(d, 1))
+        if self.scale == "standard":
+            self.offset_ = np.sum([self._filled(numbers[b]).sum(0) for b in blocks], axis=0) / n
+            squares = sum(((self._filled(numbers[b]) - self.offset_) ** 2).sum(0) for b in blocks)
+            spread = np.sqrt(squares / n)
+        else:
+            self.offset_ = np.min([self._filled(numbers[b]).min(axis=0) for b in blocks], axis=0)
+            spread = np.max([self._filled(numbers[b]).max(axis=0) for b in blocks], axis=0)
+            spread -= self.offset_
+        # A constant column shows a spread of rounding error, which must not be blown up to 1.
+        constant = spread <= 1e-12 * np.abs(self.offset_) + 1e-200
+        self.spread_ = np.where(constant, np.maximum(np.abs(self.offset_), 1.0), spread)
+
+    def _filled(self, numbers: FloatArray) -> FloatArray:
+        values = numbers.astype(np.float64, order="C")
+        return np.where(np.isnan(values), self.fill_, values) if self.impute else values
+
+    def select(self, X: Any, owner: str) -> Any:
+        """The fitted columns of X: by name if both sides have names, else by position."""
+        if self.names_ is not None and is_frame(X) and any(isinstance(c, str) for c in X.columns):
+            missing = [name for name in self.names_ if name not in X.columns]
+            if missing:
+                raise InputError(f"X lacks columns that the model needs: {listing(missing)}.")
+            X = X[self.names_]
+        if X.shape[1] != self.n_inputs_:
+            raise InputError(
+                f"X has {X.shape[1]} features, but {owner} is expecting {self.n_inputs_} "
+                "features as input."
+            )
+        if not is_frame(X) and any(self.categories_):
+            raise InputError("The model has categorical columns, so X must be a data frame.")
+        return X
+
+    def transform(self, X: Any, first_row: int = 0) -> FloatArray:
+        numbers = self._numbers(X, first_row)
+        n, d = numbers.shape
+        encoded = np.zeros((n, self.width), dtype=numbers.dtype)
+        limit = min(_LARGEST, float(np.finfo(numbers.dtype).max))
+        for block in row_blocks(n, 2**17 // max(d, 1)):
+            scaled = (self._filled(numbers[block]) - self.offset_) / self.spread_
+            encoded[block, :d] = scaled.clip(-limit, limit, out=scaled)
+        # Indicators stay unscaled: as z-scores, a rare category would outweigh every number.
+        for index, names in enumerate(self.categories_):
+            if names is not None:
+                codes = _codes(X.iloc[:, index], names)
+                encoded[codes >= 0, d + codes[codes >= 0]] = 1
+                d += len(names)
+        return encoded
+
+    def _numbers(self, X: Any, first_row: int = 0) -> FloatArray:
+        columns = [index for index, names in enumerate(self.categories_) if names is None]
+        numbers: FloatArray = _frame_numbers(X, columns) if is_frame(X) else X
+        limit = min(_LARGEST, float(np.finfo(numbers.dtype).max))
+        if numbers.size and not -limit <= numbers.min() <= numbers.max() <= limit:
+            bad: BoolArray = (numbers > limit) | (numbers < -limit)
+            if not self.impute:
+                bad |= np.isnan(numbers)
+            if bad.any():
+                row, place = np.unravel_index(bad.argmax(), bad.shape)
+                column = repr(self.names_[columns[place]]) if self.names_ else columns[place]
+                value = numbers[row, place]
+                found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else value
+                advice = "Fill it in, or pass impute=True." if np.isnan(value) else "Correct it."
+                raise InputError(
+                    f"X holds {found} in row {first_row + row}, column {column} "
+                    f"(counting from 0). {advice}"
+                )
+        return numbers
+
+
+def _names(X: Any) -> list[str] | None:
+    if not is_frame(X) or not all(isinstance(name, str) for name in X.columns):
+        return None
+    if X.columns.has_duplicates:
+        raise InputError(f"X repeats the columns {listing(X.columns[X.columns.duplicated()])}.")
+    return list(X.columns)
+
+
+def _categories(column: Any) -> list[str] | None:
+    """The column's categories, or None if it holds numbers."""
+    if column.dtype.kind in "fiub":
+        return None
+    if column.dtype.kind not in "OU":
+        raise InputError(f"Column {column.name!r} holds {column.dtype}. Turn it into real numbers.")
+    present = column.dropna()
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        numeric = pd.to_numeric(present.astype(object), errors="coerce").notna()
+        if 2 * numeric.sum() >= len(present):
+            return None  # A stray word among numbers is reported when they are converted.
+    names = sorted({_category(value) for value in present.unique()})
+    if len(names) > limits.MAX_CATEGORIES:
+        raise InputError(
+            f"Column {column.name!r} has {len(names):,} categories, and the limit is "
+            f"{limits.MAX_CATEGORIES:,}. If it holds ids or free text, leave it out."
+        )
+    return names
+
+
+def _category(value: Any) -> str:
+    """pandas turns whole numbers into floats as soon as one is missing."""
+    whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if whole else value)
+
+
+def _codes(column: Any, names: list[str]) -> FloatArray:
+    places, values = pd.factorize(column)
+    found = pd.Index(names).get_indexer([_category(value) for value in values])
+    codes: FloatArray = np.append(found, -1)[places]
+    missing = column.isna().to_numpy()
+    unseen = column[(codes < 0) & ~missing]
+    if len(unseen):
+        wording = (
+            "Column {column!r} has categories that no training row had, in {n:#row}: {names:*5}. "
+            "They count as missing."
+        )
+        warn("new-categories", wording, column=column.name, n=len(unseen), names=unseen.unique())
+    return codes
+
+
+def _frame_numbers(frame: Any, columns: list[int]) -> FloatArray:
+    dtypes = list(frame.dtypes)
+    single = bool(columns) and all(dtypes[index] == np.float32 for index in columns)
+    dtype = np.float32 if single else np.float64
+    if len(columns) == len(dtypes) and all(each == dtype for each in dtypes):
+        whole: FloatArray = frame.to_numpy()
+        return whole
+    numbers = np.empty((len(frame), len(columns)), dtype=dtype, order="F")
+    for place, index in enumerate(columns):
+        column = frame.iloc[:, index]
+        plain = column.dtype.kind in "fiub"
+        values = column if plain else pd.to_numeric(column.astype(object), errors="coerce")
+        stray = np.flatnonzero(values.isna() & column.notna())
+        if len(stray):
+            raise InputError(
+                f"Column {column.name!r} holds numbers, but row {column.index[stray[0]]} has "
+                f"{column.iloc[stray[0]]!r}. Correct it, or give the column the category dtype."
+            )
+        numbers[:, place] = values.to_numpy(dtype=dtype, na_value=np.nan)
+    return numbers

@@ -1,0 +1,99 @@
+"""The choices a user can make about how a file is read: keywords, flags and experiment keys."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple, TypeAlias
+
+from plframe.errors import InputError, unknown
+
+Text: TypeAlias = str | None
+Texts: TypeAlias = Sequence[str]
+File: TypeAlias = str | os.PathLike[str] | None
+
+
+class Help(NamedTuple):
+    text: str
+    takes: str | None = None
+    new_rows: bool = False
+    """Whether it also applies to rows to predict."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The keyword arguments of `read_data`. Each is also a flag, as `--label-separator`.
+
+    Each field states its meaning, and the manual's page on data files has the details. Where several
+    columns are meant, give a list, or one text with commas. `*` is a wildcard. In a matrix file,
+    `candidates`, `truth`, `features` and `groups` name variables.
+
+    Examples
+    --------
+    >>> ReadOptions(annotators=["rater*"], blank=["NA"]).annotators
+    ['rater*']
+    """
+
+    candidates: Annotated[Text, Help("The candidate labels.", "COLUMN")] = None
+    id: Annotated[Text, Help("The column of ids.", "COLUMN", True)] = None
+    item: Annotated[Text, Help("Long format: one vote a row.", "COLUMN", True)] = None
+    annotators: Annotated[Texts, Help("A column an annotator.", "COLUMNS")] = ()
+    truth: Annotated[Text, Help("True labels. They only score.", "COLUMN")] = None
+    features: Annotated[Texts, Help("Use only these as features.", "COLUMNS", True)] = ()
+    ignore: Annotated[Texts, Help("Leave these out.", "COLUMNS", True)] = ()
+    embeddings: Annotated[File, Help("Features beside the table.", "FILE.npy", True)] = None
+    indicators: Annotated[Texts, Help("A 0/1 column a class: a,b,c or 'is_*'.", "COLUMNS")] = ()
+    votes: Annotated[Texts, Help("A count for each class.", "COLUMNS")] = ()
+    exclusions: Annotated[Text, Help("Classes that the row is not.", "COLUMN")] = None
+    negation: Annotated[Text, Help("A prefix that excludes, as not.", "TEXT")] = None
+    taxonomy: Annotated[File, Help("Coarse names and their classes.", "FILE")] = None
+    classes: Annotated[Texts, Help("All the classes. Any other is an error.", "NAMES")] = ()
+    blank: Annotated[Texts, Help("Labels that mean no answer.", "NAMES")] = ()
+    label_separator: Annotated[Text, Help("Between labels, or none.", "TEXT")] = None
+    case_sensitive: Annotated[bool, Help("Keep a and A apart.")] = False
+    categorical: Annotated[Texts, Help("Read as categories.", "COLUMNS")] = ()
+    groups: Annotated[Text, Help("Keep these rows in one fold.", "COLUMN")] = None
+    delimiter: Annotated[Text, Help("What separates the columns.", "CHAR", True)] = None
+    decimal: Annotated[Text, Help("The decimal mark: . or ,", "CHAR", True)] = None
+    encoding: Annotated[Text, Help("A text file's encoding.", "NAME", True)] = None
+    sheet: Annotated[Text, Help("A workbook's sheet.", "NAME", True)] = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise unknown("decimal mark", self.decimal, ".,")
+        layouts = [name for name in LAYOUTS if getattr(self, name)]
+        if len(layouts) > 1:
+            raise InputError(f"--{layouts[0]} and --{layouts[1]} both name the labels. Give one.")
+
+
+LAYOUTS = ("candidates", "indicators", "votes", "annotators")
+OPTIONS: dict[str, Any] = ReadOptions.__annotations__
+FILE_OPTIONS = [name for name, hint in OPTIONS.items() if hint.__origin__ == File]
+
+
+def make_options(values: dict[str, Any]) -> ReadOptions:
+    for name in values.keys() - OPTIONS:
+        raise unknown("reading option", name, OPTIONS)
+    return ReadOptions(
+        **{k: _checked(k, value) for k, value in values.items() if value is not None}
+    )
+
+
+def _checked(name: str, value: Any) -> Any:
+    kind = OPTIONS[name].__origin__
+    if kind is bool:
+        fits, expected = isinstance(value, bool), "true or false"
+    elif kind == Texts:
+        value = (value,) if isinstance(value, str) else value
+        fits = isinstance(value, Collection) and all(isinstance(item, str) for item in value)
+        expected = "text, or a list of texts"
+    else:
+        fits, expected = isinstance(value, str | os.PathLike), "text"
+    if not fits:
+        raise InputError(f"The reading option {name!r} must be {expected}, not {value!r}.")
+    return value
+
+
+def refuse_others(options: ReadOptions, allowed: Sequence[str], what: str) -> None:
+    for name, value in vars(options).items():
+        if value and name not in allowed:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {what}.")

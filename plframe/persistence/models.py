@@ -1,0 +1,174 @@
+"""Saving and loading fitted classifiers, without pickle."""
+
+import os
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plframe.errors import ComponentError, InputError
+from plframe.model import AutoPartialLabelClassifier, Model, PartialLabelClassifier, State
+from plframe.persistence import archive
+from plframe.persistence.migrations import STORED_STAGES
+from plframe.persistence.values import Unsavable, decode, encode
+from plframe.registry import fitted_state, instantiate, registry, restore, values_of
+from plframe.runtime import require_file
+
+Store = Callable[[Any], str]
+Fetch = Callable[[str], Any]
+
+_TYPES = {"composition": PartialLabelClassifier, "auto": AutoPartialLabelClassifier}
+
+
+class _Unavailable(InputError):
+    """The file is sound, but needs something that is not installed."""
+
+
+def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted classifier atomically, having checked that it would load as it is now.
+
+    The file holds the training rows, as the metric left them.
+
+    Parameters
+    ----------
+    model : PartialLabelClassifier or AutoPartialLabelClassifier
+        A fitted classifier of registered components.
+    path : str or path
+        The file, by custom ending in `.plf`.
+
+    Examples
+    --------
+    >>> save_model(PartialLabelClassifier().fit([[0.0], [1.0]], ["a", "b"]), "model.plf")
+    >>> load_model("model.plf").classes_.tolist()
+    ['a', 'b']
+    """
+    if not isinstance(model, Model):
+        raise InputError(f"Only plframe's classifiers can be saved, not {type(model).__name__}.")
+    if not hasattr(model, "classes_"):
+        raise InputError("The model is not fitted yet.")
+    writer = archive.Writer()
+    packed = _pack(model, writer.store)
+    with warnings.catch_warnings(action="ignore"):
+        for part in model.parts():
+            _check_copy(part, writer)
+    writer.write(Path(path), packed)
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """Read a model file. Nothing in it is run: it can only name installed components.
+
+    Parameters
+    ----------
+    path : str or path
+        A file from `save_model` or `plframe fit`, of this release or any earlier one.
+
+    Returns
+    -------
+    PartialLabelClassifier or AutoPartialLabelClassifier
+    """
+    path = Path(path)
+    require_file(path)
+    try:
+        with archive.reading(path) as reader:
+            try:
+                model = _unpack(reader.model, reader.fetch)
+                for part in model.parts():
+                    part.probe()
+            except _Unavailable:
+                raise
+            except InputError as error:
+                raise ValueError(error) from error
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path.name} is damaged, or is not a plframe model: {type(error).__name__}: {error}"
+        ) from error
+    return model
+
+
+def _check_copy(part: PartialLabelClassifier, writer: archive.Writer) -> None:
+    expected, cause = part.probe(), "its probabilities change"
+    try:
+        copy = _unpack(_pack(part, writer.store), writer.arrays.__getitem__)
+        if np.allclose(copy.probe(), expected, atol=1e-9):
+            return
+    except ComponentError as error:
+        cause = str(error)
+    suspects = (registry().title(k, getattr(part, f"{k}_")) for k in ("metric", "predictor"))
+    raise ComponentError(
+        f"The model would not survive saving ({cause}). The {' or '.join(suspects)} must "
+        "keep all its fitted state in attributes that end in '_'."
+    )
+
+
+def _pack(model: Model, store: Store) -> dict[str, Any]:
+    tables, stages, members = model.state()
+    return {
+        "type": next(name for name, cls in _TYPES.items() if isinstance(model, cls)),
+        **{key: {k: encode(v, store) for k, v in table.items()} for key, table in tables.items()},
+        "stages": {kind: _pack_stage(kind, stage, store) for kind, stage in stages.items()},
+        "members": {name: _pack(member, store) for name, member in members.items()},
+    }
+
+
+def pack_state(component: object, store: Store) -> dict[str, Any]:
+    packed: dict[str, Any] = {"parameters": {}, "state": {}}
+    for part, values in (("parameters", values_of(component)), ("state", fitted_state(component))):
+        for name, value in values.items():
+            try:
+                packed[part][name] = encode(value, store, estimators=part == "parameters")
+            except Unsavable as error:
+                raise Unsavable(
+                    f"{name!r} holds a {error}, and a model file takes only arrays and plain values"
+                ) from None
+    return packed
+
+
+def _pack_stage(kind: str, component: object, store: Store) -> dict[str, Any]:
+    entry = registry().entry_of(kind, component)
+    if entry is None:
+        raise InputError(
+            f"The {registry().title(kind, component)} is not registered, and a model file names "
+            "components by their registry name. `plframe plugins new` makes a plugin for it."
+        )
+    try:
+        packed = pack_state(component, store)
+    except Unsavable as error:
+        raise InputError(f"The {entry} cannot be saved: {error}.") from error
+    return {key: getattr(entry, key) for key in ("name", "distribution", "version")} | packed
+
+
+def unpack_values(packed: dict[str, Any], fetch: Fetch) -> dict[str, Any]:
+    return {name: decode(value, fetch) for name, value in packed.items()}
+
+
+def _unpack(packed: dict[str, Any], fetch: Fetch) -> Any:
+    tables = dict(packed)
+    cls: Any = _TYPES[tables.pop("type")]
+    stages, members = tables.pop("stages", {}), tables.pop("members", {})
+    state = State(
+        {key: unpack_values(table, fetch) for key, table in tables.items()},
+        {kind: _unpack_stage(kind, stages[kind], fetch) for kind in STORED_STAGES if stages},
+        {name: _unpack(member, fetch) for name, member in members.items()},
+    )
+    return cls.from_state(state)
+
+
+def _unpack_stage(kind: str, packed: dict[str, Any], fetch: Fetch) -> Any:
+    name, provider, version = packed["name"], packed["distribution"], packed["version"]
+    try:
+        entry = registry().find(kind, f"{provider}/{name}")
+        entry.load()
+    except (InputError, ComponentError) as error:
+        raise _Unavailable(
+            f"The model needs the {kind} {name!r} from {provider} {version}, which is not "
+            "installed, is switched off or fails to load. See `plframe plugins list`."
+        ) from error
+    try:
+        component = instantiate(entry, unpack_values(packed["parameters"], fetch))
+    except InputError as error:
+        raise _Unavailable(f"The model's {kind} is from {provider} {version}. {error}") from error
+    return restore(component, unpack_values(packed["state"], fetch))

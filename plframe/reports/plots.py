@@ -1,0 +1,83 @@
+"""Plots of plain values. matplotlib loads with the first one."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from plframe.model import calibration_error, reliability
+from plframe.protocols import BoolArray, FloatArray, IntArray, LabelArray
+
+_MOST_CLASSES = 30
+
+
+def _axes(columns: int = 1, size: tuple[float, float] = (4.6, 3.4)) -> tuple[Any, Any]:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(size[0] * columns, size[1]), layout="constrained")
+    return figure, figure.subplots(1, columns)
+
+
+def lines(named: dict[str, list[tuple[Any, list[float]]]], x_label: str, y_label: str) -> Any:
+    """A line for each name, through the mean and standard error of the scores at each x."""
+    figure, axes = _axes()
+    xs = [x for points in named.values() for x, _ in points]
+    numeric = all(isinstance(x, Real) and not isinstance(x, bool) for x in xs)
+    handles = []
+    for index, points in enumerate(named.values()):
+        points = sorted(points, key=lambda point: point[0]) if numeric else points
+        places = [x if numeric else str(x) for x, _ in points]
+        errors = [np.std(v) / np.sqrt(max(len(v) - 1, 1)) for _, v in points]
+        style = {"marker": "osD^v"[index % 5], "markersize": 4, "elinewidth": 0.6}
+        handles.append(axes.errorbar(places, [np.mean(v) for _, v in points], errors, **style))
+    positive = sorted(x for x in set(xs) if x > 0) if numeric else []
+    if positive and positive[-1] >= 100 * positive[0]:
+        axes.set_xscale("symlog", linthresh=positive[0])
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.set_xticks(sorted(set(xs))[:: -(-len(set(xs)) // 7)])
+    axes.set(xlabel=x_label, ylabel=f"{y_label} ± standard error")
+    axes.grid(alpha=0.25)
+    figure.legend(handles, list(named), loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def curve(values: list[float], y_label: str) -> Any:
+    figure, axes = _axes()
+    axes.plot(values)
+    axes.set(xlabel="step", ylabel=y_label)
+    axes.grid(alpha=0.25)
+    return figure
+
+
+def scatters(panels: dict[str, Any], labels: list[int]) -> Any:
+    figure, row = _axes(len(panels), (3.6, 3.4))
+    colours = np.array(labels) % 20
+    colours = colours % 10 * 2 + colours // 10  # the palette's dark shades first
+    for axes, (title, points) in zip(np.atleast_1d(row), panels.items(), strict=True):
+        axes.scatter(*np.array(points).T, c=colours, cmap="tab20", vmin=0, vmax=19, s=7)
+        axes.set(title=title, xticks=[], yticks=[])
+    return figure
+
+
+def confusion(truth: IntArray, predicted: IntArray, classes: LabelArray) -> tuple[str, Any]:
+    counts = np.zeros((len(classes), len(classes)), dtype=np.int32)
+    np.add.at(counts, (truth[truth >= 0], predicted[truth >= 0]), 1)
+    totals = counts.sum(axis=1)
+    shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
+    figure, axes = _axes(size=(5.4, 4.6))
+    shares = counts[np.ix_(shown, shown)] / totals[shown, None].clip(1)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    figure.colorbar(image, label="share of the true class")
+    names = ["".join(filter(str.isprintable, str(name)))[:24] for name in classes[shown]]
+    axes.set_xticks(range(len(shown)), names, rotation=90, fontsize=7)
+    axes.set_yticks(range(len(shown)), names, fontsize=7)
+    axes.set(xlabel="predicted", ylabel="true")
+    return "all folds" + f", the {len(shown)} largest classes" * (len(shown) < len(classes)), figure
+
+
+def calibration(confidence: FloatArray, correct: BoolArray) -> tuple[str, Any]:
+    figure, axes = _axes(size=(3.8, 3.6))
+    axes.plot([0, 1], [0, 1], color="grey", linewidth=0.8)
+    axes.plot(*reliability(confidence, correct).T[:2], marker="o")
+    axes.set(xlabel="stated confidence", ylabel="accuracy")
+    return f"calibration error {calibration_error(confidence, correct):.3f}", figure

@@ -1,0 +1,66 @@
+"""Checking paths, and writing a file so that it is either whole or untouched."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from plframe.errors import InputError, PlframeError
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Fail now, not after the long work, if `path` cannot or must not be written."""
+    try:
+        if path.exists():
+            if not path.is_file():
+                raise InputError(f"The output {path} is a folder or a device. Name a file.")
+            if any(source.exists() and path.samefile(source) for source in inputs):
+                raise InputError(f"The output {path} is also an input. Choose another name.")
+            if not os.access(path, os.W_OK):
+                raise InputError(f"The output {path} is read-only.")
+        if not path.resolve().parent.is_dir():
+            raise InputError(f"The output {path} cannot be written: its folder does not exist.")
+        probe = _beside(path.resolve())
+        probe.touch(exist_ok=False)
+        probe.unlink()
+    except OSError as error:
+        raise InputError(f"The output {path} cannot be written: {error.strerror}.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write beside `path`, and move into place only if all went well."""
+    check_output(path)
+    target = path.resolve()
+    draft = _beside(target)
+    try:
+        with draft.open("x+b") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise PlframeError(
+            f"Writing {path} failed: {error.strerror or error}. Any earlier file there is intact."
+        ) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode())
+
+
+def _beside(target: Path) -> Path:
+    return target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.part")

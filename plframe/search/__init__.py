@@ -1,1 +1,0 @@
-"""Nearest-neighbour search, for `Space`."""
