@@ -66,12 +66,56 @@ def test_any_composition_on_any_data(stages, problem, scale, geometry, rounds, d
     assert_sound(stages, X, sets, scale=scale, geometry=geometry, rounds=rounds)
 
 
-@pytest.mark.parametrize(("kind", "name"), COMPONENTS)
-def test_each_component_learns(kind, name):
-    X, sets, truth = blobs(240, p=0.8)
-    model = PartialLabelClassifier(**{"predictor": "knn", kind: name}).fit(X[:180], sets[:180])
-    assert (model.predict(X[180:]) == truth[180:]).mean() > 0.93
-    assert name == "none" or (model.transduction_ == truth[:180]).mean() > 0.95
+def accuracy_alone(X, sets, truth, **stage):
+    """Accuracy on the second half of the rows, with no other stage to do this one's work."""
+    half, stages = len(X) // 2, {"disambiguator": "none", "predictor": "knn"} | stage
+    model = PartialLabelClassifier(**stages, geometry="euclidean").fit(X[:half], sets[:half])
+    return (model.predict(X[half:]) == truth[half:]).mean()
+
+
+@pytest.mark.parametrize("name", [n for n in builtin("metric") if n not in ("identity", "rank")])
+def test_learned_metrics_see_through_noise_features(name):
+    X, sets, truth = blobs(900, d=60, spread=1.2, p=0.5)
+    plain, learned = (accuracy_alone(X, sets, truth, metric=m) for m in ("identity", name))
+    assert learned > max(0.9, plain + 0.08)
+
+
+def test_rank_sees_through_heavy_tails():
+    X, sets, truth = blobs(400, p=0.5)
+    X = np.exp(4 * X)
+    plain, ranked = (accuracy_alone(X, sets, truth, metric=m) for m in ("identity", "rank"))
+    assert ranked > max(0.9, plain + 0.15)
+
+
+def test_identity_and_none_change_nothing():
+    X, sets, _ = blobs()
+    model = PartialLabelClassifier("identity", "none", scale="none").fit(X, sets)
+    np.testing.assert_array_equal(model.space_.points, X)
+    np.testing.assert_allclose(model.confidence_, sets.prior)
+
+
+@pytest.mark.parametrize("name", [n for n in builtin("disambiguator") if n != "none"])
+def test_disambiguators_beat_the_prior(name):
+    X, sets, truth = blobs(180, p=1)
+    true = truth[:, None] == sets.classes
+    model = PartialLabelClassifier(disambiguator=name).fit(X, sets)
+    assert (sets.prior[true] == 0.5).all()
+    assert model.confidence_[true].mean() > 0.8 and (model.transduction_ == truth).mean() > 0.95
+
+
+@pytest.mark.parametrize("name", builtin("predictor"))
+def test_predictors_learn_without_a_disambiguator(name):
+    # These two keep one label a row, so they need most rows to have only one.
+    X, sets, truth = blobs(360, p=0.2 if name in ("reconstruction", "sklearn") else 0.9)
+    assert accuracy_alone(X, sets, truth, predictor=name) > 0.9
+
+
+@pytest.mark.parametrize("name", builtin("solver"))
+def test_solvers_recover_the_weights_that_made_a_query(name):
+    rng = np.random.default_rng(0)
+    points, made = rng.normal(size=(6, 9)), rng.normal(size=(20, 6)).clip(0)
+    neighbours, weights = Space(points, "euclidean", name).weights(6, made @ points)
+    np.testing.assert_allclose(weights, np.take_along_axis(made, neighbours, axis=1), atol=1e-6)
 
 
 @pytest.mark.parametrize("name", builtin("metric"))
