@@ -46,13 +46,24 @@ def test_scikit_learn_checks(estimator, check):
 @pytest.mark.parametrize("scoring", [None, covering_rate, log_likelihood])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_y_in_a_grid_search(form, scoring):
-    pipeline = make_pipeline(StandardScaler(), PartialLabelClassifier(predictor="knn"))
-    grid = {"partiallabelclassifier__predictor__n_neighbors": [5, 60]}
-    search = GridSearchCV(
-        clone(pipeline), grid, cv=ShuffledKFold(3), scoring=scoring, error_score="raise"
-    )
+    knn = PartialLabelClassifier(predictor="knn:weights=uniform")
+    pipeline, cv = make_pipeline(StandardScaler(), knn), ShuffledKFold(3)
+    # A vote of all 60 rows ignores the features. It comes first, where a tie would choose it.
+    name, choices = "partiallabelclassifier__predictor__n_neighbors", [60, 5]
+    search = GridSearchCV(pipeline, {name: choices}, cv=cv, scoring=scoring, error_score="raise")
     search.fit(X, FORMS[form])
-    assert list(search.best_params_.values()) == [5] or scoring is not log_likelihood
+    assert search.best_params_ == {name: 5}
+
+    mask = TRUTH[:, None] == SETS.classes if form == "labels" else SETS.mask
+    for fold, (train, test) in enumerate(cv.split(X)):
+        for k, found in zip(choices, search.cv_results_[f"split{fold}_test_score"], strict=True):
+            model = clone(pipeline).set_params(**{name: k}).fit(X[train], mask[train])
+            proba = model.predict_proba(X[test])
+            if scoring is log_likelihood:
+                expected = np.log((proba * mask[test]).sum(axis=1).clip(1e-12))
+            else:
+                expected = mask[test, proba.argmax(axis=1)]
+            assert found == pytest.approx(expected.mean())
     assert (search.predict_proba(X).argmax(axis=1) == np.arange(90) % 3).mean() > 0.95
 
 
