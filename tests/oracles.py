@@ -1,7 +1,9 @@
-"""The two papers' formulas, slowly and literally. Nothing here imports plframe."""
+"""The methods' formulas, slowly and literally. Nothing here imports plframe."""
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.linalg import fractional_matrix_power
+from scipy.optimize import LinearConstraint, minimize, nnls
+from scipy.special import digamma, expit, softmax
 
 
 def overlap(sets, i, j):
@@ -83,3 +85,167 @@ def pl_knn_predict(X, sets, q, k, x, weighted):
     d = [np.linalg.norm(x - X[i]) for i in neighbours]
     w = [1 - each / sum(d) if weighted else 1 for each in d]
     return np.array([sum(w[a] for a, i in enumerate(neighbours) if c in sets[i]) for c in range(q)])
+
+
+def numeric_gradient(loss, at, step=1e-6):
+    """Central differences, one entry at a time."""
+    gradient = np.zeros(at.shape)
+    for index in np.ndindex(at.shape):
+        nudge = np.zeros(at.shape)
+        nudge[index] = step
+        gradient[index] = (loss(at + nudge) - loss(at - nudge)) / (2 * step)
+    return gradient
+
+
+def with_ridge(scatter, share):
+    return scatter + share * np.linalg.eigvalsh(scatter).mean() * np.eye(len(scatter))
+
+
+def gmml_matrix(X, confidence, k, t, ridge):
+    """The point t on the geodesic from S⁻¹ to D, each scaled to a mean eigenvalue of 1."""
+    S = D = 0
+    for i, x in enumerate(X):
+        ranked = nearest(X, x, len(X), leave_out=i)
+        same = {j: confidence[i] @ confidence[j] for j in ranked}
+        for j in [j for j in ranked if same[j] > 0][:k]:
+            S = S + same[j] * np.outer(x - X[j], x - X[j])
+        for j in [j for j in ranked if same[j] == 0][:k]:
+            D = D + np.outer(x - X[j], x - X[j])
+    S, D = with_ridge(S, ridge), with_ridge(D, ridge)
+    S, D = S / np.linalg.eigvalsh(S).mean(), D / np.linalg.eigvalsh(D).mean()
+    return np.linalg.inv(S) @ fractional_matrix_power(S @ D, t)
+
+
+def lda_matrix(X, confidence, shrinkage, floor, keep):
+    """Σ (λ/(1 + λ) + floor)·vvᵀ over the `keep` best solutions of Bv = λWv with vᵀWv = 1."""
+    W = B = 0
+    for shares in confidence.T:
+        centre = np.average(X, axis=0, weights=shares)
+        for x, share in zip(X, shares, strict=True):
+            W = W + share / len(X) * np.outer(x - centre, x - centre)
+            B = B + share / len(X) * np.outer(centre - X.mean(axis=0), centre - X.mean(axis=0))
+    W = with_ridge(W, shrinkage)
+    ratios, directions = np.linalg.eig(np.linalg.inv(W) @ B)
+    best = sorted(zip(ratios.real, directions.real.T, strict=True), key=lambda pair: -pair[0])
+    return sum((r / (1 + r) + floor) * np.outer(v, v) / (v @ W @ v) for r, v in best[:keep])
+
+
+def design(X, train):
+    """Rows about the training mean, in one unit for all features, and then a constant 1."""
+    unit = np.sqrt(train.var(axis=0).mean())
+    return np.array([[*(x - train.mean(axis=0)) / unit, 1] for x in X])
+
+
+def clpl_loss(W, Z, confidence, lam):
+    """ψ(the candidates' mean score) + Σ ψ(−each other score), with ψ the squared hinge."""
+    total = 0.0
+    for scores, shares in zip(Z @ W, confidence, strict=True):
+        total += max(0, 1 - shares @ scores) ** 2
+        total += sum(max(0, 1 + score) ** 2 for score in scores[shares == 0])
+    return total / len(Z) + lam / 2 * np.sum(W**2)
+
+
+def pl_svm_loss(W, Z, sets, lam):
+    """The hinge on the best candidate's lead over the best non-candidate."""
+    total = 0.0
+    for scores, S in zip(Z @ W, sets, strict=True):
+        rival = max((score for c, score in enumerate(scores) if c not in S), default=-np.inf)
+        total += max(0, 1 - (max(scores[c] for c in S) - rival))
+    return total / len(Z) + lam / 2 * np.sum(W**2)
+
+
+def pl_svm_refit(W, Z, sets, lam):
+    """The best weights while each row keeps W's best candidate: a convex programme in (W, ξ)."""
+    n, unit, margins = len(Z), np.eye(W.shape[1]), []
+    for i, S in enumerate(sets):
+        best = max(S, key=lambda c: Z[i] @ W[:, c])
+        for rival in set(range(len(unit))) - S:
+            margins.append([*np.outer(Z[i], unit[best] - unit[rival]).ravel(), *np.eye(n)[i]])
+    found = minimize(
+        lambda v: lam / 2 * np.sum(v[: W.size] ** 2) + v[W.size :].mean(),
+        np.append(np.zeros(W.size), np.ones(n)),
+        method="SLSQP",
+        bounds=[(None, None)] * W.size + [(0, None)] * n,
+        constraints=LinearConstraint(margins, lb=1),
+        options={"ftol": 1e-10, "maxiter": 500},
+    )
+    assert found.success
+    return found.x[: W.size].reshape(W.shape)
+
+
+def stick_breaking(W, Z):
+    """Component k takes the share expit(wₖ·z) of what the earlier ones left; the last, the rest."""
+    left, parts = np.ones(len(Z)), []
+    for w in W.T:
+        parts.append(left * expit(Z @ w))
+        left = left * expit(-Z @ w)
+    return np.column_stack([*parts, left])
+
+
+def lsb_cmm_e_step(regions, counts, confidence, alpha):
+    """Each row's posterior over components, and each component's new Dirichlet counts."""
+    joint = np.zeros((len(confidence), *counts.shape))
+    for i, k, c in np.ndindex(joint.shape):
+        expected_log = digamma(counts[k, c]) - digamma(counts[k].sum())
+        joint[i, k, c] = regions[i, k] * confidence[i, c] * np.exp(expected_log)
+    joint /= joint.sum(axis=(1, 2), keepdims=True)
+    return joint.sum(axis=2), alpha + joint.sum(axis=0)
+
+
+def lsb_cmm_loss(W, Z, shares, variance):
+    """What the M step minimises. The intercepts' prior has 100 times the variance."""
+    prior = np.sum(W[:-1] ** 2) / (2 * variance) + np.sum(W[-1] ** 2) / (200 * variance)
+    return prior - np.sum(shares * np.log(stick_breaking(W, Z)))
+
+
+def network_proba(layers, Z):
+    first, second, biases = layers
+    return softmax(np.maximum(Z @ first, 0) @ second + biases, axis=1)
+
+
+def network_training(layers, batches, prior, learning_rate, weight_decay):
+    """Adam on the cross-entropy to moving targets, with gradients by finite differences.
+
+    Each batch is its rows' numbers and their inputs. The second moment is a plain mean, as it is
+    for the first 200 steps.
+    """
+    targets, momentum, history = prior.copy(), [0, 0, 0], [[], [], []]
+    for t, (rows, Z) in enumerate(batches):
+        rate = learning_rate * (1 + np.cos(np.pi * t / len(batches))) / 2
+        stepped = []
+        for a, layer in enumerate(layers):
+
+            def loss(moved, before=layers[:a], after=layers[a + 1 :], Z=Z, wanted=targets[rows]):
+                return -np.sum(wanted * np.log(network_proba([*before, moved, *after], Z))) / len(Z)
+
+            history[a].append(numeric_gradient(loss, layer))
+            momentum[a] = 0.9 * momentum[a] + 0.1 * history[a][-1]
+            size = np.sqrt(np.mean(np.square(history[a]), axis=0)) + 1e-8
+            stepped.append(layer - rate * (momentum[a] / size + weight_decay * layer))
+        # A row that is drawn twice moves once, by its last draw.
+        for i, proba in dict(zip(rows, network_proba(layers, Z), strict=True)).items():
+            targets[i] = 0.8 * targets[i] + 0.2 * proba * prior[i] / (proba @ prior[i])
+        layers = stepped
+    return layers
+
+
+def rebalanced(prior, scores, sharpness, balance):
+    """Sharpen, scale each class to its prior mass, then do so within each candidate set."""
+
+    def normalised(rows):
+        return np.array([row / row.sum() for row in rows])
+
+    F = normalised((prior * (np.maximum(scores, 0) + 1e-3)) ** sharpness)
+    if balance != "none":
+        F = normalised(F * prior.sum(axis=0) / F.sum(axis=0))
+    if balance == "sets":
+        sets = [frozenset(np.flatnonzero(row)) for row in prior]
+        for S in set(sets):
+            rows = [i for i, other in enumerate(sets) if other == S]
+            start, factors = F[rows], np.ones(prior.shape[1])
+            for _ in range(12):
+                for c in S:
+                    wanted, held = prior[rows, c].sum() + 0.3, F[rows, c].sum() + 0.3
+                    factors[c] = (factors[c] * wanted / held) ** 0.9
+                F[rows] = normalised(start * factors)
+    return F
