@@ -32,6 +32,13 @@ class ForestDisambiguator:
         present in one image or recording.
     random_state : int, optional
         Seed of the trees.
+
+    Examples
+    --------
+    >>> space = Space(np.array([[0.0], [1.0], [2.0], [7.0], [8.0], [9.0]]), "euclidean")
+    >>> prior = np.array([[1, 0], [0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5], [0, 1]])
+    >>> ForestDisambiguator(random_state=0).disambiguate(space, prior).argmax(axis=1).tolist()
+    [0, 0, 0, 1, 1, 1]
     """
 
     def __init__(

@@ -30,7 +30,7 @@ class IPAL:
 
     Attributes
     ----------
-    loss_curve_ : ndarray
+    loss_curve_ : ndarray of shape (steps,)
         ‖F⁽ᵗ⁾ − F⁽ᵗ⁻¹⁾‖ at each step, as in the paper's Figure 5(c).
 
     Examples

@@ -34,6 +34,13 @@ class KernelDisambiguator:
         1,200 rows, and then takes a sixth of them, from 800 to 2,000; fewer past 150,000 rows.
     random_state : int, optional
         Seed of the landmarks, and of the rows from which the mean distance is taken.
+
+    Examples
+    --------
+    >>> space = Space(np.array([[0.0], [1.0], [2.0], [7.0], [8.0], [9.0]]), "euclidean")
+    >>> prior = np.array([[1, 0], [0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5], [0, 1]])
+    >>> KernelDisambiguator().disambiguate(space, prior).argmax(axis=1).tolist()
+    [0, 0, 0, 1, 1, 1]
     """
 
     def __init__(

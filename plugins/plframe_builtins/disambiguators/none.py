@@ -4,7 +4,14 @@ from plframe import FloatArray, Space
 
 
 class NoDisambiguation:
-    """Keep the prior: every candidate counts alike, or as much as its votes."""
+    """Keep the prior: every candidate counts alike, or as much as its votes.
+
+    Examples
+    --------
+    >>> prior = np.array([[1.0, 0.0], [0.25, 0.75]])
+    >>> NoDisambiguation().disambiguate(Space(np.eye(2)), prior).tolist()
+    [[1.0, 0.0], [0.25, 0.75]]
+    """
 
     def disambiguate(self, space: Space, prior: FloatArray) -> FloatArray:
         return prior.copy()

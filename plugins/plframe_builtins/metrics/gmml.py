@@ -29,6 +29,13 @@ class GMML(LinearMetric):
     n_components : int, optional
         Keep only this many directions, those of most weight.
 
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, d)
+        L, where the learned matrix is A = LᵀL. The longest row comes first.
+    mean_ : ndarray of shape (d,)
+        The training rows' mean. `transform` does not subtract it.
+
     Examples
     --------
     >>> X = [[0.0, 3.0], [0.1, -3.0], [1.0, 2.0], [1.1, -2.0]]

@@ -25,6 +25,13 @@ class LDA(LinearMetric):
     n_components : int, optional
         Keep only this many directions, those that separate best.
 
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, d)
+        The weighted directions, the one that separates best first.
+    mean_ : ndarray of shape (d,)
+        The training rows' mean. `transform` does not subtract it.
+
     Examples
     --------
     >>> X = [[0.0, 3.0], [0.1, -3.0], [1.0, 2.0], [1.1, -2.0]]

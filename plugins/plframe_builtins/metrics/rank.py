@@ -21,6 +21,11 @@ class Rank(OneToOneFeatureMixin, Metric):  # type: ignore[misc]
     n_quantiles : int
         The quantiles to keep of each feature. Values between them are interpolated.
 
+    Attributes
+    ----------
+    quantiles_ : ndarray of shape (d, n_quantiles)
+        Each feature's quantiles, from its least value to its greatest.
+
     Examples
     --------
     >>> Rank(3).fit_transform([[1.0], [2.0], [900.0]], ["a", "a", "b"]).ravel().tolist()

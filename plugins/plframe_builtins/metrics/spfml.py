@@ -53,8 +53,12 @@ class SPFML(LinearMetric):
     ----------
     components_ : ndarray of shape (n_components, d)
         L, where the paper's matrix is A = LᵀL.
-    loss_curve_ : ndarray
+    mean_ : ndarray of shape (d,)
+        The training rows' mean. `transform` does not subtract it.
+    loss_curve_ : ndarray of shape (steps + 1,)
         Eq. 8 at the start and after each step, less its constant term Σ p₀ log p₀.
+    n_iter_ : int
+        The steps taken, or 1 if there were none.
 
     Examples
     --------

@@ -19,6 +19,29 @@ class ForestPredictor:
         The share of the features tried at each split.
     random_state : int, optional
         Seed of the trees.
+
+    Attributes
+    ----------
+    roots_ : ndarray of shape (n_estimators,)
+        Each tree's first node. The nodes of all trees lie end to end.
+    hops_ : ndarray of shape (nodes, 2)
+        How far ahead each node's left and right children lie; 0 at a leaf.
+    features_, thresholds_ : ndarray of shape (nodes,)
+        Each split. A row goes right if its scaled feature is above the threshold.
+    votes_ : ndarray of shape (nodes,)
+        Each leaf's class.
+    low_, span_ : ndarray of shape (d,)
+        Each feature's least value and range, which scale the training points to between 0 and 1.
+    n_classes_ : int
+        q, the number of classes.
+
+    Examples
+    --------
+    >>> space = Space(np.array([[0.0], [1.0], [2.0], [7.0], [8.0], [9.0]]), "euclidean")
+    >>> confidence = np.array([[1, 0], [0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5], [0, 1]])
+    >>> model = ForestPredictor(20, random_state=0).fit(space, confidence)
+    >>> model.predict_proba(space, np.array([[0.5], [8.5]])).argmax(axis=1).tolist()
+    [0, 1]
     """
 
     def __init__(

@@ -26,6 +26,25 @@ class KernelPredictor:
         1,200 rows, and then takes a sixth of them, from 800 to 2,000; fewer past 150,000 rows.
     random_state : int, optional
         Seed of the landmarks, and of the rows from which the mean distance is taken.
+
+    Attributes
+    ----------
+    centres_ : ndarray of shape (m, d)
+        The landmarks in the space's geometry: every training point, if the fit is exact.
+    bandwidth_ : float
+        The Gaussian's standard deviation.
+    coefficients_ : ndarray of shape (m, q)
+        Each centre's weight in each class's score.
+    intercept_ : ndarray of shape (q,)
+        The mean confidence.
+
+    Examples
+    --------
+    >>> space = Space(np.array([[0.0], [1.0], [2.0], [7.0], [8.0], [9.0]]), "euclidean")
+    >>> confidence = np.array([[1, 0], [0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5], [0, 1]])
+    >>> model = KernelPredictor().fit(space, confidence)
+    >>> model.predict_proba(space, np.array([[0.5], [8.5]])).argmax(axis=1).tolist()
+    [0, 1]
     """
 
     def __init__(

@@ -25,6 +25,11 @@ class KNN:
     weights : {"distance", "uniform", "reconstruction"}
         A voter's weight: 1 − dᵢ/Σd, 1, or its weight in rebuilding the query (IPAL's Eq. 1).
 
+    Attributes
+    ----------
+    votes_ : ndarray of shape (n, q)
+        What each training row gives each class, from 0 to 1.
+
     Examples
     --------
     >>> space = Space(np.array([[0.0], [1.0], [9.0]]), "euclidean")

@@ -29,6 +29,27 @@ class LSBCMM(LinearPredictor):
         The most rounds of variational EM.
     tol : float
         Stop once a round moves less than this share of the rows between components.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (K, q)
+        Each component's class probabilities. K is `components_per_class` for each possible class.
+    weights_ : ndarray of shape (d + 1, K - 1)
+        Each stick's logistic weights, with the intercept in the last row.
+    centre_ : ndarray of shape (d,)
+        The training points' mean in the space's geometry, which is taken from every input.
+    unit_ : float
+        What every centred input is divided by: the root mean square of the training ones.
+    possible_ : ndarray of shape (q,)
+        Whether each class has any confidence. Those without get probability 0.
+
+    Examples
+    --------
+    >>> space = Space(np.array([[0.0], [1.0], [2.0], [7.0], [8.0], [9.0]]), "euclidean")
+    >>> confidence = np.array([[1, 0], [0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5], [0, 1]])
+    >>> model = LSBCMM().fit(space, confidence)
+    >>> model.predict_proba(space, np.array([[0.5], [8.5]])).argmax(axis=1).tolist()
+    [0, 1]
     """
 
     def __init__(

@@ -34,6 +34,29 @@ class Network(LinearPredictor):
         Standard deviation of the noise added to the inputs, relative to their own.
     random_state : int, optional
         Seed of the weights, batches and noise.
+
+    Attributes
+    ----------
+    hidden_weights_ : ndarray of shape (d + 1, hidden)
+        The hidden layer, with its biases in the last row.
+    weights_ : ndarray of shape (hidden, q)
+        The output layer.
+    biases_ : ndarray of shape (q,)
+        The output layer's biases.
+    centre_ : ndarray of shape (d,)
+        The training points' mean in the space's geometry, which is taken from every input.
+    unit_ : float
+        What every centred input is divided by: the root mean square of the training ones.
+    possible_ : ndarray of shape (q,)
+        Whether each class has any confidence. Those without get probability 0.
+
+    Examples
+    --------
+    >>> space = Space(np.array([[0.0], [1.0], [2.0], [7.0], [8.0], [9.0]]), "euclidean")
+    >>> confidence = np.array([[1, 0], [0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5], [0, 1]])
+    >>> model = Network(hidden=8, random_state=0).fit(space, confidence)
+    >>> model.predict_proba(space, np.array([[0.5], [8.5]])).argmax(axis=1).tolist()
+    [0, 1]
     """
 
     def __init__(

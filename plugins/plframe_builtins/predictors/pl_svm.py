@@ -34,6 +34,22 @@ class PLSVM(LinearPredictor):
     ----------
     regularization_ : float
         The value used.
+    weights_ : ndarray of shape (d + 1, q)
+        Each class's linear score, with the intercept in the last row.
+    centre_ : ndarray of shape (d,)
+        The training points' mean in the space's geometry, which is taken from every input.
+    unit_ : float
+        What every centred input is divided by: the root mean square of the training ones.
+    possible_ : ndarray of shape (q,)
+        Whether each class has any confidence. Those without get probability 0.
+
+    Examples
+    --------
+    >>> space = Space(np.array([[0.0], [1.0], [2.0], [7.0], [8.0], [9.0]]), "euclidean")
+    >>> confidence = np.array([[1, 0], [0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5], [0, 1]])
+    >>> model = PLSVM(regularization=0.01).fit(space, confidence)
+    >>> model.predict_proba(space, np.array([[0.5], [8.5]])).argmax(axis=1).tolist()
+    [0, 1]
     """
 
     def __init__(

@@ -23,6 +23,13 @@ class Reconstruction:
     n_neighbors : int
         k, the neighbours of each query.
 
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n,)
+        Each training row's most confident class. Ties go to the first.
+    n_classes_ : int
+        q, the number of classes.
+
     Examples
     --------
     >>> space = Space(np.array([[1.0, 0.0], [0.0, 1.0]]), "euclidean")

@@ -26,6 +26,25 @@ class ScikitLearn:
         Given to the classifier, if its own is None.
     **options
         Parameters of the classifier, as in `sklearn:estimator=SVC,C=10`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n,)
+        Each training row's most confident class. Ties are drawn by lot.
+    seed_ : int
+        The seed for a classifier that has none.
+    sample_proba_ : ndarray of shape (min(n, 32), q)
+        The first rows' probabilities, against which the fit after loading is checked.
+    n_classes_ : int
+        q, the number of classes.
+
+    Examples
+    --------
+    >>> space = Space(np.array([[0.0], [1.0], [2.0], [7.0], [8.0], [9.0]]), "euclidean")
+    >>> confidence = np.array([[1, 0], [0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5], [0, 1]])
+    >>> model = ScikitLearn("LogisticRegression", random_state=0, C=10).fit(space, confidence)
+    >>> model.predict_proba(space, np.array([[0.5], [8.5]])).argmax(axis=1).tolist()
+    [0, 1]
     """
 
     def __init__(
