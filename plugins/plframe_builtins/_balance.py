@@ -15,7 +15,7 @@ Balance: TypeAlias = Literal["none", "classes", "sets"]
 
 _SCALING_STEPS = 12
 _STIFFNESS = 0.9  # At 1 the shares would be met exactly, however loudly the features object.
-_SLACK = 0.3  # Rows' worth of mass added to both sides, so that a rare set is barely constrained.
+_SLACK = 0.3  # Rows' worth of mass added to both sides, which holds a rare set less tightly.
 
 
 class Rebalancer:
