@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
+    from plframe.arrays import FloatArray
     from plframe.data import CandidateSets
     from plframe.errors import ComponentError, InputError, Notice, PlframeError, PlframeWarning
     from plframe.model import AutoPartialLabelClassifier, PartialLabelClassifier
-    from plframe.protocols import Disambiguator, FloatArray, MetricLearner, Predictor, Solver
+    from plframe.protocols import Disambiguator, MetricLearner, Predictor, Solver
     from plframe.registry.hooks import Component, Preset, hookimpl
     from plframe.registry.parameters import Range, check_parameters
     from plframe.runtime import parallel_map, progress, row_blocks

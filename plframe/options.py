@@ -23,9 +23,9 @@ class Help(NamedTuple):
 class ReadOptions:
     """The keyword arguments of `read_data`. Each is also a flag, as `--label-separator`.
 
-    Each field states its meaning, and the manual's page on data files has the details. Where several
-    columns are meant, give a list, or one text with commas. `*` is a wildcard. In a matrix file,
-    `candidates`, `truth`, `features` and `groups` name variables.
+    Each field states its meaning, and the manual's page on data files has the details. Where
+    several columns are meant, give a list, or one text with commas. `*` is a wildcard. In a matrix
+    file, `candidates`, `truth`, `features` and `groups` name variables.
 
     Examples
     --------

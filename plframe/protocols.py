@@ -7,19 +7,12 @@ first such array. Components never see class names or true labels.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
 
-from numpy.typing import NDArray
+from plframe.arrays import FloatArray
 
 if TYPE_CHECKING:
     from plframe.space import Space
-
-FloatArray: TypeAlias = NDArray[Any]
-"""A NumPy array of float64, or of float32 where the user's features are float32."""
-
-IntArray: TypeAlias = NDArray[Any]
-BoolArray: TypeAlias = NDArray[Any]
-LabelArray: TypeAlias = NDArray[Any]
 
 
 @runtime_checkable

@@ -15,7 +15,7 @@ from helpers import ROOT
 
 # A package may import only from its own layer and those above it in this list.
 LAYERS = [
-    {"protocols", "errors", "options", "__version__"},
+    {"arrays", "protocols", "errors", "options", "__version__"},
     {"data", "runtime"},
     {"space", "registry"},
     {"model"},

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from plframe.protocols import BoolArray, IntArray, LabelArray
+from plframe.arrays import BoolArray, IntArray, LabelArray
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,10 +15,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
+from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.data.ballots import Ballots
 from plframe.data.rows import as_pandas, is_frame, take_rows
 from plframe.errors import InputError, listing, warn
-from plframe.protocols import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.runtime import limits
 
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)

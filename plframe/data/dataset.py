@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from plframe.arrays import LabelArray
 from plframe.data.candidates import CandidateSets
 from plframe.data.rows import as_rows, is_frame, take_rows
 from plframe.data.schema import Schema
 from plframe.data.taxonomy import Taxonomy
 from plframe.errors import Finding, InputError
-from plframe.protocols import LabelArray
 
 NO_CANDIDATES = (
     "There are true labels but no candidate sets, and true labels only score. Name the candidates "

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from plframe.arrays import FloatArray, IntArray
 from plframe.data import CandidateSets, Dataset, as_rows
 from plframe.errors import Finding, InputError, unknown
 from plframe.model import FeatureScaler
-from plframe.protocols import FloatArray, IntArray
 from plframe.registry import Range, check_values, parameters_of, parse_pairs
 from plframe.space import Space
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from plframe.arrays import BoolArray, FloatArray
 from plframe.data import candidates_for, class_indices
-from plframe.protocols import BoolArray, FloatArray
 
 
 def covering_rate(estimator: Any, X: Any, y: Any) -> float:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from plframe.arrays import BoolArray, FloatArray, LabelArray
 from plframe.data import CandidateSets, Dataset, Role
 from plframe.errors import Finding, InputError, listing, unknown, warn
 from plframe.io.formats.arrays import as_features, dense, load_variables
 from plframe.options import ReadOptions, refuse_others
-from plframe.protocols import BoolArray, FloatArray, LabelArray
 from plframe.runtime import limits
 
 _ROLES = ("features", "candidates", "truth", "groups")

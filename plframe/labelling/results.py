@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from plframe.arrays import FloatArray, LabelArray
 from plframe.data import Dataset
 from plframe.errors import InputError
-from plframe.protocols import FloatArray, LabelArray
 
 
 def predict(

@@ -13,12 +13,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from plframe import __version__
+from plframe.arrays import FloatArray, LabelArray
 from plframe.data import Dataset, Schema, as_rows, candidates_for, take_rows
 from plframe.errors import Finding, InputError, unknown
 from plframe.model.scaling import FeatureScaler
 from plframe.model.stage_cache import StageCache
 from plframe.model.training import Training, seed_from
-from plframe.protocols import FloatArray, LabelArray
 from plframe.registry import STAGES, fresh, restore
 from plframe.runtime import using_threads
 from plframe.space import SEARCHES, choose_search, has_faiss, require_faiss

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plframe.protocols import BoolArray, FloatArray
+from plframe.arrays import BoolArray, FloatArray
 
 
 def reliability(confidence: FloatArray, correct: BoolArray, bins: int = 10) -> FloatArray:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
+from plframe.arrays import FloatArray
 from plframe.data import take_rows
 from plframe.errors import InputError, PlframeError, note, unknown, warn
 from plframe.model.base import Model, State
@@ -15,7 +16,7 @@ from plframe.model.scaling import SCALES, FeatureScaler
 from plframe.model.stage_cache import Steps, recipe
 from plframe.model.training import Training
 from plframe.model.widening import Widening
-from plframe.protocols import Disambiguator, FloatArray, MetricLearner, Predictor, Solver
+from plframe.protocols import Disambiguator, MetricLearner, Predictor, Solver
 from plframe.registry import KINDS, SETTINGS, STAGES, build, contracts, spec_of, with_values
 from plframe.registry.contracts import blaming, read_only
 from plframe.registry.discovery import Entry, is_auto, registry

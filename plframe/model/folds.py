@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold
 
+from plframe.arrays import FloatArray, IntArray
 from plframe.data import take_rows
 from plframe.errors import InputError
 from plframe.model.scaling import check_cells
 from plframe.model.training import Training, seed_from
-from plframe.protocols import FloatArray, IntArray
 from plframe.runtime import progress
 
 

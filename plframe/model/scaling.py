@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from plframe.arrays import BoolArray, FloatArray
 from plframe.data import Role, is_frame
 from plframe.errors import InputError, listing, warn
-from plframe.protocols import BoolArray, FloatArray
 from plframe.runtime import limits, row_blocks
 
 SCALES = ("standard", "minmax", "none")

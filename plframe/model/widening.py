@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data import CandidateSets
 from plframe.errors import note
-from plframe.protocols import BoolArray, FloatArray, IntArray
 
 
 def best_outsider(proba: FloatArray, mask: BoolArray) -> tuple[IntArray, FloatArray]:

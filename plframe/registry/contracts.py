@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from plframe.arrays import BoolArray, FloatArray
 from plframe.errors import ComponentError, InputError, PlframeError
-from plframe.protocols import BoolArray, FloatArray
 from plframe.registry.discovery import registry
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.model import calibration_error, reliability
-from plframe.protocols import BoolArray, FloatArray, IntArray, LabelArray
 
 _MOST_CLASSES = 30
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from plframe.arrays import FloatArray, IntArray
 from plframe.errors import InputError, require
-from plframe.protocols import FloatArray, IntArray
 from plframe.runtime import parallel_map, row_blocks
 from plframe.space.exact import ExactSearch, nearest_among
 from plframe.space.geometry import Coordinates

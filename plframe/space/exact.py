@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from plframe.protocols import FloatArray, IntArray
+from plframe.arrays import FloatArray, IntArray
 from plframe.runtime import row_blocks
 from plframe.space.geometry import Coordinates, squared_lengths
 

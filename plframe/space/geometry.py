@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from plframe.protocols import FloatArray
+from plframe.arrays import FloatArray
 from plframe.runtime import row_blocks
 
 GEOMETRIES = ("cosine", "euclidean")

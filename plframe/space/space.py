@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plframe.arrays import FloatArray, IntArray
 from plframe.errors import InputError, note, unknown
-from plframe.protocols import FloatArray, IntArray, Solver
 from plframe.registry import build
 from plframe.registry.contracts import blaming, checked_weights, read_only
 from plframe.runtime import parallel_map, row_blocks
@@ -75,7 +75,7 @@ class Space:
         self,
         points: FloatArray,
         geometry: str = "cosine",
-        solver: str | Solver = "nnls",
+        solver: Any = "nnls",
         search: str = "auto",
     ) -> None:
         if geometry not in GEOMETRIES:
@@ -86,7 +86,7 @@ class Space:
             raise InputError("A Space needs finite points, of shape (rows, features).")
         self._points = read_only(points)
         self._geometry = geometry
-        self.solver: Solver = build("solver", solver) if isinstance(solver, str) else solver
+        self.solver = build("solver", solver) if isinstance(solver, str) else solver
         self.search = choose_search(search, len(points))
         self.layout: dict[str, Any] | None = None
         self._graph: Neighbors | None = None

@@ -11,11 +11,11 @@ import joblib
 import numpy as np
 from scipy.optimize import nnls
 
+from plframe.arrays import FloatArray
 from plframe.errors import ComponentError
 from plframe.persistence.archive import Writer
 from plframe.persistence.models import pack_state, unpack_values
 from plframe.persistence.values import Unsavable
-from plframe.protocols import FloatArray
 from plframe.registry import contracts, fresh, restore, values_of
 from plframe.registry.contracts import BrokenRule
 from plframe.space import Space

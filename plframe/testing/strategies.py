@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
+from plframe.arrays import FloatArray
 from plframe.data import CandidateSets
-from plframe.protocols import FloatArray
 from plframe.space import Space
 
 __all__ = ["candidate_sets", "confidences", "features", "problems", "solver_problems"]

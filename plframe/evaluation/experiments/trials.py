@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
+from plframe.arrays import FloatArray, IntArray
 from plframe.data import Dataset, class_indices, take_rows
 from plframe.errors import InputError, Notice, listing, warn
 from plframe.evaluation.tuning import at_point, tune
 from plframe.model import ShuffledKFold, Training
-from plframe.protocols import FloatArray, IntArray
 from plframe.runtime import row_blocks
 
 SCORES = ("accuracy", "covering_rate", "disambiguation_accuracy")

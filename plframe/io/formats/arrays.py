@@ -9,8 +9,8 @@ import numpy as np
 import scipy.io
 from scipy import sparse
 
+from plframe.arrays import FloatArray
 from plframe.errors import InputError, require
-from plframe.protocols import FloatArray
 from plframe.runtime import limits
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.data import Ballots, CandidateSets, Taxonomy
 from plframe.errors import InputError, listing, tell, warn
 from plframe.io.labels.cells import (
@@ -20,7 +21,6 @@ from plframe.io.labels.class_names import doubts
 from plframe.io.labels.taxonomy import read_taxonomy
 from plframe.io.tables import Roles, Table, read_column, settle, tidy
 from plframe.options import ReadOptions
-from plframe.protocols import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.runtime import limits
 
 _MARKED = dict.fromkeys(["1", "1.0", "1,0", "+1", "true", "t", "yes", "y", "x", "✓"], 1)

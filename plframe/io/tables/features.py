@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from plframe.arrays import IntArray
 from plframe.data import Role
 from plframe.errors import InputError, counted, warn
 from plframe.io.tables.numbers import Reading, read_column, settle
 from plframe.io.tables.roles import Roles, named_like_id
 from plframe.io.tables.table import TEXT, UNNAMED, Table, tidy
 from plframe.options import ReadOptions
-from plframe.protocols import IntArray
 from plframe.runtime import limits
 
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d")

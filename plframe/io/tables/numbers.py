@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from plframe.arrays import FloatArray
 from plframe.errors import InputError
 from plframe.io.tables.table import TEXT, Table
-from plframe.protocols import FloatArray
 
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "."])
 _TRUTHS = {"true": 1.0, "false": 0.0}

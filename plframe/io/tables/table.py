@@ -11,8 +11,8 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from plframe.arrays import IntArray, LabelArray
 from plframe.errors import Finding, InputError, counted, listing, unknown
-from plframe.protocols import IntArray, LabelArray
 from plframe.runtime import limits, progress
 
 TEXT = np.dtypes.StringDType()

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
+from plframe.arrays import FloatArray
 from plframe.data import CandidateSets, twins
 from plframe.errors import Finding, InputError, PlframeWarning, listing, warn
 from plframe.model.auto.evidence import distrust, logits, posterior
@@ -20,7 +21,6 @@ from plframe.model.base import Model, State
 from plframe.model.scaling import check_cells
 from plframe.model.training import Training
 from plframe.model.widening import Widening
-from plframe.protocols import FloatArray
 from plframe.registry import registry
 from plframe.runtime import aligned, progress
 

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import logsumexp, softmax
 
+from plframe.arrays import FloatArray
 from plframe.data import CandidateSets
 from plframe.errors import Finding
-from plframe.protocols import FloatArray
 
 _FLOOR = 0.02  # Members state exact zeros, and none deserves a veto.
 _PULL = 8.0  # How many rows' worth of evidence it takes to move a blend from its starting point.

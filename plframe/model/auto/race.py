@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from plframe.arrays import FloatArray, IntArray
 from plframe.data import take_rows
 from plframe.errors import PlframeError, PlframeWarning, warn
 from plframe.model.auto.evidence import Evidence
 from plframe.model.classifier import PartialLabelClassifier
 from plframe.model.folds import ShuffledKFold
 from plframe.model.training import Training
-from plframe.protocols import FloatArray, IntArray
 from plframe.runtime import parallel_map, progress
 
 # The race costs the same on any large data set.
