@@ -7,17 +7,19 @@ __version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from plframe.arrays import FloatArray
-    from plframe.data import CandidateSets
+    from plframe.data import Ballots, CandidateSets, Votes
     from plframe.errors import ComponentError, InputError, Notice, PlframeError, PlframeWarning
     from plframe.model import AutoPartialLabelClassifier, PartialLabelClassifier
-    from plframe.protocols import Disambiguator, MetricLearner, Predictor, Solver
+    from plframe.protocols import Aggregator, Disambiguator, MetricLearner, Predictor, Solver
     from plframe.registry.hooks import Component, Preset, hookimpl
     from plframe.registry.parameters import Range, check_parameters
     from plframe.runtime import parallel_map, progress, row_blocks
     from plframe.space import Space
 
 __all__ = [
+    "Aggregator",
     "AutoPartialLabelClassifier",
+    "Ballots",
     "CandidateSets",
     "Component",
     "ComponentError",
@@ -34,6 +36,7 @@ __all__ = [
     "Range",
     "Solver",
     "Space",
+    "Votes",
     "check_parameters",
     "hookimpl",
     "parallel_map",

@@ -36,6 +36,8 @@ class ReadOptions:
     candidates: Annotated[Text, Help("The candidate labels.", "COLUMN")] = None
     id: Annotated[Text, Help("The column of ids.", "COLUMN", True)] = None
     item: Annotated[Text, Help("Long format: one vote a row.", "COLUMN", True)] = None
+    voter: Annotated[Text, Help("Long format: who cast each vote.", "COLUMN")] = None
+    join: Annotated[File, Help("The items' own table: features, truth.", "FILE")] = None
     annotators: Annotated[Texts, Help("A column an annotator.", "COLUMNS")] = ()
     truth: Annotated[Text, Help("True labels. They only score.", "COLUMN")] = None
     features: Annotated[Texts, Help("Use only these as features.", "COLUMNS", True)] = ()
@@ -63,6 +65,8 @@ class ReadOptions:
         layouts = [name for name in LAYOUTS if getattr(self, name)]
         if len(layouts) > 1:
             raise InputError(f"--{layouts[0]} and --{layouts[1]} both name the labels. Give one.")
+        if self.voter and (self.annotators or self.votes):
+            raise InputError(f"--voter goes with one vote a row, and not with --{layouts[0]}.")
 
 
 LAYOUTS = ("candidates", "indicators", "votes", "annotators")

@@ -1,4 +1,4 @@
-"""The four kinds of component. They are structural: a component inherits nothing from here.
+"""The kinds of component. They are structural: a component inherits nothing from here.
 
 One array carries all label knowledge between stages. *Confidence* has shape (n, q), is
 non-negative, sums to 1 in each row, and is zero outside the row's candidates. The *prior* is the
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
 from plframe.arrays import FloatArray
 
 if TYPE_CHECKING:
+    from plframe.data import Ballots
     from plframe.space import Space
 
 
@@ -54,4 +55,17 @@ class Solver(Protocol):
 
         Each G is positive definite, with a mean diagonal of 1 and a condition number of up to
         1e10·k. Several threads may call this at once.
+        """
+
+
+@runtime_checkable
+class Aggregator(Protocol):
+    """Turns votes into the prior."""
+
+    def aggregate(self, ballots: Ballots, proba: FloatArray | None) -> FloatArray:
+        """Return each item's class probabilities (n, q), for items with no vote too.
+
+        `proba` (n, q), if there is one, is what each item's features say, from a model that did
+        not see its votes. Use it in place of the classes' overall shares, to judge the voters and
+        in the result. If it is ignored, the framework multiplies it in.
         """

@@ -43,6 +43,14 @@ def blobs(n=90, d=5, q=3, seed=0, spread=1.0, p=0.6):
     return X, ambiguate(NAMES[truth], p=p, random_state=seed), NAMES[truth]
 
 
+def crowd(n=400, skills=(0.9, 0.8, 0.6, 0.3, 0.0, 0.0), q=4, share=1.0, seed=0):
+    """A label matrix, with -1 for no vote, and the truth. A voter knows the answer, or guesses."""
+    rng, truth = np.random.default_rng(seed), np.arange(n) % q
+    knows = rng.random((n, len(skills))) < skills
+    said = np.where(knows, truth[:, None], rng.integers(q, size=knows.shape))
+    return np.where(rng.random(said.shape) < share, said, -1), truth
+
+
 def write(name, text, encoding="utf-8"):
     Path(name).write_bytes(text.encode(encoding))
     return name

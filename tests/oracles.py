@@ -249,3 +249,50 @@ def rebalanced(prior, scores, sharpness, balance):
                     factors[c] = (factors[c] * wanted / held) ** 0.9
                 F[rows] = normalised(start * factors)
     return F
+
+
+def accuracy_em(votes, n, m, q, pull, steps, proba=None):
+    """`votes` are (item, voter, set of classes). A voter knows the answer with probability s."""
+
+    def likelihood(j, S, y):
+        return s[j] * (y in S) / len(S) + (1 - s[j]) / q
+
+    def posterior():
+        P = np.ones((n, q)) if proba is None else proba.copy()
+        for i, j, S in votes:
+            P[i] *= [likelihood(j, S, y) for y in range(q)]
+        return P / P.sum(axis=1, keepdims=True)
+
+    s = [0.6] * m
+    for _ in range(steps):
+        P, knew, cast = posterior(), np.zeros(m), np.zeros(m)
+        for i, j, S in votes:
+            knew[j] += sum(P[i, y] * s[j] / len(S) / likelihood(j, S, y) for y in S)
+            cast[j] += 1
+        usual = (knew.sum() + pull * 0.6) / (cast.sum() + pull)
+        s = (knew + pull * usual) / (cast + pull)
+    return posterior()
+
+
+def confusion_em(votes, n, m, q, pull, steps):
+    """Dawid and Skene's EM on (item, voter, class), with a whole matrix for each voter."""
+    P = accuracy_em([(i, j, {c}) for i, j, c in votes], n, m, q, 1, 0)
+    for _ in range(steps):
+        counts = np.zeros((m, q, q))
+        for i, j, c in votes:
+            counts[j, :, c] += P[i]
+        pooled = counts.sum(axis=0) + 2 * np.eye(q) + 1 / q
+        usual = np.trace(pooled) / pooled.sum()
+        even = usual * np.eye(q) + (1 - usual) / (q - 1) * (1 - np.eye(q))
+        matrices = []
+        for own in counts:
+            right = (np.trace(own) + 5 * usual) / (own.sum() + 5)
+            prior = (pooled / pooled.sum(axis=1, keepdims=True) + even) / 2
+            prior[np.diag_indices(q)] *= (right / (1 - right)) / (usual / (1 - usual))
+            matrices.append(own + pull * prior / prior.sum(axis=1, keepdims=True))
+        P = np.tile(1 + P[sorted({i for i, _, _ in votes})].sum(axis=0), (n, 1))
+        for i, j, c in votes:
+            one = counts[j, :, c] / counts[j, :, c].sum()
+            P[i] *= (matrices[j][:, c] - one) / (matrices[j].sum(axis=1) - one)
+        P /= P.sum(axis=1, keepdims=True)
+    return P

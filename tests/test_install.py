@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from helpers import ROOT, write_blobs
-from plframe.registry import KINDS
+from plframe.registry import KINDS, STAGES
 
 pytestmark = pytest.mark.install
 
@@ -51,9 +51,12 @@ def test_from_the_wheel_with_a_new_plugin_of_each_kind():
         run(plframe, "plugins", "new", f"my-{kind}", "--kind", kind)
     run(tools / "pip", "install", *(f"./my-{kind}" for kind in KINDS))
     for kind in KINDS:
+        run(tools / "pytest", f"my-{kind}")
+        assert "FAILED" not in run(plframe, "plugins", "check", f"my-{kind}")
+    votes = "disambiguate", ROOT / "docs/votes.csv", "--aggregator", "my-aggregator", "-o", "l.csv"
+    assert "plframe-my-aggregator" in json.loads(run(plframe, *votes, "--json"))["versions"]
+    for kind in STAGES:
         stage = f"--{kind}", f"my-{kind}"
-        run(tools / "pytest", stage[1])
-        assert "FAILED" not in run(plframe, "plugins", "check", stage[1])
         result = json.loads(run(plframe, "compose", "pets.csv", *stage, "--jobs", 2, "--json"))
         assert result["accuracy"]["mean"] > 0.9 and f"plframe-my-{kind}" in result["versions"]
         run(plframe, "fit", "pets.csv", *stage, "-o", "model.plf")

@@ -9,7 +9,7 @@ from plframe.cli.console import show, show_json
 from plframe.cli.options import DataOptions, Jobs, Json, Report, noted, option
 from plframe.cli.outputs import check_outputs, check_report
 from plframe.errors import InputError, PlframeError
-from plframe.registry import STAGES, literal, parameters_of, split_commas
+from plframe.registry import KINDS, literal, parameters_of, split_commas
 
 
 def compare(
@@ -102,9 +102,9 @@ def _grid(entries: list[str] | None, preset: str) -> dict[str, list[Any]]:
     def read(key: str, text: str) -> Any:
         """As a spec would, where the preset's stage declares the parameter's type."""
         kind, _, name = key.partition("+")[0].replace("__", ".").partition(".")
-        if kind in (*STAGES, "scale") and not name:
+        if kind in (*KINDS, "scale") and not name:
             return text
-        stage = getattr(model, kind, None) if kind in STAGES else None
+        stage = getattr(model, kind, None) if kind in KINDS else None
         declared = parameters_of(type(stage)).get(name)
         value = declared.parse(text) if declared else None
         return value if declared and declared.accepts(value) else literal(text)

@@ -75,12 +75,15 @@ def _table(record: dict[str, Any]) -> str:
         ["composition", record["flags"]],
         ["evaluation", f"{split}, seed {record['seed']}"],
     ]
-    rows = [["score", "mean", "std"]]
+    rows, scored = [["score", "mean", "std", "rows"]], record["rows_scored"]
     for key in ("accuracy", "covering_rate", "disambiguation_accuracy", "fit_seconds"):
         if record[key]:
-            rows.append([key.replace("_", " "), *(f"{v:.3f}" for v in record[key].values())])
-    if record["calibration_error"] is not None:
-        rows.insert(-1, ["calibration error", f"{record['calibration_error']:.3f}", ""])
+            values = (f"{value:.3f}" for value in record[key].values())
+            rows.append(
+                [key.replace("_", " "), *values, f"{scored[key]:,}" if key in scored else ""]
+            )
+    if (error := record["calibration_error"]) is not None:
+        rows.insert(-1, ["calibration error", f"{error:.3f}", "", f"{scored['accuracy']:,}"])
     parts = [aligned(about, header=False), aligned(rows)]
     if record["accuracy"] is None:
         parts.append(

@@ -28,11 +28,13 @@ def fit(
       plframe fit labels.csv --embeddings photos.npy --preset ipal -o photos.plf
     """
     from plframe.io import save_model
+    from plframe.labelling.voters import tell_voter_doubts
 
     model = stages.model(seed, jobs)
     check_outputs([output], options.paths(source))
     data = options.load(source, ambiguate, seed)
     record = explain(model.fit_dataset(data), stages, data)
+    tell_voter_doubts(data, model.confidence_)
     save_model(model, output)
     rows, classes = data.y.shape
     if as_json:

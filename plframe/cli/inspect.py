@@ -6,7 +6,7 @@ from typing import Any
 
 from plframe.cli.console import show, show_json
 from plframe.cli.options import Ambiguate, DataOptions, Json, Seed, Source
-from plframe.errors import PlframeWarning, counted, listing
+from plframe.errors import Finding, PlframeWarning, counted, listing
 from plframe.runtime import aligned
 
 _MOST_CLASSES = 50
@@ -44,6 +44,9 @@ def _text(summary: dict[str, Any]) -> str:
     sizes = counted(summary["rows"], "row"), counted(summary["features"], "feature")
     tested = f", and {counted(summary['test_rows'], 'test row')}" if summary["test_rows"] else ""
     parts = [f"{summary['name']}: {', '.join(sizes)}, {counted(len(classes), 'class')}{tested}"]
+    if votes := summary["votes"]:
+        by = " by {voters:#voter}" if votes["voters"] else ""
+        parts.append(str(Finding("votes", "{votes:#vote}" + by + " on {items:#item}", **votes)))
     roles = defaultdict(list)
     for column, role in summary["roles"].items():
         roles[role].append(column)

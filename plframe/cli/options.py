@@ -40,12 +40,13 @@ class Stages:
     disambiguator: Annotated[str | None, option("See `plframe plugins list`.", "SPEC")] = None
     predictor: Annotated[str | None, option("Stages left out are IPAL's.", "SPEC")] = None
     solver: Annotated[str | None, option("Finds the neighbours' weights.", "SPEC")] = None
+    aggregator: Annotated[str | None, option("Weighs the votes. auto's is blend.", "SPEC")] = None
     rounds: Annotated[int | None, option("Fit the metric this many times.", "N")] = None
     scale: Annotated[str | None, option("standard, minmax or none.", "HOW")] = None
     geometry: Annotated[str | None, option("cosine or euclidean.", "HOW")] = None
     search: Annotated[str | None, option("Neighbours: auto, exact or approximate.", "HOW")] = None
     miss_rate: Annotated[
-        float | None, option("Share of sets that may miss the truth. Default: 0.", "SHARE")
+        float | None, option("Sets that may miss the truth. 0 fences votes in.", "SHARE")
     ] = None
     members: Annotated[
         list[str] | None, option("auto: presets to try, or name=weight,... to blend.", "LIST")

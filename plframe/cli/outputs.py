@@ -5,7 +5,7 @@ from typing import Any
 
 from plframe.cli.console import results, show, show_json
 from plframe.cli.options import Stages, TableOptions
-from plframe.errors import InputError, Notice, counted, note, tell
+from plframe.errors import InputError, Notice, counted, note, tell, warn
 from plframe.runtime import check_output
 
 
@@ -17,15 +17,17 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
         check_output(path, inputs)
 
 
-def check_tables(table: TableOptions, extra: Path | None, inputs: list[Path], json: bool) -> None:
+def check_tables(
+    table: TableOptions, extra: list[Path | None], inputs: list[Path], as_json: bool
+) -> None:
     from plframe.io.writing import check_table_format
     from plframe.labelling.results import check_min_confidence
 
     check_min_confidence(table.min_confidence)
-    if json and table.output is None:
+    if as_json and table.output is None:
         raise InputError("--json prints a summary, so the table needs a file: give -o.")
-    check_outputs([table.output, extra], inputs)
-    for path in filter(None, (table.output, extra)):
+    check_outputs([table.output, *extra], inputs)
+    for path in filter(None, (table.output, *extra)):
         check_table_format(path)
 
 
@@ -57,10 +59,13 @@ def deliver(frame: Any, table: TableOptions, as_json: bool, details: dict[str, A
 
 def explain(model: Any, stages: Stages, data: Any) -> dict[str, Any]:
     """Tell the user which method ran, and what it could not do. Returns the fit's record."""
+    from plframe.data import Votes
     from plframe.labelling.inspection import inseparable
 
     for finding in inseparable(data.y):
         tell(finding)
+    if stages.aggregator and not isinstance(data.y, Votes):
+        warn("idle-aggregator", "--aggregator has no effect: these labels are sets, and not votes.")
     if choice := model.choice():
         tell(choice, Notice)
     elif stages.preset is None:

@@ -146,7 +146,8 @@ def _stages_of(preset: str) -> dict[str, str]:
         raise InputError("`auto` has no stages of its own. Check its members one by one.")
     model = PartialLabelClassifier.from_preset(preset)
     model.check()
-    return {kind: getattr(model, kind) for kind in STAGES}
+    chosen = registry().find("preset", preset).settings
+    return {kind: getattr(model, kind) for kind in KINDS if kind in STAGES or kind in chosen}
 
 
 for _command in (list_, describe, new, check):

@@ -30,7 +30,7 @@ def predict(
     from plframe.datasets.loading import fetch, is_named
     from plframe.io import load_model, read_features
 
-    check_tables(table, None, [model_file, *options.paths(source)], as_json)
+    check_tables(table, [], [model_file, *options.paths(source)], as_json)
     model = load_model(model_file).set_params(n_jobs=jobs)
     if is_named(source):
         data = fetch(source, options, truth_only=False)

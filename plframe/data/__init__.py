@@ -1,11 +1,12 @@
 """Values with no I/O: labels, features, and what is known of their columns."""
 
 from plframe.data.ballots import Ballots
-from plframe.data.candidates import CandidateSets, candidates_for, class_indices, twins
+from plframe.data.candidates import CandidateSets, as_sets, candidates_for, class_indices, twins
 from plframe.data.dataset import NO_CANDIDATES, Dataset
 from plframe.data.rows import as_rows, is_frame, take_rows
 from plframe.data.schema import Role, Schema
 from plframe.data.taxonomy import Taxonomy
+from plframe.data.votes import Votes
 
 __all__ = [
     "NO_CANDIDATES",
@@ -15,7 +16,9 @@ __all__ = [
     "Role",
     "Schema",
     "Taxonomy",
+    "Votes",
     "as_rows",
+    "as_sets",
     "candidates_for",
     "class_indices",
     "is_frame",

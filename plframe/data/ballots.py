@@ -1,37 +1,97 @@
-"""Who said what of each item, by number."""
+"""Who said what of each item, by number. This is all that an aggregator sees of the votes."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from plframe.arrays import BoolArray, IntArray, LabelArray
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.runtime import limits
 
 
 @dataclass(frozen=True, eq=False)
 class Ballots:
-    """Votes as one sparse table. A *ballot* is one voter's one answer, whatever the item."""
+    """Votes as one sparse table, with no names.
+
+    A *ballot* is one voter's one answer, whatever the item. So a model of the voters gives each
+    ballot a log likelihood (b, q), and `counts @ log_likelihood` is each item's evidence (n, q).
+
+    Attributes
+    ----------
+    counts : sparse array of shape (n, b)
+        How often each item got each ballot. An item can have none.
+    voter : ndarray of shape (b,)
+        Each ballot's voter, counting from 0.
+    answer : ndarray of shape (b, q)
+        Booleans: the classes that each ballot names. "Not a cat" names all the others.
+    n_voters : int
+        The number of voters. Within a fold, some may have no vote.
+
+    Examples
+    --------
+    >>> from plframe import Votes
+    >>> ballots = Votes(["x", "x", "y"], ["ann", "bo", "ann"], ["cat", "dog", "dog"]).ballots
+    >>> (ballots.counts @ ballots.answer).tolist(), ballots.by_voter(ballots.counts.sum(0)).tolist()
+    ([[1.0, 1.0], [0.0, 1.0]], [2.0, 1.0])
+    """
 
     counts: Any
-    """Sparse (n, b): how often each item got each ballot."""
     voter: IntArray
-    """(b,): each ballot's voter, as a place in `voters`."""
     answer: BoolArray
-    """(b, q): the classes that each ballot allows."""
-    voters: LabelArray
+    n_voters: int
 
-    @classmethod
-    def count(cls, cast: list[tuple[Any, ...]], shape: tuple[int, int]) -> Self:
-        """From (items, their voters' names, the classes named), for each distinct answer."""
-        items, names, named = zip(*cast, strict=True)
-        voters, who = np.unique(np.concatenate(names), return_inverse=True)
-        what = np.repeat(np.arange(len(cast)), [len(each) for each in items])
-        pairs, ballot = np.unique(who * len(cast) + what, return_inverse=True)
-        where = np.concatenate(items), ballot
-        counts = sparse.csr_array((np.ones(len(who)), where), (shape[0], len(pairs)))
-        answers = np.array([np.isin(np.arange(shape[1]), each) for each in named])
-        return cls(counts, pairs // len(cast), answers[pairs % len(cast)], voters)
+    def by_voter(self, values: FloatArray) -> FloatArray:
+        """Sum values of the ballots (b, ...) into values of their voters (n_voters, ...)."""
+        b = len(self.voter)
+        owners = sparse.csr_array((np.ones(b), (self.voter, np.arange(b))), (self.n_voters, b))
+        return np.asarray(owners @ values)
 
-    def take(self, rows: Any) -> Self:
-        return replace(self, counts=self.counts[np.arange(self.counts.shape[0])[rows]])
+
+def count_ballots(
+    item: IntArray,
+    voter: IntArray,
+    said: IntArray,
+    answers: BoolArray,
+    shape: tuple[int, int],
+    weight: FloatArray | None = None,
+) -> Ballots:
+    """From each vote's item, voter and row of `answers`. `shape` is (items, voters)."""
+    answers, same = np.unique(answers, axis=0, return_inverse=True)
+    ballot, pairs = pd.factorize(voter.astype(np.int64) * len(answers) + same[said], sort=True)
+    limits.check_memory(
+        48.0 * len(pairs) * answers.shape[1],
+        f"A model of {shape[1]:,} voters and {answers.shape[1]:,} classes",
+        "Check that the right columns are the voter and the label.",
+    )
+    weight = np.ones(len(item)) if weight is None else weight
+    counts = sparse.csr_array((weight, (item, ballot)), (shape[0], len(pairs)))
+    return Ballots(counts, pairs // len(answers), answers[pairs % len(answers)], shape[1])
+
+
+def merge_repeats(
+    item: IntArray, voter: IntArray, said: IntArray, answers: BoolArray, denials: BoolArray
+) -> tuple[BoolArray, IntArray, BoolArray]:
+    """Make one vote of a voter's votes on one item: all that they named, less all that they denied.
+
+    `denials` marks the answers that only rule classes out. Returns which votes to keep, and a new
+    `said` and `answers`.
+    """
+    keys = pd.Series(item.astype(np.int64) * (int(voter.max(initial=0)) + 1) + voter)
+    keep, rows = ~keys.duplicated().to_numpy(), np.flatnonzero(keys.duplicated(keep=False))
+    if not len(rows):
+        return keep, said, answers
+    rows = rows[np.argsort(keys.to_numpy()[rows], kind="stable")]
+    starts, given, denial = (
+        np.flatnonzero(keep[rows]),
+        answers[said[rows]],
+        denials[said[rows], None],
+    )
+    named = np.logical_or.reduceat(given & ~denial, starts)
+    left = np.logical_and.reduceat(given | ~denial, starts)
+    merged = np.where(named.any(axis=1, keepdims=True), named & left, left)
+    merged[~merged.any(axis=1)] = True  # They contradicted themselves, and so said nothing.
+    said = said.copy()
+    said[rows[starts]] = len(answers) + np.arange(len(starts))
+    return keep, said, np.vstack([answers, merged])

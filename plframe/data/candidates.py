@@ -7,7 +7,6 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -16,7 +15,6 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
-from plframe.data.ballots import Ballots
 from plframe.data.rows import as_pandas, is_frame, take_rows
 from plframe.errors import InputError, listing, warn
 from plframe.runtime import limits
@@ -52,11 +50,10 @@ class CandidateSets:
     """The class of each column, (q,)."""
     votes: FloatArray | None
     """Votes (n, q) for each class, if the sets were made from votes."""
-    ballots: Ballots | None = None
 
     def __init__(self, y: Any, classes: Sequence[Any] | LabelArray | None = None) -> None:
         if isinstance(y, CandidateSets) and classes is None:
-            vars(self).update(vars(y))
+            self.mask, self.classes, self.votes = y.mask, y.classes, y.votes
             return
         mask, names = _interpret(as_pandas(y), None if classes is None else _class_array(classes))
         empty = np.flatnonzero(~mask.any(axis=1))
@@ -70,9 +67,6 @@ class CandidateSets:
         if isinstance(y, CandidateSets) and y.votes is not None:
             places = class_indices(names, y.classes)
             self.votes = y.votes[:, places] * (places >= 0)
-            if y.ballots:
-                answer = y.ballots.answer[:, places] & (places >= 0)
-                self.ballots = replace(y.ballots, answer=answer)
 
     @classmethod
     def from_votes(
@@ -138,14 +132,21 @@ class CandidateSets:
             rows = rows[0]
         if isinstance(rows, int | np.integer):
             return set(self.classes[self.mask[rows]].tolist())
+        return self._rows(rows)
+
+    def _rows(self, rows: Any) -> CandidateSets:
         part = copy(self)
         part.mask, part.votes = self.mask[rows], take_rows(self.votes, rows)
         part.mask.flags.writeable = False
-        part.ballots = self.ballots and self.ballots.take(rows)
         return part
 
     def __repr__(self) -> str:
         return f"<CandidateSets: {len(self)} rows, {len(self.classes)} classes>"
+
+
+def as_sets(y: Any) -> CandidateSets:
+    """Unlike `CandidateSets(y)`, this leaves `Votes` their voters."""
+    return y if isinstance(y, CandidateSets) else CandidateSets(y)
 
 
 def class_indices(labels: Any, classes: LabelArray) -> IntArray:

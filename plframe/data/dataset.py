@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from plframe.arrays import LabelArray
-from plframe.data.candidates import CandidateSets
+from plframe.data.candidates import CandidateSets, as_sets
 from plframe.data.rows import as_rows, is_frame, take_rows
 from plframe.data.schema import Schema
 from plframe.data.taxonomy import Taxonomy
+from plframe.data.votes import Votes
 from plframe.errors import Finding, InputError
 
 NO_CANDIDATES = (
@@ -28,9 +29,10 @@ class Dataset:
     Attributes
     ----------
     X : ndarray or DataFrame
-        The features. A table's are a data frame, with NaN for what is missing.
+        The features. A table's are a data frame, with NaN for what is missing. Votes need
+        none: give None, which becomes a frame with no columns.
     candidates : CandidateSets or None
-        None if the rows have true labels only, or no labels.
+        `Votes`, where the labels are votes. None if the rows have true labels only, or none.
     truth : ndarray or None
         True labels, None where unknown. They only ever score.
     ids : ndarray or None
@@ -72,9 +74,13 @@ class Dataset:
     taxonomy: Taxonomy | None = None
 
     def __post_init__(self) -> None:
-        values: dict[str, Any] = {"X": self.X if is_frame(self.X) else as_rows(self.X)}
+        values: dict[str, Any] = {}
         if self.candidates is not None:
-            values["candidates"] = CandidateSets(self.candidates)
+            values["candidates"] = as_sets(self.candidates)
+        if self.X is None and isinstance(self.candidates, Votes):
+            values["X"] = pd.DataFrame(index=range(len(self.candidates)))
+        else:
+            values["X"] = self.X if is_frame(self.X) else as_rows(self.X)
         for name in ("truth", "ids", "groups"):
             if getattr(self, name) is not None:
                 values[name] = np.asarray(getattr(self, name))

@@ -17,6 +17,7 @@ class Role(StrEnum):
     ID = "id"
     GROUPS = "groups"
     CANDIDATES = "candidates"
+    VOTER = "voter"
     ANNOTATOR = "annotator"
     INDICATOR = "indicator"
     VOTES = "votes"

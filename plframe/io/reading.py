@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plframe.data import Dataset, Role, Schema, is_frame
+from plframe.data import Dataset, Role, Schema, Votes, is_frame
 from plframe.errors import InputError, PlframeError, counted, listing, warn
 from plframe.io.formats.arff import read_arff
 from plframe.io.formats.arrays import load_matrix
@@ -19,10 +19,19 @@ from plframe.io.formats.excel import read_excel
 from plframe.io.formats.json_lines import read_json_lines
 from plframe.io.formats.parquet import read_parquet
 from plframe.io.formats.text import format_of
+from plframe.io.joining import item_roles, match_items, split_options
 from plframe.io.labels.columns import read_candidates, read_truth
+from plframe.io.labels.voting import Items
 from plframe.io.matrices import read_matrices
 from plframe.io.tables import Table, choose_features, expand_vectors, one_row_an_item, tidy
-from plframe.io.tables.roles import Roles, expect_features, guess_labels, item_numbers, stated_roles
+from plframe.io.tables.roles import (
+    Roles,
+    expect_features,
+    guess_labels,
+    number_rows,
+    stated_roles,
+    with_item,
+)
 from plframe.options import ReadOptions, make_options, refuse_others
 from plframe.runtime import require_file
 
@@ -110,35 +119,83 @@ def read_file(
             refuse_others(options, (), "a .npy file")
             return Dataset(load_matrix(path), name=path.name)
         table = _read_table(path, options, [*schema.features][:50] if schema else [])
-    roles = stated_roles(table, options)
-    if schema:
-        table = replace(table, commas_likely=table.commas_likely or schema.decimal == ",")
-        vectors = (table.lookup(name[:-3]) for name in schema.features if name.endswith("[0]"))
-        expand_vectors(table, [name for name in vectors if name])
-        roles = expect_features(table, roles, schema, options)
+    if schema is None:
+        options = with_item(table, options)
+    if options.join:
+        table, roles, options, sets, taxonomy = _read_joined(table, options)
+        items = first = np.arange(len(table))
     else:
-        guess_labels(table, roles, options, truth_only)
-    items, first = item_numbers(table, roles.id if options.item else None)
-    with opening(Path(options.taxonomy or path)):
-        sets, taxonomy = read_candidates(table, roles, options, items)
-    if options.item:
-        table = one_row_an_item(table, roles, items, first)
+        roles = stated_roles(table, options)
+        if schema:
+            table = replace(table, commas_likely=table.commas_likely or schema.decimal == ",")
+            vectors = (table.lookup(name[:-3]) for name in schema.features if name.endswith("[0]"))
+            expand_vectors(table, [name for name in vectors if name])
+            roles = expect_features(table, roles, schema, options)
+        else:
+            guess_labels(table, roles, options, truth_only)
+        items, first = number_rows(table, roles.id if options.item else None, "item", options)
+        ids = np.array(table.take(first).text(roles.id), dtype=object) if roles.id else first
+        with opening(Path(options.taxonomy or path)):
+            sets, taxonomy = read_candidates(table, roles, options, Items(items, ids))
+        if options.item:
+            table = one_row_an_item(table, roles, items, first)
     X = _with_embeddings(choose_features(table, roles, options), options, items, first)
-    if not X.shape[1]:
+    return _dataset(table, roles, options, X, sets, taxonomy, labelled=schema is None)
+
+
+def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, ReadOptions, Any, Any]:
+    """The items' table, roles and options, with the labels that the other file gives them."""
+    assert options.join is not None
+    with opening(path := Path(options.join)):
+        # Two files need not have been saved alike, so a delimiter or encoding is the first one's.
+        plain = replace(
+            options, delimiter=None, encoding=None, sheet=None, candidates=None, annotators=()
+        )
+        table = _read_table(path, plain, [])
+    theirs, ours = split_options(labels, table, options)
+    voting, roles = stated_roles(labels, theirs), item_roles(table, ours)
+    guess_labels(labels, voting, theirs, truth_only=False)
+    assert voting.id is not None
+    items = match_items(labels, voting.id, table, roles, theirs)
+    with opening(Path(options.taxonomy or path)):
+        sets, taxonomy = read_candidates(labels, voting, theirs, items)
+    if unused := [name for name in labels.columns if voting.of.get(name, Role.TRUTH) == Role.TRUTH]:
+        wording = "Only {items} describes the items, so {columns:*} of {labels} go unused."
+        labels.note("unused", wording, items=table.source, labels=labels.source, columns=unused)
+    roles.elsewhere = {name: role for name, role in voting.of.items() if name not in unused}
+    table = replace(table, findings=labels.findings + table.findings)
+    return table, roles, ours, sets, taxonomy
+
+
+def _dataset(
+    table: Table,
+    roles: Roles,
+    options: ReadOptions,
+    X: Any,
+    sets: Any,
+    taxonomy: Any,
+    labelled: bool,
+) -> Dataset:
+    if not X.shape[1] and not isinstance(sets, Votes):
         found = listing(f"{column}: {role}" for column, role in roles.of.items())
         advice = "Add some, or give a .npy with --embeddings."
-        raise InputError(f"{path.name} has no feature columns: {found}. {advice}")
+        raise InputError(f"{table.source} has no feature columns: {found}. {advice}")
     truth = read_truth(table, roles.truth, options, sets) if roles.truth else None
     groups = np.array([*map(tidy, table.text(roles.groups))]) if roles.groups else None
     if groups is not None and (groups == "").any():
         raise InputError(f"{table.where(np.argmax(groups == ''), roles.groups)} has no group.")
-    ids = _ids(table, roles, labelled=schema is None)
+    ids = _ids(table, roles, labelled)
     data = Dataset(X, sets, truth, table.source, ids, roles.id or "id", groups, taxonomy=taxonomy)
     used = {name: str(roles.of.get(name, Role.UNUSED)) for name in table.columns}
     commas = any(finding.kind == "decimal-commas" for finding in table.findings)
     features = {k: role for k, role in used.items() if role in (Role.NUMERIC, Role.CATEGORICAL)}
     (schema := Schema(roles.id, features, "," if commas else ".")).attach(X)
-    return replace(data, roles=used, findings=table.findings, schema=schema)
+    return replace(
+        data,
+        roles={k: str(v) for k, v in roles.elsewhere.items()} | used,
+        findings=table.findings,
+        schema=schema,
+    )
 
 
 @contextmanager
@@ -163,7 +220,14 @@ def _read_table(path: Path, options: ReadOptions, expected: list[str]) -> Table:
     if format_of(path) in (".xls", ".ods", ".numbers", ".zip"):
         raise InputError(f"{path.name} is in a format that plframe does not read. Use xlsx or CSV.")
     lists = (*options.annotators, *options.indicators, *options.votes, *options.features)
-    named = (options.candidates, options.truth, options.id, options.item, options.exclusions)
+    named = (
+        options.candidates,
+        options.truth,
+        options.id,
+        options.item,
+        options.voter,
+        options.exclusions,
+    )
     hints = [*filter(None, named), *(n for text in lists for n in text.split(",")), *expected]
     return _READERS.get(format_of(path), read_delimited)(path, options, hints)
 

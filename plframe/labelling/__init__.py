@@ -1,7 +1,8 @@
-"""The user's jobs: inspect data, resolve its labels, list rows to review, and predict."""
+"""The user's jobs: inspect data, resolve its labels, judge its voters, and predict."""
 
 from plframe.labelling.disambiguation import disambiguate
 from plframe.labelling.inspection import inspect_data
-from plframe.labelling.results import predict, review_list
+from plframe.labelling.results import predict
+from plframe.labelling.voters import aggregate, voter_report
 
-__all__ = ["disambiguate", "inspect_data", "predict", "review_list"]
+__all__ = ["aggregate", "disambiguate", "inspect_data", "predict", "voter_report"]

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plframe.data import NO_CANDIDATES, CandidateSets, Dataset, twins
+from plframe.data import NO_CANDIDATES, CandidateSets, Dataset, Votes, twins
 from plframe.errors import Finding
+from plframe.labelling.summary import vote_counts
+from plframe.labelling.voters import unheard_classes
 
 _MOST_ROWS = 20_000
 
@@ -46,6 +48,7 @@ def inspect_data(data: Dataset) -> dict[str, Any]:
         "roles": data.roles,
         "classes": {str(c): {"candidate": int(n), "alone": int(a)} for c, n, a in counts},
         "set_sizes": {size: int(n) for size, n in enumerate(np.bincount(sizes)) if n},
+        "votes": vote_counts(sets) if isinstance(sets, Votes) else None,
         "notes": data.notes,
         "warnings": [str(finding) for finding in _problems(frame, sets, data.truth)],
     }
@@ -61,8 +64,12 @@ def _problems(frame: Any, sets: CandidateSets | None, truth: Any) -> Iterator[Fi
     # A row that allows every class says nothing of any of them.
     telling = np.flatnonzero(~sets.mask.all(axis=1) | (len(sets.classes) == 1))
     sample = np.random.default_rng(0).permutation(telling)[:_MOST_ROWS]
-    yield from (*_class_problems(sets[telling]), *_typos(sets[telling]))
+    ruling = CandidateSets(sets)[telling]
+    yield from (*_class_problems(ruling), *_typos(ruling))
+    yield from unheard_classes(sets) if isinstance(sets, Votes) else ()
     yield from _giveaways(frame.iloc[sample], sets[sample])
+    if isinstance(sets, Votes):  # They often miss the truth, and are not taken to hold it.
+        return
     if truth is not None and (missed := int((~sets.contains(truth) & pd.notna(truth)).sum())):
         wording = "The true label is not a candidate in {n:#row}. See --miss-rate."
         yield Finding("missed-truth", wording, n=missed)

@@ -8,6 +8,7 @@ import pandas as pd
 from plframe.arrays import FloatArray, LabelArray
 from plframe.data import Dataset
 from plframe.errors import InputError
+from plframe.runtime import row_blocks
 
 
 def predict(
@@ -63,10 +64,12 @@ def result_table(
     extra: dict[str, Any],
 ) -> Any:
     rows, names, nothing = np.arange(len(proba)), classes.astype(object), np.array(None)
-    best, rest = proba.argmax(axis=1), proba.copy()
-    rest[rows, best] = 0
-    second = rest.argmax(axis=1)
-    confidence, runner_up = proba[rows, best].round(6), rest[rows, second]
+    best, second = proba.argmax(axis=1), np.empty(len(proba), dtype=np.intp)
+    for block in row_blocks(len(proba), 2**20 // proba.shape[1]):
+        second[block] = np.where(
+            np.arange(proba.shape[1]) == best[block, None], 0, proba[block]
+        ).argmax(axis=1)
+    confidence, runner_up = proba[rows, best].round(6), proba[rows, second] * (second != best)
     columns = {
         "label": np.where(confidence >= min_confidence, names[best], nothing),
         "confidence": confidence,

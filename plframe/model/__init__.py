@@ -7,6 +7,7 @@ from plframe.model.calibration import calibration_error, reliability
 from plframe.model.classifier import PartialLabelClassifier
 from plframe.model.folds import ShuffledKFold, out_of_fold_proba
 from plframe.model.pipelines import as_model
+from plframe.model.poll import Poll
 from plframe.model.scaling import FeatureScaler, check_cells
 from plframe.model.stage_cache import StageCache
 from plframe.model.training import Training, seed_from
@@ -18,6 +19,7 @@ __all__ = [
     "FeatureScaler",
     "Model",
     "PartialLabelClassifier",
+    "Poll",
     "ShuffledKFold",
     "StageCache",
     "State",

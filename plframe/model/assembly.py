@@ -17,10 +17,11 @@ ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", *AUTO_SETTINGS)
 def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = None) -> Model:
     """Settings override the preset. With stages and no preset the rest is IPAL's; else `auto`."""
     given = {key: value for key, value in settings.items() if value is not None}
-    stages = [key for key in SETTINGS if key in given and key != "search"]
+    stages = [key for key in SETTINGS if key in given and key not in ("search", "aggregator")]
     preset = given.pop("preset", "plframe/ipal" if stages else "plframe/auto")
     # A matrix file cannot hold NaN, so this only ever fills a table's blanks, which are reported.
     common: dict[str, Any] = {"impute": True, "random_state": seed, "n_jobs": n_jobs}
+    common["fence"] = given.get("miss_rate") == 0
     if is_auto(registry().find("preset", preset)):
         if stages:
             raise InputError(

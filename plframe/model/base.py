@@ -14,12 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from plframe import __version__
 from plframe.arrays import FloatArray, LabelArray
-from plframe.data import Dataset, Schema, as_rows, candidates_for, take_rows
-from plframe.errors import Finding, InputError, unknown
+from plframe.data import CandidateSets, Dataset, Schema, Votes, as_rows, candidates_for, take_rows
+from plframe.errors import Finding, InputError, PlframeError, note, unknown
+from plframe.model.poll import Poll
 from plframe.model.scaling import FeatureScaler
 from plframe.model.stage_cache import StageCache
 from plframe.model.training import Training, seed_from
-from plframe.registry import STAGES, fresh, restore
+from plframe.registry import KINDS, STAGES, build, registry, spec_of, with_values
+from plframe.registry.parameters import fresh, restore, values_of
+from plframe.registry.specs import is_plain
 from plframe.runtime import using_threads
 from plframe.space import SEARCHES, choose_search, has_faiss, require_faiss
 
@@ -36,6 +39,7 @@ class State(NamedTuple):
 
 class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     scaler_: FeatureScaler
+    _usual_aggregator: str
     _own_results: tuple[str, ...] = ()
 
     def fit(
@@ -48,7 +52,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X : array-like of shape (n, d)
             An array, a sparse matrix, or a pandas, Polars or Arrow frame.
         y : array-like
-            Anything that `CandidateSets` accepts.
+            `Votes`, or anything that `CandidateSets` accepts.
         groups : array-like of shape (n,), optional
             Where rows are held out, those with the same value stay together.
         sample_weight : array-like of shape (n,), optional
@@ -59,6 +63,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.check()
         training = replace(Training.checked(X, y, groups, sample_weight), cache=cache)
         self._require_search(training)
+        training.check_order()
         for name in _RESULTS:  # A refit that fails must not look fitted.
             self.__dict__.pop(name, None)
         with using_threads(self.n_jobs):
@@ -76,6 +81,15 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Training(data.X, data.y, data.groups, cache=cache).fit(self)
         self.schema_ = replace(data.schema or self.schema_, features=self.schema_.features)
         return self
+
+    def poll(self, y: CandidateSets) -> Poll | None:
+        """The votes under its aggregator. None for sets, and for votes that count as sets."""
+        if not isinstance(y, Votes):
+            return None
+        poll = Poll(y, self.aggregator, self.fence, seed_from(self.random_state))
+        if self.miss_rate and not poll.is_shares:
+            note("idle-miss-rate", "The miss rate is not needed: votes are evidence already.")
+        return None if poll.is_shares else poll
 
     def _require_search(self, training: Training) -> None:
         """Fail before the long work if it will need faiss. A trial on a few rows tells."""
@@ -111,6 +125,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Raise if a setting is wrong, before any data is read."""
         if self.search not in SEARCHES:
             raise unknown("search", self.search, SEARCHES)
+        build("aggregator", self.aggregator)
         if not (isinstance(rate := self.miss_rate, Real) and 0 <= float(rate) < 1):
             raise InputError(f"The miss rate must be at least 0 and below 1, not {rate!r}.")
 
@@ -141,15 +156,35 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def flags(self) -> str:
         """The flags that make this model; once it has made a choice, those that repeat it."""
-        values = self._flags() | {"search": self.search, "miss-rate": self.miss_rate}
+        values = self._flags() | {
+            "search": self.search,
+            "miss-rate": self.miss_rate or "0" * self.fence,
+        }
+        usual = self._aggregator_spec().removeprefix("plframe/") == self._usual_aggregator
+        values["aggregator"] = None if usual else self._aggregator_spec()
         given = {k: v for k, v in values.items() if v and (k, v) != ("search", "auto")}
         return " ".join(f"--{key} {shlex.quote(str(value))}" for key, value in given.items())
+
+    def _aggregator_spec(self, defaults: bool = False) -> str:
+        return spec_of("aggregator", build("aggregator", self.aggregator), defaults)
+
+    def _fenced(self) -> dict[str, bool]:
+        return {"fence": True} if self.fence else {}
+
+    def is_described_in_full(self) -> bool:
+        """Whether `describe` and `versions` say all there is to say of it."""
+        return is_plain("aggregator", build("aggregator", self.aggregator))
+
+    def _components(self) -> list[str]:
+        """The parameters that hold a component."""
+        return [kind for kind in KINDS if hasattr(self, kind)]
 
     def versions(self) -> dict[str, str]:
         """The versions of everything that the result depends on."""
         found = {name: metadata.version(name) for name in ("numpy", "scipy", "scikit-learn")}
-        for part in clone(self).parts():
-            found |= {entry.distribution: entry.version for entry in part.entries() if entry}
+        entries = [entry for part in clone(self).parts() for entry in part.entries()]
+        entries.append(registry().entry_of("aggregator", build("aggregator", self.aggregator)))
+        found |= {entry.distribution: entry.version for entry in entries if entry}
         return {"plframe": "", **found} | {"plframe": __version__}
 
     def record(self) -> dict[str, Any]:
@@ -170,6 +205,8 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def state(self) -> State:
         """All that `from_state` needs to make the fitted model again."""
         settings = {k: v for k, v in self.get_params(deep=False).items() if k not in STAGES}
+        if not isinstance(self.aggregator, str):  # Predicting needs no aggregator.
+            settings["aggregator"] = self._aggregator_spec()
         del settings["n_jobs"]  # That belongs to the machine.
         if isinstance(self.random_state, np.random.RandomState):
             settings["random_state"] = None
@@ -191,6 +228,32 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if (part.scaler_.n_inputs_, len(part.classes_)) != (model.n_features_in_, shape[1]):
                 raise ValueError("its parts do not match")
         return model
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters; with `deep`, also each stage's, as `stage__name`."""
+        params: dict[str, Any] = super().get_params(deep)
+        for kind in self._components() if deep else ():
+            try:
+                values = values_of(build(kind, params[kind]))
+            except PlframeError:
+                continue  # scikit-learn leaves the checking of parameters to `fit`.
+            params = {f"{kind}__{name}": value for name, value in values.items()} | params
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. `stage__name` turns a stage given as a spec into an instance."""
+        nested: dict[str, dict[str, Any]] = {}
+        for key, value in params.items():
+            name, separator, inner = key.partition("__")
+            if separator and name in self._components():
+                nested.setdefault(name, {})[inner] = value
+            elif key in (own := self.get_params(deep=False)):
+                setattr(self, key, value)
+            else:
+                raise unknown("parameter", key, own)
+        for kind, changes in nested.items():
+            setattr(self, kind, with_values(kind, getattr(self, kind), changes))
+        return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "transduction_")

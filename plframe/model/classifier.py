@@ -16,11 +16,12 @@ from plframe.model.scaling import SCALES, FeatureScaler
 from plframe.model.stage_cache import Steps, recipe
 from plframe.model.training import Training
 from plframe.model.widening import Widening
-from plframe.protocols import Disambiguator, MetricLearner, Predictor, Solver
-from plframe.registry import KINDS, SETTINGS, STAGES, build, contracts, spec_of, with_values
+from plframe.protocols import Aggregator, Disambiguator, MetricLearner, Predictor, Solver
+from plframe.registry import build, contracts, fitted_state, fresh, restore, spec_of
 from plframe.registry.contracts import blaming, read_only
 from plframe.registry.discovery import Entry, is_auto, registry
-from plframe.registry.parameters import fitted_state, fresh, literal, restore, values_of
+from plframe.registry.kinds import KINDS, SETTINGS, STAGES
+from plframe.registry.specs import is_plain
 from plframe.runtime import progress, row_blocks, using_threads
 from plframe.space import GEOMETRIES, Space, has_faiss
 
@@ -64,6 +65,11 @@ class PartialLabelClassifier(Model):
         Fill NaN with the column's training median, instead of raising an error.
     miss_rate : float
         The share of candidate sets thought to miss the truth. Above 0, a row can leave its set.
+    aggregator : str or Aggregator
+        Turns `Votes` into the prior. With any but "shares", a class with no vote keeps some
+        probability.
+    fence : bool
+        Keep each item among the classes that it has votes for, as `--miss-rate 0` does.
     n_jobs : int, optional
         Threads; by default every core. The result does not depend on it.
     random_state : int or None
@@ -90,6 +96,8 @@ class PartialLabelClassifier(Model):
     ['cat', 'cat', 'cat', 'dog', 'dog', 'dog']
     """
 
+    _usual_aggregator = "shares"
+
     def __init__(
         self,
         metric: str | MetricLearner = "identity",
@@ -103,6 +111,8 @@ class PartialLabelClassifier(Model):
         search: str = "auto",
         impute: bool = False,
         miss_rate: float = 0.0,
+        aggregator: str | Aggregator = "shares",
+        fence: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -116,6 +126,8 @@ class PartialLabelClassifier(Model):
         self.search = search
         self.impute = impute
         self.miss_rate = miss_rate
+        self.aggregator = aggregator
+        self.fence = fence
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -131,9 +143,9 @@ class PartialLabelClassifier(Model):
         preset = registry().find("preset", name)
         if is_auto(preset):
             raise InputError("`auto` is a classifier of its own: AutoPartialLabelClassifier().")
-        settings: dict[str, Any] = {kind: KINDS[kind].default for kind in STAGES}
+        settings: dict[str, Any] = {name: kind.defaults[0] for name, kind in KINDS.items()}
         settings |= preset.settings
-        for kind in STAGES:
+        for kind in KINDS:
             settings[kind] = registry().qualify(kind, str(settings[kind]), preset.distribution)
         return cls(**settings | overrides)
 
@@ -151,16 +163,27 @@ class PartialLabelClassifier(Model):
         return {kind: build(kind, getattr(self, kind), seed) for kind in STAGES}
 
     def _learn(self, training: Training, seed: int) -> FloatArray:
+        if (poll := self.poll(training.y)) is None:
+            return self._learn_from_sets(training, seed, self.miss_rate)
+        prior = poll.posterior()
+        sets = poll.sets(prior)
+        confidence = self._learn_from_sets(replace(training, y=sets), seed, 0.0)
+        # The classes that the stages were not given keep what the votes left them.
+        rest = prior * ~sets.mask
+        return np.asarray(confidence * (1 - rest.sum(axis=1, keepdims=True)) + rest)
+
+    def _learn_from_sets(self, training: Training, seed: int, miss_rate: float) -> FloatArray:
         stages, widening = self.stages(seed), None
-        if self.miss_rate and len(training.y) >= 3:
+        if miss_rate and len(training.y) >= 3:
             # A vote of a few neighbours states exact zeros, which would outweigh any prior.
             proba = (self.held_out_proba(training) + 0.02 / training.y.shape[1]) / 1.02
-            widening = Widening(training.y, proba, self.miss_rate)
+            widening = Widening(training.y, proba, miss_rate)
             training = replace(training, y=widening.candidates)
         used = None if training.sample_weight is None else training.sample_weight > 0
         confidence = self._fit_stages(training if used is None else training.take(used), stages)
-        if used is not None:  # A row of no weight taught nothing, and is judged as a new one is.
-            judged = (self._predict(training.X) + 1e-9) * training.y.prior
+        if used is not None and not used.all():  # A row of no weight is judged as a new one is.
+            judged = training.y.prior
+            judged[~used] *= self._predict(take_rows(training.X, ~used)) + 1e-9
             judged[used] = confidence
             confidence = judged / judged.sum(axis=1, keepdims=True)
         if used is None and spec_of("solver", self.solver_) not in ("nnls", "plframe/nnls"):
@@ -250,15 +273,15 @@ class PartialLabelClassifier(Model):
         return [registry().entry_of(kind, stage) for kind, stage in self._working_stages().items()]
 
     def is_described_in_full(self) -> bool:
-        """Whether `describe` and `versions` say all there is to say of it."""
-        stages = self._working_stages().values()
-        texts = [repr(value) for stage in stages for value in values_of(stage).values()]
-        plain = all(repr(literal(text)) == text for text in texts)
-        return type(self) is PartialLabelClassifier and plain and all(self.entries())
+        whole = all(is_plain(kind, stage) for kind, stage in self._working_stages().items())
+        return type(self) is PartialLabelClassifier and whole and super().is_described_in_full()
 
     def describe(self) -> dict[str, Any]:
         specs = {k: spec_of(k, stage, defaults=True) for k, stage in self._working_stages().items()}
-        return {key: specs.get(key, getattr(self, key)) for key in (*SETTINGS, "miss_rate")}
+        specs["aggregator"] = self._aggregator_spec(defaults=True)
+        return {
+            key: specs.get(key, getattr(self, key)) for key in (*SETTINGS, "miss_rate")
+        } | self._fenced()
 
     def name(self) -> str:
         return " + ".join(self._flags()[kind].partition(":")[0] for kind in STAGES[:3])
@@ -284,32 +307,6 @@ class PartialLabelClassifier(Model):
                 note("no-faiss", _NO_FAISS)
         self.space_ = Space(points, self.geometry, self.solver_, search)
         self.space_.layout = index
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters; with `deep`, also each stage's, as `stage__name`."""
-        params: dict[str, Any] = super().get_params(deep)
-        for kind in STAGES if deep else ():
-            try:
-                values = values_of(build(kind, params[kind]))
-            except PlframeError:
-                continue  # scikit-learn leaves the checking of parameters to `fit`.
-            params = {f"{kind}__{name}": value for name, value in values.items()} | params
-        return params
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. `stage__name` turns a stage given as a spec into an instance."""
-        nested: dict[str, dict[str, Any]] = {}
-        for key, value in params.items():
-            name, separator, inner = key.partition("__")
-            if separator and name in STAGES:
-                nested.setdefault(name, {})[inner] = value
-            elif key in (own := self.get_params(deep=False)):
-                setattr(self, key, value)
-            else:
-                raise unknown("parameter", key, own)
-        for kind, changes in nested.items():
-            setattr(self, kind, with_values(kind, getattr(self, kind), changes))
-        return self
 
 
 def _scale(X: Any, copies: Any, scale: str, impute: bool) -> tuple[FeatureScaler, FloatArray]:

@@ -7,16 +7,21 @@ from dataclasses import dataclass
 class Kind:
     methods: tuple[str, ...]
     """What a class needs to be of this kind."""
-    default: str | None = None
-    """For a stage of a composition: plframe's own component that fills it unless told otherwise."""
+    defaults: tuple[str, ...] = ()
+    """plframe's own components that serve unless told otherwise. No plugin can displace them."""
+    is_stage: bool = False
+    """Whether it is one of a composition's stages."""
+    tried_with: str = "compose digits"
+    """The command that a new plugin's README suggests."""
 
 
 KINDS = {
-    "metric": Kind(("fit", "transform"), "identity"),
-    "disambiguator": Kind(("disambiguate",), "ipal"),
-    "predictor": Kind(("fit", "predict_proba"), "reconstruction"),
-    "solver": Kind(("solve",), "nnls"),
+    "metric": Kind(("fit", "transform"), ("identity",), is_stage=True),
+    "disambiguator": Kind(("disambiguate",), ("ipal",), is_stage=True),
+    "predictor": Kind(("fit", "predict_proba"), ("reconstruction",), is_stage=True),
+    "solver": Kind(("solve",), ("nnls",), is_stage=True),
+    "aggregator": Kind(("aggregate",), ("shares", "blend"), tried_with="disambiguate votes.csv"),
 }
-STAGES = tuple(name for name, kind in KINDS.items() if kind.default)
-SETTINGS = (*STAGES, "rounds", "scale", "geometry", "search")
+STAGES = tuple(name for name, kind in KINDS.items() if kind.is_stage)
+SETTINGS = (*STAGES, "rounds", "scale", "geometry", "search", "aggregator")
 """What a preset can set."""

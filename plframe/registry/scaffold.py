@@ -31,12 +31,13 @@ def create_plugin(name: str, kind: str, parent: Path) -> None:
     title = "".join(word.capitalize() for word in words)
     cls = title if title.lower().endswith(kind) else title + kind.capitalize()
     values = {"name": name, "kind": kind, "package": package, "cls": cls, "api": API_VERSION}
+    values |= {"distribution": distribution, "use": KINDS[kind].tried_with}
     files = {
         "pyproject.toml": "pyproject",
         "README.md": "readme",
         f"{package}/__init__.py": "hooks",
         f"{package}/{kind}.py": kind,
-        f"tests/test_{package}.py": "test",
+        f"tests/test_{package}.py": "test" if KINDS[kind].is_stage else f"test-{kind}",
     }
     folder = parent / name
     if folder.exists() or folder.is_symlink():
@@ -52,7 +53,7 @@ def create_plugin(name: str, kind: str, parent: Path) -> None:
         for path, template in files.items():
             text = Template((_TEMPLATES / f"{template}.txt").read_text("utf-8"))
             (folder / path).parent.mkdir(exist_ok=True)
-            (folder / path).write_text(text.substitute(values, distribution=distribution), "utf-8")
+            (folder / path).write_text(text.substitute(values), "utf-8")
     except BaseException:
         shutil.rmtree(folder)
         raise

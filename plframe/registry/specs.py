@@ -7,7 +7,14 @@ from typing import Any
 from plframe.errors import ComponentError, InputError, PlframeError, listing
 from plframe.registry.discovery import Entry, registry
 from plframe.registry.kinds import KINDS
-from plframe.registry.parameters import check_values, fresh, parameter, parameters_of, values_of
+from plframe.registry.parameters import (
+    check_values,
+    fresh,
+    literal,
+    parameter,
+    parameters_of,
+    values_of,
+)
 
 
 def split_commas(text: str) -> list[str]:
@@ -50,8 +57,7 @@ def build(kind: str, stage: Any, seed: int | None = None) -> Any:
     """
     methods = KINDS[kind].methods
     if isinstance(stage, str):
-        # No plugin can take the default away by registering its name.
-        stage = from_spec(kind, f"plframe/{stage}" if stage == KINDS[kind].default else stage)
+        stage = from_spec(kind, f"plframe/{stage}" if stage in KINDS[kind].defaults else stage)
     elif kind == "predictor" and _is_ordinary_classifier(stage):
         stage = instantiate(registry().find(kind, "plframe/sklearn"), {"estimator": stage})
     elif isinstance(stage, type) or not all(hasattr(stage, name) for name in methods):
@@ -133,6 +139,12 @@ def spec_of(kind: str, component: object, defaults: bool = False) -> str:
         if defaults or key not in known or repr(value) != repr(known[key].default)
     ]
     return f"{name}:{','.join(pairs)}" if pairs else name
+
+
+def is_plain(kind: str, component: object) -> bool:
+    """Whether it is registered, and its spec gives back its parameters."""
+    texts = map(repr, values_of(component).values())
+    return bool(registry().entry_of(kind, component)) and all(repr(literal(t)) == t for t in texts)
 
 
 def _text(value: Any) -> str:

@@ -1,14 +1,17 @@
 """Plots of plain values. matplotlib loads with the first one."""
 
+from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
+from plframe.errors import counted
 from plframe.model import calibration_error, reliability
 
 _MOST_CLASSES = 30
+_MOST_NAMED_VOTERS = 30
 
 
 def _axes(columns: int = 1, size: tuple[float, float] = (4.6, 3.4)) -> tuple[Any, Any]:
@@ -68,11 +71,12 @@ def confusion(truth: IntArray, predicted: IntArray, classes: LabelArray) -> tupl
     shares = counts[np.ix_(shown, shown)] / totals[shown, None].clip(1)
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     figure.colorbar(image, label="share of the true class")
-    names = ["".join(filter(str.isprintable, str(name)))[:24] for name in classes[shown]]
+    names = _short(classes[shown])
     axes.set_xticks(range(len(shown)), names, rotation=90, fontsize=7)
     axes.set_yticks(range(len(shown)), names, fontsize=7)
     axes.set(xlabel="predicted", ylabel="true")
-    return "all folds" + f", the {len(shown)} largest classes" * (len(shown) < len(classes)), figure
+    cut = f", the {len(shown)} largest classes" * (len(shown) < len(classes))
+    return f"{counted(int(totals.sum()), 'prediction')} of all folds{cut}", figure
 
 
 def calibration(confidence: FloatArray, correct: BoolArray) -> tuple[str, Any]:
@@ -80,4 +84,37 @@ def calibration(confidence: FloatArray, correct: BoolArray) -> tuple[str, Any]:
     axes.plot([0, 1], [0, 1], color="grey", linewidth=0.8)
     axes.plot(*reliability(confidence, correct).T[:2], marker="o")
     axes.set(xlabel="stated confidence", ylabel="accuracy")
-    return f"calibration error {calibration_error(confidence, correct):.3f}", figure
+    error = calibration_error(confidence, correct)
+    return f"calibration error {error:.3f}, on {counted(len(correct), 'prediction')}", figure
+
+
+def histogram(values: FloatArray, x_label: str) -> Any:
+    figure, axes = _axes()
+    axes.hist(values, bins=20, range=(0, 1))
+    axes.set(xlabel=x_label, ylabel="rows")
+    return figure
+
+
+def voters(report: Any) -> Iterator[tuple[str, Any]]:
+    """From a voter report: the busiest voters by name, and then everyone."""
+    named = report.nlargest(_MOST_NAMED_VOTERS, "votes").sort_values("accuracy")
+    figure, axes = _axes(size=(5.0, 1.3 + 0.16 * len(named)))
+    places, accuracy = np.arange(len(named)), named["accuracy"]
+    reach = accuracy - named["low"], named["high"] - accuracy
+    axes.errorbar(accuracy, places, xerr=reach, fmt="o", markersize=4, label="estimate")
+    axes.plot(named["chance"], places, "|", color="grey", label="chance")
+    axes.set_yticks(places, _short(named["voter"]), fontsize=7)
+    axes.set(xlabel="accuracy, with its 95% interval", xlim=(0, 1))
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    yield "each voter" if len(named) == len(report) else f"the {len(named)} with most votes", figure
+    figure, axes = _axes()
+    axes.scatter(report["votes"], report["accuracy"], s=12, alpha=0.6)
+    axes.set(xscale="log", xlim=(0.8, 2 * report["votes"].max()), xlabel="votes")
+    axes.set(ylim=(0, 1), ylabel="estimated accuracy")
+    axes.xaxis.set(major_formatter="{x:,.0f}", minor_formatter="")
+    axes.grid(alpha=0.25)
+    yield counted(len(report), "voter"), figure
+
+
+def _short(names: Iterable[Any]) -> list[str]:
+    return ["".join(filter(str.isprintable, str(name)))[:24] for name in names]

@@ -27,7 +27,7 @@ def check_component(component: Any, kind: str | None = None, *, examples: int = 
     ----------
     component : str or object
         A registered name, a spec, or an instance.
-    kind : {"metric", "disambiguator", "predictor", "solver"}, optional
+    kind : {"metric", "disambiguator", "predictor", "solver", "aggregator"}, optional
         Needed only if the name, or the instance's methods, fit more than one kind.
     examples : int
         Generated inputs for each rule. They are the same on every run.
@@ -126,6 +126,13 @@ def _explained(error: Exception) -> str:
 def _cases(draw: st.DrawFn, kind: str) -> rules.Case:
     if kind == "solver":
         return rules.SolverCase(*draw(strategies.solver_problems()))
+    if kind == "aggregator":
+        votes = draw(strategies.votes())
+        proba = 0.9 * draw(strategies.confidences(*votes.shape)) + 0.1 / votes.shape[1]
+        cast, proba = votes.ballots, proba if draw(st.booleans()) else None
+        return rules.AggregatorCase(
+            cast.counts.toarray(), cast.voter, cast.answer, cast.n_voters, proba
+        )
     X, confidence = draw(strategies.problems())
     queries = draw(strategies.features(draw(st.integers(1, 4)), X.shape[1]))
     queries *= (np.abs(X).max() or 1) / (np.abs(queries).max() or 1)

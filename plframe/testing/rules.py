@@ -1,4 +1,4 @@
-"""The rules of the four protocols. Each takes an unfitted component and one generated case."""
+"""The rules of the protocols. Each takes an unfitted component and one generated case."""
 
 import copy
 import json
@@ -9,9 +9,11 @@ from typing import Any
 
 import joblib
 import numpy as np
+from scipy import sparse
 from scipy.optimize import nnls
 
-from plframe.arrays import FloatArray
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.data import Ballots
 from plframe.errors import ComponentError
 from plframe.persistence.archive import Writer
 from plframe.persistence.models import pack_state, unpack_values
@@ -97,6 +99,23 @@ class SolverCase(Case):
 
     def answer(self, component: Any) -> FloatArray:
         return contracts.checked_weights(component.solve(self.gram, self.rhs), self.rhs.shape)
+
+
+@dataclass
+class AggregatorCase(Case):
+    counts: FloatArray
+    voter: IntArray
+    answers: BoolArray
+    n_voters: int
+    proba: FloatArray | None
+
+    def answer(self, component: Any) -> FloatArray:
+        counts = sparse.csr_array(self.counts)
+        output = component.aggregate(
+            Ballots(counts, self.voter, self.answers, self.n_voters), self.proba
+        )
+        self.counts = counts.toarray()  # so that a change to them shows
+        return contracts.checked_probabilities(output, (len(self.counts), self.answers.shape[1]))
 
 
 def _require_same(first: FloatArray, second: FloatArray, rule: str, advice: str) -> None:
@@ -200,6 +219,31 @@ def optimality(component: Any, case: Any) -> None:
             )
 
 
+def symmetry(component: Any, case: Any) -> None:
+    """Nothing may hang on the order of the items, the voters or the classes."""
+    proba = None if case.proba is None else case.proba[::-1, ::-1]
+    voter, answers = case.n_voters - 1 - case.voter, case.answers[:, ::-1]
+    turned = AggregatorCase(case.counts[::-1], voter, answers, case.n_voters, proba)
+    found, expected = turned.run(fresh(component))[::-1, ::-1], case.run(fresh(component))
+    if not np.allclose(found, expected, rtol=0, atol=1e-3):
+        raise BrokenRule(
+            "symmetric", "renumbering the items, voters and classes must only reorder the result"
+        )
+
+
+def agreement(component: Any, case: Any) -> None:
+    """Tried on three voters who agree on twelve items of each class."""
+    q = case.answers.shape[1]
+    truth, voter = np.tile(np.eye(q), (12, 1)), np.repeat(np.arange(3), q)
+    agreed = AggregatorCase(
+        np.tile(truth, 3), voter, np.tile(np.eye(q, dtype=bool), (3, 1)), 3, None
+    )
+    if (agreed.run(fresh(component)).argmax(axis=1) != truth.argmax(axis=1)).any():
+        raise BrokenRule(
+            "follows agreement", "where three voters always agree, their class must lead"
+        )
+
+
 RULES: dict[str, Callable[[Any, Case], None]] = {
     "output contract, inputs unchanged": output_contract,
     "repeatable under a seed": repeatability,
@@ -210,4 +254,5 @@ RULES_BY_KIND: dict[str, dict[str, Callable[[Any, Case], None]]] = {
     "metric": {"row by row": independence},
     "predictor": {"row by row": independence},
     "solver": {"optimality": optimality},
+    "aggregator": {"symmetry": symmetry, "agreement": agreement},
 }

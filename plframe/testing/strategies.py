@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from hypothesis import strategies as st
 
 from plframe.arrays import FloatArray
-from plframe.data import CandidateSets
+from plframe.data import CandidateSets, Votes
 from plframe.space import Space
 
-__all__ = ["candidate_sets", "confidences", "features", "problems", "solver_problems"]
+__all__ = ["candidate_sets", "confidences", "features", "problems", "solver_problems", "votes"]
 
 
 def _duplicate_rows(X: FloatArray) -> None:
@@ -89,3 +90,24 @@ def solver_problems(draw: st.DrawFn) -> Any:
     rows = slice(draw(st.integers(1, 8)))
     neighbours = space.neighbors(draw(st.integers(1, 12))).indices
     return space.problems(space.embed(space.points[rows]), neighbours[rows])
+
+
+@st.composite
+def votes(draw: st.DrawFn) -> Any:
+    """`Votes` of 1 to 6 voters on 1 to 30 items, in 2 to 6 classes.
+
+    They include items and voters with no vote, votes for a set, voters who only ever say one
+    thing, and a class that no vote names.
+    """
+    n, m, q = draw(st.integers(1, 30)), draw(st.integers(1, 6)), draw(st.integers(2, 6))
+    rng = np.random.default_rng(draw(_SEEDS))
+    used = q - draw(st.booleans())
+    said = rng.integers(used, size=(1 if draw(st.booleans()) else n, m)) * np.ones((n, 1), int)
+    extra = rng.random((n, m, used)) < draw(st.sampled_from([0.0, 0.0, 0.4]))
+    cast = rng.random((n, m)) < draw(st.sampled_from([1.0, 0.6, 0.2]))
+    cast[0, 0] = True
+    labels = [
+        {int(said[i, j]), *np.flatnonzero(extra[i, j]).tolist()} for i, j in np.argwhere(cast)
+    ]
+    table = pd.Series(labels, pd.MultiIndex.from_arrays(np.nonzero(cast))).unstack()
+    return Votes.from_wide(table.reindex(index=range(n), columns=range(m)), classes=range(q))

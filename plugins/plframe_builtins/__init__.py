@@ -34,6 +34,12 @@ _COMPONENTS = {
         ("nnls", "nnls:NNLS", "Lawson and Hanson's active set"),
         ("qp", "qp:InteriorPoint", "Primal-dual interior point"),
     ],
+    "aggregator": [
+        ("shares", "shares:Shares", "Each class's share of the votes"),
+        ("accuracy", "accuracy:Accuracy", "One accuracy a voter: for few votes, and for sets"),
+        ("confusion", "confusion:Confusion", "A confusion matrix a voter (Dawid & Skene, 1979)"),
+        ("blend", "blend:Blend", "Those two and a model of rules, mixed to suit the votes"),
+    ],
 }
 
 

@@ -65,7 +65,7 @@ class KernelRidge:
             product: FloatArray = features.T @ features
             return product
 
-        normal = np.diag(np.full(m, max(ridge, 1e-8 * n)))
+        normal = np.diag(np.full(m, max(ridge, 1e-8 * n), dtype=np.float64))
         for product in parallel_map(embed, self._blocks, "Kernel features"):
             normal += product
         # Rotate Φ so that the fit is simply ΦΦᵀ·targets.

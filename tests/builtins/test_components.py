@@ -11,16 +11,16 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from helpers import blobs, builtin, quick
 from plframe import CandidateSets, InputError, Notice, PartialLabelClassifier, Space
-from plframe.registry import KINDS
+from plframe.registry import STAGES
 from plframe.registry.specs import build
 from plframe.testing import check_component, strategies
 from plframe_builtins._ridge import KernelRidge, gaussian
 from plframe_builtins.predictors.scikit import ScikitLearn
 
-COMPONENTS = [(kind, name) for kind in KINDS for name in builtin(kind)]
+COMPONENTS = [(kind, name) for kind in STAGES for name in builtin(kind)]
 COMPOSITIONS = [
-    {kind: quick(kind, name) for kind, name in zip(KINDS, names, strict=True)}
-    for names in product(*map(builtin, KINDS))
+    {kind: quick(kind, name) for kind, name in zip(STAGES, names, strict=True)}
+    for names in product(*map(builtin, STAGES))
 ]
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -157,7 +157,7 @@ def test_the_kernels_shortcut_is_leave_one_out(landmarks):
 @pytest.mark.parametrize(
     ("stages", "rows", "notice"),
     [
-        ({"predictor": "kernel"}, 2600, "Nyström"),
+        ({"predictor": "kernel:regularization=1"}, 2600, "Nyström"),
         ({"metric": "spfml:max_iter=3"}, 10_000, "batches"),
     ],
 )

@@ -35,7 +35,7 @@ def follow(page, run_command):
     assert steps >= 3
 
 
-@pytest.mark.parametrize("page", ["walkthrough.md", "python.md", "experiments.md"])
+@pytest.mark.parametrize("page", ["walkthrough.md", "votes.md", "python.md", "experiments.md"])
 def test_examples(page):
     follow(page, lambda words: cli(*words[1:]).output)
 
@@ -63,15 +63,26 @@ def test_the_readmes_first_command():
     assert tests in (ROOT / ".ci/run").read_text()
 
 
+def test_the_readmes_votes():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    command = re.search(r"^plframe (disambiguate docs/votes.csv.*)", readme, re.MULTILINE)[1]
+    printed = cli(*shlex.split(command.replace("docs/", f"{ROOT}/docs/"))).output
+    shown = re.search(r"```text\n(.*?)```", readme, re.DOTALL)[1]
+    assert [line for line in shown.splitlines() if line not in printed] == []
+
+
 def test_every_public_name_and_component_is_documented():
     import plframe.datasets
     import plframe.evaluation
     import plframe.io
+    import plframe.labelling
     import plframe.testing
 
     reference = (ROOT / "docs/api.md").read_text("utf-8").split()
-    for module in (plframe, plframe.datasets, plframe.evaluation, plframe.io, plframe.testing):
+    for module in (plframe, plframe.datasets, plframe.io, plframe.labelling, plframe.testing):
         assert {f"{module.__name__}.{name}" for name in module.__all__} <= set(reference)
+    for name in plframe.evaluation.__all__:  # Three of them are at home in `labelling`.
+        assert {f"plframe.evaluation.{name}", f"plframe.labelling.{name}"} & set(reference)
     pages = "".join(
         (ROOT / "docs" / page).read_text("utf-8") for page in ("components.md", "auto.md")
     )

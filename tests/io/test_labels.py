@@ -191,13 +191,3 @@ def test_a_word_for_no_answer_in_the_true_labels():
 def test_the_taxonomy_is_kept():
     data = cells("bird", "wren", taxonomy=write("tree", "bird,wren|tit\n"))
     assert data.taxonomy.expand("Bird") == ["wren", "tit"]
-
-
-def test_who_cast_each_vote_is_kept():
-    text = "pic,worker,x,label\np,ann,1,a\nq,ann,2,b\nq,bo,2,a|b\n"
-    ballots = read_data(write("t.csv", text), item="pic").y[1:].ballots
-    cast = [
-        (ballots.voters[ballots.voter[b]], ballots.answer[b].tolist())
-        for b in ballots.counts.indices
-    ]
-    assert cast == [("ann", [False, True]), ("bo", [True, True])]

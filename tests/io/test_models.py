@@ -18,13 +18,13 @@ from helpers import ROOT, blobs, builtin, quick, write
 from plframe import ComponentError, InputError, PartialLabelClassifier
 from plframe.evaluation import disambiguate
 from plframe.io import load_model, read_data, read_features, save_model
-from plframe.registry import KINDS
+from plframe.registry import KINDS, STAGES
 from plframe.registry.kinds import Kind
 from plframe.space.exact import ExactSearch
 
 X, SETS, _ = blobs(40)
 FIXTURES = ROOT / "tests/fixtures/models-v1"
-COMPONENTS = [(kind, name) for kind in KINDS for name in builtin(kind)]
+COMPONENTS = [(kind, name) for kind in STAGES for name in builtin(kind)]
 SAMPLE = FIXTURES / "metric-lda.plf"
 
 

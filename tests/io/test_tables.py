@@ -224,3 +224,12 @@ def test_notes_and_warnings_are_values():
     found = {finding.kind: finding.fields for finding in data.findings}
     assert found["delimiter"] == {"name": "semicolon"} and "decimal-commas" in found
     assert data.notes == list(map(str, data.findings))
+
+
+@pytest.mark.parametrize(
+    "note",
+    ["small, shy, brown\nat dawn, twice, alone", "a,b,c,d\ne,f,g,h", "one, two\nthree, four"],
+)
+def test_a_cell_of_several_lines_with_commas_in_each(note):
+    data = read_data(write("t.csv", f'x,note,label\n1.5,"{note}",a\n2.5,ok,b\n'), features="x")
+    assert list(data.y) == [{"a"}, {"b"}]

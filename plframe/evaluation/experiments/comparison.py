@@ -54,7 +54,8 @@ class Comparison:
         """One entry for each data set, candidate setting, system and grid point.
 
         Each has `accuracy`, `covering_rate`, `disambiguation_accuracy` and `fit_seconds` as
-        `{"mean", "std"}` or None, the baseline's `test` against it, its `folds` and its `errors`.
+        `{"mean", "std"}` or None, the `rows_scored` for the first three,
+        the baseline's `test` against it, its `folds` and its `errors`.
         """
         return [self._entry(series) for series in self.series]
 
@@ -69,6 +70,7 @@ class Comparison:
             "parameters": series.point,
             **{name: mean_and_std(series.values(name)) for name in (*SCORES, "fit_seconds")},
             "calibration_error": error,
+            "rows_scored": series.rows_scored,
             "test": series.test,
             "errors": series.errors,
             "folds": [{key: r[key] for key in kept if key in r} for r in series.results],

@@ -10,6 +10,7 @@ import numpy as np
 from plframe.evaluation.experiments.definition import Experiment
 from plframe.evaluation.experiments.series import Series
 from plframe.evaluation.experiments.tables import result_grids
+from plframe.labelling.report import voter_sections
 from plframe.reports import Grid, Section, plots, render_page
 
 Figures: TypeAlias = Iterator[tuple[str, Any]]
@@ -27,6 +28,7 @@ def report_page(experiment: Experiment, series: list[Series], versions: dict[str
     systems = [["system", "flags"], *([s.name, s.model.flags()] for s in experiment.systems)]
     notes = dict.fromkeys(text for problem in experiment.problems for text in problem.data.notes)
     used = ", ".join(f"{name} {version}" for name, version in versions.items())
+    distinct = {problem.name: problem.data for problem in experiment.problems}
     sections = [
         Section("", result_grids(experiment, series), (), [f"{protocol}, seed {experiment.seed}."]),
         Section("Accuracy against ambiguity", figures=_against_ambiguity(series)),
@@ -35,6 +37,7 @@ def report_page(experiment: Experiment, series: list[Series], versions: dict[str
         Section("The data before and after the metric", figures=_each(mapped, _projection)),
         Section("Confusion", figures=_each(series, _confusion)),
         Section("Reliability", figures=_each(series, _reliability)),
+        *(section for data in distinct.values() for section in voter_sections(data)),
         Section("Method", [Grid("", systems)], paragraphs=[*notes, used]),
     ]
     return render_page(experiment.title, sections)
@@ -64,7 +67,9 @@ def _line_charts(points: list[tuple[str, Any, Any, Series]], x_label: str) -> Fi
     """Each point has its chart's title, its line's name, its x, and its results."""
     charts: dict[tuple[str, str], Any] = defaultdict(lambda: defaultdict(list))
     for title, name, x, each in points:
-        charts[title, each.score][str(name)].append((x, each.values(each.score) or [np.nan]))
+        charts[title, each.score][str(name)].append(
+            (x, [v for v in each.values(each.score) if v is not None] or [np.nan])
+        )
     for (title, score), named in charts.items():
         if max(map(len, named.values())) > 1:
             yield title, plots.lines(named, x_label, score.replace("_", " "))

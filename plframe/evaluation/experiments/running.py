@@ -9,14 +9,14 @@ from typing import Any
 
 import joblib
 
-from plframe.data import Dataset, is_frame
+from plframe.data import Dataset, Votes, is_frame
 from plframe.errors import PlframeError, note, warn
 from plframe.evaluation.experiments.cache import CellCache
 from plframe.evaluation.experiments.comparison import Comparison
 from plframe.evaluation.experiments.definition import Experiment, Problem, read_experiment
 from plframe.evaluation.experiments.trials import Fold, System, make_folds, run_trial
 from plframe.evaluation.tuning import at_point, grid_points
-from plframe.model import StageCache, as_model, check_cells
+from plframe.model import StageCache, Training, as_model, check_cells
 from plframe.runtime import progress
 from plframe.runtime.executors import Job, run_jobs
 
@@ -103,6 +103,7 @@ def run_experiment(
     results: dict[str, dict[str, Any] | None] = {}
     planned, jobs = [], []
     for problem in experiment.problems:
+        Training.checked(problem.data.X, problem.data.y)
         check_cells(problem.data.X, any(system.model.impute for system in experiment.systems))
         fingerprint = _fingerprint(problem.data) if cache else str(id(problem))
         for fold in make_folds(problem.data, experiment.folds, experiment.repeats, seed):
@@ -178,5 +179,7 @@ def _fingerprint(data: Dataset) -> str:
     )
     sets = data.candidates
     labels = None if sets is None else (sets.mask, plain(sets.classes), sets.votes)
+    if isinstance(sets, Votes):
+        columns = columns, vars(sets.ballots), sets.allowed
     test = data.test and _fingerprint(data.test)
     return str(joblib.hash((columns, labels, plain(data.truth), plain(data.groups), test)))

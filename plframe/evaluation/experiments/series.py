@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from plframe.evaluation.experiments.definition import Problem
+from plframe.evaluation.experiments.trials import SCORES, is_labelled
 from plframe.evaluation.statistics import outcome, paired_p_value
 
 
@@ -34,6 +36,15 @@ class Series:
         known = all(result.get("accuracy", 0) is not None for result in self.results)
         return "accuracy" if known else "covering_rate"
 
+    @property
+    def rows_scored(self) -> dict[str, int]:
+        """How many different rows each score rests on."""
+        train = self.problem.data
+        test = train.test or train
+        known = [0 if d.truth is None else int(pd.notna(d.truth).sum()) for d in (test, train)]
+        covered = int(is_labelled(test.y).sum()) if test.candidates else known[0]
+        return dict(zip(SCORES, (known[0], covered, known[1]), strict=True))
+
     def values(self, name: str) -> list[Any]:
         """A mean over the folds that happened to work would mislead: one failure voids all."""
         return [] if self.errors else [result[name] for result in self.results]
@@ -50,7 +61,8 @@ class Series:
     def against(self, baseline: "Series") -> dict[str, Any] | None:
         if self is baseline or self.errors or baseline.errors or len(self.results) < 2:
             return None
-        first, second = baseline.values(self.score), self.values(self.score)
+        pairs = zip(baseline.values(self.score), self.values(self.score), strict=True)
+        first, second = np.array([p for p in pairs if None not in p]).reshape(-1, 2).T.tolist()
         overlap = sum(self.values("n_test")) / sum(self.values("n_train"))
         plain, corrected = paired_p_value(first, second), paired_p_value(first, second, overlap)
         return {

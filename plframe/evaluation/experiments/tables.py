@@ -35,14 +35,15 @@ def result_grids(experiment: Experiment, results: list[Series]) -> list[Grid]:
     for name in ("accuracy", "covering_rate"):
         if chosen := [series for series in results if _score_of(results, series) == name]:
             caption = f"{name.replace('_', ' ').capitalize()}, mean ± std over folds.{legend}"
-            found.append(Grid(caption, _pivot(chosen, score)))
+            rows = {str(series.problem): f"{series.rows_scored[name]:,}" for series in chosen}
+            found.append(Grid(caption, _pivot(chosen, score, rows)))
     if plain:
         counts = [[n, *("/".join(map(str, c[n])) for c in (plain, corrected))] for n in plain]
         header = ["against", "paired t-test", "corrected resampled"]
         found.append(Grid(f"Win/tie/loss of {baseline}.", [header, *counts]))
     tuned = {system.name for system in experiment.systems if system.tune}
-    if rows := [[str(s.problem), s.label, _usual(s)] for s in results if s.system in tuned]:
-        found.append(Grid("What tuning chose most often.", [["data", "system", "values"], *rows]))
+    if usual := [[str(s.problem), s.label, _usual(s)] for s in results if s.system in tuned]:
+        found.append(Grid("What tuning chose most often.", [["data", "system", "values"], *usual]))
     found.append(Grid("Mean seconds for one fit.", _pivot(results, seconds)))
     failures = [
         [str(s.problem), s.label, f"{len(s.errors)} of {len(s.results)}", s.errors[0]]
@@ -67,9 +68,12 @@ def _score_of(results: list[Series], series: Series) -> str:
     return max(other.score for other in results if other.problem is series.problem)
 
 
-def _pivot(chosen: list[Series], text: Callable[[Series], str]) -> list[list[str]]:
+def _pivot(
+    chosen: list[Series], text: Callable[[Series], str], scored: dict[str, str] | None = None
+) -> list[list[str]]:
     """Problems down and systems across, or the other way if that is much narrower."""
     cells = {(str(series.problem), series.label): text(series) for series in chosen}
+    cells |= {(problem, "rows scored"): count for problem, count in (scored or {}).items()}
     down, across = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
     rows = [["data", *across], *([a, *(cells[a, b] for b in across)] for a in down)]
     if len(across) > max(len(down), 6):
@@ -87,5 +91,6 @@ def long_frame(summary: list[dict[str, Any]]) -> Any:
         for key in ("baseline", "p_value", "outcome", "corrected_p_value", "corrected_outcome"):
             row[key] = (entry["test"] or {}).get(key)
         errors = entry["errors"]
-        rows.append(row | {"failed_folds": len(errors), "error": errors[0] if errors else None})
+        row |= {"failed_folds": len(errors), "error": errors[0] if errors else None}
+        rows.append(row | {f"{name}_rows": n for name, n in entry["rows_scored"].items()})
     return pd.DataFrame(rows)

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
-from plframe.arrays import FloatArray, IntArray
-from plframe.data import Dataset, class_indices, take_rows
+from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
+from plframe.data import CandidateSets, Dataset, Votes, class_indices, take_rows
 from plframe.errors import InputError, Notice, listing, warn
 from plframe.evaluation.tuning import at_point, tune
 from plframe.model import ShuffledKFold, Training
@@ -93,7 +93,7 @@ def run_trial(
     result = {
         "accuracy": accuracy,
         # Test rows with a true label and no candidates have that label as their only candidate.
-        "covering_rate": float(test.y.contains(predicted).mean()) if test.candidates else accuracy,
+        "covering_rate": _covering(test.y, predicted) if test.candidates else accuracy,
         "disambiguation_accuracy": _agreement(model.transduction_, train.truth),
         "fit_seconds": seconds,
         "n_train": len(train.y),
@@ -125,6 +125,16 @@ def _fit(system: System, point: Mapping[str, Any], known: Training, seed: int) -
         model = at_point(model, chosen)
     choice = known.fit(model).choice()
     return model, choice.fields["flags"] if choice else chosen
+
+
+def is_labelled(sets: CandidateSets) -> BoolArray:
+    """An item with no vote would cover any prediction, so it is not scored."""
+    return sets.voted if isinstance(sets, Votes) else np.ones(len(sets), dtype=bool)
+
+
+def _covering(sets: CandidateSets, predicted: LabelArray) -> float | None:
+    covered = sets.contains(predicted)[is_labelled(sets)]
+    return float(covered.mean()) if len(covered) else None
 
 
 def _agreement(labels: Any, truth: Any) -> float | None:

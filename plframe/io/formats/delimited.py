@@ -53,10 +53,10 @@ def records(source: str, lines: Iterable[str], delimiter: str) -> Iterator[Recor
     # Ids keep their spaces, so `a, "b, c"` is read by a second look at the cells that need it.
     raw: list[str] = []
     reader = csv.reader(_copied(watched(), raw), delimiter=delimiter)
-    start = 1
+    start, spaced_quote = 1, f'{delimiter} "'
     try:
         for cells in reader:
-            if delimiter == " " or any(f'{delimiter} "' in line for line in raw):
+            if delimiter == " " or spaced_quote in "".join(raw):
                 cells = _skipping_spaces(raw, delimiter, cells)
             if exhausted or (len(raw) > 1 and _swallows_rows(raw, len(cells), delimiter)):
                 raise InputError(f"{source}, line {start} opens a quote that it does not close.")
@@ -87,7 +87,10 @@ def _skipping_spaces(raw: list[str], delimiter: str, cells: list[str]) -> list[s
 def _swallows_rows(lines: list[str], width: int, delimiter: str) -> bool:
     """Whether a record of several lines is really whole rows, between two stray quotes."""
     counts = [line.count(delimiter) for line in lines if line.strip()]
-    return width > 1 and len(counts) > 1 and min(counts) >= width - 1
+    # In prose a space follows the commas. Between cells it follows all of them, or none.
+    spaced = sum(line.count(delimiter + " ") for line in lines)
+    alike = set(counts) == {width - 1} and spaced in (0, sum(counts))
+    return width > 1 and len(counts) > 1 and alike
 
 
 def _find_delimiter(head: list[str], hints: list[str]) -> str | None:

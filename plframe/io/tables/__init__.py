@@ -3,7 +3,7 @@
 from plframe.io.tables.features import choose_features, expand_vectors, one_row_an_item
 from plframe.io.tables.header import SAMPLE, assemble_table, find_header
 from plframe.io.tables.numbers import read_column, settle
-from plframe.io.tables.roles import Roles, expect_features, guess_labels, item_numbers, stated_roles
+from plframe.io.tables.roles import Roles, expect_features, guess_labels, number_rows, stated_roles
 from plframe.io.tables.table import (
     LABELLED_NAMES,
     TEXT,
@@ -32,8 +32,8 @@ __all__ = [
     "from_rows",
     "guess_labels",
     "is_blank",
-    "item_numbers",
     "name_key",
+    "number_rows",
     "one_row_an_item",
     "read_column",
     "settle",

@@ -1,11 +1,15 @@
 """Which of a table's columns are labels and ids. The rest may be features."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
+from plframe.arrays import IntArray
 from plframe.data import Role, Schema
+from plframe.data.ids import number_ids
+from plframe.data.votes import ITEM_NAMES, VOTER_NAMES
 from plframe.errors import InputError, listing, warn
 from plframe.io.tables.table import (
     CANDIDATE_NAMES,
@@ -22,7 +26,11 @@ _ID_NAME = re.compile(
     rf"(?i:(.*[\s_.-])?(id|uuid|guid)|id[\s_.-].*|index|idx|row|row[\s_]?(no|number|names?)|#"
     rf"|file[\s_]?(name)?|{UNNAMED} \d+)|.*[a-z]I[dD]"
 )
-_VOTER_NAMES = ("annotator", "worker", "rater", "labeler", "labeller", "user", "judge", "coder")
+# These are never features. In long format, the rest of `VOTER_NAMES` can name the voter too.
+_PEOPLE = ("annotator", "worker", "rater", "labeler", "labeller", "user", "judge", "coder")
+_OF_VOTE = (*_PEOPLE, *(name + "id" for name in _PEOPLE), "leadtime")
+_VOTER_NAMES = tuple(n + end for n in {*VOTER_NAMES, *_PEOPLE} for end in ("", "id", "name"))
+_ITEM_NAMES = (*ITEM_NAMES, *(name + "id" for name in ITEM_NAMES))
 
 
 @dataclass
@@ -38,6 +46,12 @@ class Roles:
     """Each column that has a role so far."""
     expected: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The columns that a model needs, each with its name and role in the model's schema."""
+    elsewhere: dict[str, Role] = field(default_factory=dict)
+    """The roles in the file of labels, if this is the table that it was joined to."""
+
+    def free(self, table: Table, names: tuple[str, ...]) -> list[str]:
+        """The columns with one of these names and no role yet."""
+        return [c for c in table.columns if c not in self.of and name_key(c) in names]
 
     def claim(self, column: str, role: Role) -> str:
         if self.of.setdefault(column, role) != role:
@@ -49,6 +63,24 @@ def named_like_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
 
 
+def with_item(table: Table, options: ReadOptions) -> ReadOptions:
+    """Find the item column of a file that can only be votes: one with no other use."""
+    keys = {name_key(column): column for column in table.columns}
+    found = [keys[key] for key in _ITEM_NAMES if key in keys]
+    only_votes = keys.keys() <= {*_ITEM_NAMES, *_VOTER_NAMES, *LABELLED_NAMES, *TRUTH_NAMES}
+    plainly = only_votes and keys.keys() & _VOTER_NAMES and not (options.id or options.embeddings)
+    by_id = options.id and not options.voter and table.lookup(options.id)
+    if options.item or by_id or not (plainly or options.join or options.voter):
+        return options
+    if len(found) != 1:
+        raise InputError(
+            f"{table.source}: which column names the item? Name it with --item. "
+            f"The columns are {listing(table.columns, 30)}."
+        )
+    table.note("item", "Rows with the same {column!r} are votes on one item.", column=found[0])
+    return replace(options, item=found[0])
+
+
 def stated_roles(table: Table, options: ReadOptions) -> Roles:
     """The roles that the user gave."""
     roles = Roles()
@@ -56,6 +88,8 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
         raise InputError("In long format the --item column is the id. Leave out --id.")
     if name := options.item or options.id:
         roles.id = roles.claim(table.find(name), Role.ID)
+    if options.voter:
+        roles.voter = roles.claim(table.find(options.voter), Role.VOTER)
     if options.candidates:
         roles.label_cells = [roles.claim(table.find(options.candidates), Role.CANDIDATES)]
     if options.truth:
@@ -81,8 +115,7 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
 def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: bool) -> None:
     """Give the label roles that the user left open to columns with the usual names."""
 
-    def free(names: tuple[str, ...]) -> list[str]:
-        return [c for c in table.columns if c not in roles.of and name_key(c) in names]
+    free = partial(roles.free, table)
 
     def labels() -> list[str]:
         """Beside a `label`, or full of decimals, a `y` is a coordinate."""
@@ -108,6 +141,35 @@ def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: b
             flags = "--truth" if truth_only else "--candidates, --indicators or --annotators"
             column = only(found, "true labels" if truth_only else "candidate labels", flags)
             roles.label_cells = [roles.claim(column, Role.CANDIDATES)]
+    if options.item and not (roles.voter or options.annotators or options.votes):
+        roles.voter = _voter(table, free(_VOTER_NAMES), table.find(options.item))
+    if roles.voter:
+        roles.claim(roles.voter, Role.VOTER)
+    leave_out_labels(table, roles)
+
+
+def _voter(table: Table, found: list[str], item: str) -> str | None:
+    def describes_item(column: str) -> bool:
+        """A `user` may be the author of a text, and the same in all of its rows."""
+        items, who = table.codes(item)[0], table.codes(column)[0]
+        first = np.unique(items, return_index=True)[1]
+        return len(first) < len(items) and bool((who == who[first][items]).all())
+
+    found = [c for c in found if name_key(c).startswith(VOTER_NAMES) or not describes_item(c)]
+    # As `worker_id` beside `worker_name` do, several may well agree.
+    if any((table.codes(found[0])[0] != table.codes(other)[0]).any() for other in found[1:]):
+        wording = "{columns:*} could each be the voter. Taking the first; --voter names another."
+        warn("which-voter", wording, columns=found)
+    if found:
+        table.note("voter", "The voters are in the column {column!r}.", column=found[0])
+    else:
+        table.note("no-voter", "No column names the voter, so all count alike. --voter names one.")
+    return found[0] if found else None
+
+
+def leave_out_labels(table: Table, roles: Roles) -> None:
+    """Keep what is named like a label or a voter from becoming a feature."""
+    free = partial(roles.free, table)
     has_x = any(name_key(column) == "x" for column in table.columns)
     for column in free(LABELLED_NAMES + TRUTH_NAMES):
         if name_key(column) != "y" or not (has_x or _has_decimals(table, column)):
@@ -117,9 +179,7 @@ def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: b
                 "Name it in --truth to score against it, or in --features to use it."
             )
             warn("spare-label", wording, column=column)
-    voters = free((*_VOTER_NAMES, *(name + "id" for name in _VOTER_NAMES)))
-    roles.voter = voters[0] if voters and options.item else None
-    for column in voters + free(("leadtime",)):
+    for column in free(_OF_VOTE):
         roles.claim(column, Role.OF_VOTE)
         wording = "The column {column!r} describes the vote, so it is not a feature."
         table.note("of-vote", wording, column=column)
@@ -151,13 +211,19 @@ def _has_decimals(table: Table, column: str) -> bool:
     return sum(bool(re.fullmatch(r"\s*-?\d+\.\d*[1-9]\d*", c)) for c in cells) > len(cells) / 2
 
 
-def item_numbers(table: Table, column: str | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's item, numbered by first appearance, and each item's first row."""
+def number_rows(
+    table: Table, column: str | None, what: str, options: ReadOptions
+) -> tuple[IntArray, IntArray]:
+    """Each row's item or voter, numbered by first appearance, and the first row of each."""
     if column is None:
         return np.arange(len(table)), np.arange(len(table))
-    numbers: dict[str, int] = {}
-    cells = [cell.strip() for cell in table.text(column)]
-    if "" in cells:
-        raise InputError(f"{table.where(cells.index(''), column)} is empty: which item is it?")
-    items = np.array([numbers.setdefault(cell, len(numbers)) for cell in cells])
-    return items, np.unique(items, return_index=True)[1]
+    codes, cells = table.codes(column)
+    for place in (place for place, cell in enumerate(cells) if not cell.strip()):
+        if what == "item":
+            raise InputError(
+                f"{table.where(np.argmax(codes == place), column)} is empty: which item is it?"
+            )
+        wording = "{place} is empty. Votes with no voter count as one unnamed voter's."
+        warn("blank-voter", wording, place=table.where(np.argmax(codes == place), column))
+    numbers = number_ids(codes, cells, what, options.case_sensitive)[0]
+    return numbers, np.unique(numbers, return_index=True)[1]

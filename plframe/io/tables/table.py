@@ -13,7 +13,7 @@ import numpy as np
 
 from plframe.arrays import IntArray, LabelArray
 from plframe.errors import Finding, InputError, counted, listing, unknown
-from plframe.runtime import limits, progress
+from plframe.runtime import limits, progress, row_blocks
 
 TEXT = np.dtypes.StringDType()
 Record: TypeAlias = tuple[int, list[str]]
@@ -64,6 +64,15 @@ class Table:
         values = self.columns[name]
         cells: list[Any] = values.tolist()
         return cells if values.dtype == TEXT else [number_text(cell) for cell in cells]
+
+    def codes(self, name: str) -> tuple[IntArray, list[str]]:
+        """A column's distinct cells as they first appear, and each row's place among them."""
+        codes = np.empty(len(self), dtype=np.int32)
+        found: dict[str, int] = {}
+        for block in row_blocks(len(self), 2**16):
+            cells = replace(self, columns={name: self.columns[name][block]}).text(name)
+            codes[block] = [found.setdefault(cell, len(found)) for cell in cells]
+        return codes, list(found)
 
     def take(self, rows: IntArray) -> Self:
         columns = {name: values[rows] for name, values in self.columns.items()}
@@ -126,7 +135,7 @@ def from_rows(
     limits.check_features(width, source)
     named = max((i + 1 for i, name in enumerate(header) if name.strip()), default=0)
     parts, lines, size = [], [], 0
-    chunks = iter(lambda: list(islice(records, max(2**18 // max(width, 1), 1))), [])
+    chunks = iter(lambda: list(islice(records, max(2**14 // max(width, 1), 16))), [])
     for chunk in progress(chunks, f"Reading {source}"):
         for line, cells in chunk:
             if len(cells) == width:

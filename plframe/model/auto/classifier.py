@@ -13,25 +13,30 @@ from scipy.special import softmax
 
 from plframe.arrays import FloatArray
 from plframe.data import CandidateSets, twins
-from plframe.errors import Finding, InputError, PlframeWarning, listing, warn
-from plframe.model.auto.evidence import distrust, logits, posterior
+from plframe.errors import Finding, InputError, PlframeWarning, listing, tell, warn
+from plframe.model.auto.evidence import FEW_ROWS, distrust, logits, posterior
+from plframe.model.auto.judging import judge, pooled, set_apart
 from plframe.model.auto.portfolio import resolve_members
 from plframe.model.auto.race import Race
 from plframe.model.base import Model, State
+from plframe.model.poll import Poll
 from plframe.model.scaling import check_cells
 from plframe.model.training import Training
 from plframe.model.widening import Widening
+from plframe.protocols import Aggregator
 from plframe.registry import registry
 from plframe.runtime import aligned, progress
 
 _LEAST_WEIGHT = 0.08
+_TRIAL_KEYS = ("member", "covering_rate", "score", "rows", "outcome")
 _LARGE = 20_000
+_UNTRUSTED = "The confidence cannot be trusted: {reason}. Do not read it as a probability."
 
 
 class AutoPartialLabelClassifier(Model):
     """Try a portfolio of compositions out of fold, blend the best, and calibrate the result.
 
-    Only candidate sets are used to choose. Without a time budget, the seed decides the result.
+    Only the sets or votes are used to choose. Without a time budget, the seed decides the result.
 
     Parameters
     ----------
@@ -46,6 +51,11 @@ class AutoPartialLabelClassifier(Model):
         Fill NaN with the column's training median, instead of raising an error.
     miss_rate : float
         The share of candidate sets thought to miss the truth. Above 0, a row can leave its set.
+    aggregator : str or Aggregator
+        Turns `Votes` into the prior. With any but "shares", a class with no vote keeps some
+        probability.
+    fence : bool
+        Keep each item among the classes that it has votes for, as `--miss-rate 0` does.
     n_jobs : int, optional
         Threads; by default every core. The result does not depend on it.
     random_state : int or None
@@ -60,7 +70,8 @@ class AutoPartialLabelClassifier(Model):
     members_ : dict
         The chosen members, fitted.
     trials_ : list of dict
-        For each member tried: its out-of-fold `covering_rate` and `score`, and its `outcome`.
+        For each member tried: its out-of-fold `covering_rate` and `score`, the `rows` that they
+        rest on, and its `outcome`.
     out_of_fold_proba_ : ndarray of shape (n, q)
         Calibrated probabilities of the training rows, from models that did not see them.
 
@@ -73,6 +84,8 @@ class AutoPartialLabelClassifier(Model):
     ({'pl-knn': 1.0}, (600, 3))
     """
 
+    out_of_fold_proba_: FloatArray
+    _usual_aggregator = "blend"
     _own_results = ("weights_", "calibration_", "trials_", "out_of_fold_proba_")
 
     def __init__(
@@ -83,6 +96,8 @@ class AutoPartialLabelClassifier(Model):
         search: str = "auto",
         impute: bool = False,
         miss_rate: float = 0.0,
+        aggregator: str | Aggregator = "blend",
+        fence: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -91,6 +106,8 @@ class AutoPartialLabelClassifier(Model):
         self.search = search
         self.impute = impute
         self.miss_rate = miss_rate
+        self.aggregator = aggregator
+        self.fence = fence
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -105,7 +122,9 @@ class AutoPartialLabelClassifier(Model):
 
     def set_params(self, **params: Any) -> Any:
         """Set parameters. Stages are not among them."""
-        if foreign := params.keys() - self.get_params():
+        if foreign := {
+            key for key in params if key.partition("__")[0] not in self.get_params(False)
+        }:
             raise InputError(
                 f"`auto` chooses its own stages, and has no {listing(foreign).replace('__', '.')}. "
                 "Vary that in another preset."
@@ -122,27 +141,63 @@ class AutoPartialLabelClassifier(Model):
             unit, one = ("rows", "sample") if training.groups is None else ("groups", "group")
             raise InputError(f"auto holds {unit} out to choose, which it cannot do with 1 {one}.")
         check_cells(training.X, self.impute)
-        members, candidates = resolve_members(self.members), training.y
-        for member in members.values():
-            member.set_params(impute=self.impute, random_state=seed)
-        self._choose(Race(members, training, seed, deadline), candidates)
-        held_out, widening = self.out_of_fold_proba_, None
+        if (poll := self.poll(training.y)) is None:
+            return self._learn_from_sets(training, seed, deadline)
+        return self._learn_from_votes(poll, training, seed, deadline)
+
+    def _learn_from_votes(
+        self, poll: Poll, training: Training, seed: int, deadline: float | None
+    ) -> FloatArray:
+        weights = poll.votes.voted * (
+            1.0 if training.sample_weight is None else training.sample_weight
+        )
+        if (n := np.count_nonzero(weights)) < 2 or training.take(weights > 0).n_units < 2:
+            raise InputError("auto holds items out to choose, so at least two must have a vote.")
+        training = replace(training, sample_weight=weights)
+        first = judge(poll, training, self.impute, seed)
+        labels = poll.posterior(first)
+        training = replace(training, y=poll.sets(labels))
+        # Members are scored on the votes alone, as the labels already lean towards the judge.
+        evidence = CandidateSets.from_votes(poll.likelihood, poll.votes.classes)
+        self._choose(Race(self._members(seed), training, seed, deadline, judged_by=evidence))
+        self._fit_chosen(training, seed)
+        self.out_of_fold_proba_ = pooled(poll, [first, self.out_of_fold_proba_], labels)
+        if n < FEW_ROWS:
+            reason = Finding("few-rows", "only {n:#item} have a vote, too few to calibrate", n=n)
+            warn("untrusted-confidence", _UNTRUSTED, reason=reason)
+        if apart := set_apart(poll, training, self.impute, seed):
+            tell(apart)
+        return poll.posterior(self.out_of_fold_proba_)
+
+    def _learn_from_sets(self, training: Training, seed: int, deadline: float | None) -> FloatArray:
+        self._choose(Race(self._members(seed), training, seed, deadline))
+        candidates, held_out, widening = training.y, self.out_of_fold_proba_, None
         if self.miss_rate:
             widening = Widening(candidates, held_out, self.miss_rate)
             training = replace(training, y=widening.candidates)
+        self._fit_chosen(training, seed)
+        own: Any = sum(w * self.members_[name].confidence_ for name, w in self.weights_.items())
+        confidence = posterior(training.y, held_out, own, self.calibration_["sharpness"])
+        if reason := distrust(candidates, held_out):
+            warn("untrusted-confidence", _UNTRUSTED, reason=reason)
+        return self._even_out(widening.doubted(confidence) if widening else confidence)
+
+    def _members(self, seed: int) -> dict[str, Any]:
+        members = resolve_members(self.members).items()
+        return {
+            name: each.set_params(impute=self.impute, random_state=seed) for name, each in members
+        }
+
+    def _fit_chosen(self, training: Training, seed: int) -> None:
+        members = self._members(seed)
         self.members_: dict[str, Any] = {name: members[name] for name in self.weights_}
         for member in progress(self.members_.values(), "Fitting the chosen members"):
             if self.search != "auto":
                 member.set_params(search=self.search)
             self.scaler_ = training.fit(member).scaler_
-        own: Any = sum(w * self.members_[name].confidence_ for name, w in self.weights_.items())
-        confidence = posterior(training.y, held_out, own, self.calibration_["sharpness"])
-        if reason := distrust(candidates, held_out):
-            wording = "The confidence cannot be trusted: {reason}. Do not read it as a probability."
-            warn("untrusted-confidence", wording, reason=reason)
-        return self._even_out(widening.doubted(confidence) if widening else confidence)
 
-    def _choose(self, race: Race, candidates: CandidateSets) -> None:
+    def _choose(self, race: Race) -> None:
+        candidates = race.judged_by
         race.run(dropping=not isinstance(self.members, Mapping))
         evidence, runners = race.evidence(), {runner.name: runner for runner in race.running}
         if isinstance(self.members, Mapping):
@@ -155,9 +210,9 @@ class AutoPartialLabelClassifier(Model):
             weights = evidence.blend({name: runners[name].proba for name in kept})
             # Rounded here, so that the printed weights repeat the fit exactly.
             self.weights_ = {name: max(round(weights[name], 2), 0.01) for name in kept}
-        pooled = self._pool({name: runners[name].proba for name in self.weights_})
+        joined = self._pool({name: runners[name].proba for name in self.weights_})
         self.calibration_: dict[str, Any] = {
-            "sharpness": evidence.calibration(pooled),
+            "sharpness": evidence.calibration(joined),
             "possible": candidates.mask.any(axis=0),
             "twins": twins(candidates),
         }
@@ -196,7 +251,7 @@ class AutoPartialLabelClassifier(Model):
         return [self.members_[name] for name, _ in Counter(self.weights_).most_common()]
 
     def is_described_in_full(self) -> bool:
-        return type(self) is AutoPartialLabelClassifier
+        return type(self) is AutoPartialLabelClassifier and super().is_described_in_full()
 
     def name(self) -> str:
         return "auto"
@@ -207,6 +262,8 @@ class AutoPartialLabelClassifier(Model):
             "members": {name: m.describe() for name, m in resolve_members(self.members).items()},
             "weights": dict(self.members) if isinstance(self.members, Mapping) else None,
             **{key: getattr(self, key) for key in ("search", "miss_rate", "time_budget")},
+            "aggregator": self._aggregator_spec(defaults=True),
+            **self._fenced(),
         }
 
     def _flags(self) -> dict[str, Any]:
@@ -220,9 +277,9 @@ class AutoPartialLabelClassifier(Model):
         return super().record() | ({"trials": self.trials_} if hasattr(self, "trials_") else {})
 
     def choice(self) -> Finding:
-        trials = (trial.values() for trial in self.trials_)
+        trials = ([t.get(key) for key in _TRIAL_KEYS] for t in self.trials_)
         rows = [[f"{v:.3f}" if isinstance(v, float) else v or "" for v in t] for t in trials]
-        table = aligned([["member", "covering rate", "score", "outcome"], *rows])
+        table = aligned([["member", "covering rate", "score", "rows", "outcome"], *rows])
         again = "To repeat this choice: {flags} --seed {seed}"
         wording = "auto tried these, out of fold:\n{table}\n" + again
         return Finding("choice", wording, table=table, flags=self.flags(), seed=self.random_state)

@@ -18,7 +18,7 @@ from plframe.errors import Finding
 _FLOOR = 0.02  # Members state exact zeros, and none deserves a veto.
 _PULL = 8.0  # How many rows' worth of evidence it takes to move a blend from its starting point.
 _MOST_WEIGHT = 8.0
-_FEW_ROWS = 50
+FEW_ROWS = 50
 _ABOVE_CHANCE = 3.5  # Standard errors. It is high because the best of many members is judged.
 
 
@@ -96,7 +96,7 @@ def distrust(candidates: CandidateSets, held_out: FloatArray) -> Finding | None:
     """Why these sets cannot vouch for the calibration, if they cannot."""
     telling = ~candidates.mask.all(axis=1)
     mask, proba = candidates.mask[telling], held_out[telling]
-    if len(mask) < _FEW_ROWS:
+    if len(mask) < FEW_ROWS:
         wording = "some class is ruled out in only {n:#row}, too few to calibrate"
         return Finding("few-rows", wording, n=len(mask))
     predicted = proba.argmax(axis=1)

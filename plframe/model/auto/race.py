@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from plframe.arrays import FloatArray, IntArray
-from plframe.data import take_rows
+from plframe.data import CandidateSets, take_rows
 from plframe.errors import PlframeError, PlframeWarning, warn
 from plframe.model.auto.evidence import Evidence
 from plframe.model.classifier import PartialLabelClassifier
@@ -45,12 +45,20 @@ class Runner:
 
 class Race:
     def __init__(
-        self, members: dict[str, Any], training: Training, seed: int, deadline: float | None
+        self,
+        members: dict[str, Any],
+        training: Training,
+        seed: int,
+        deadline: float | None,
+        n_folds: int | None = None,
+        judged_by: CandidateSets | None = None,
     ) -> None:
+        """Members learn from `training`, and are scored on its labels or on `judged_by`."""
+        self.judged_by = judged_by or training.y
         X, candidates, weights = training.X, training.y, training.sample_weight
         self._training, self._deadline = training, deadline
         self.runners = [Runner(name, model) for name, model in members.items()]
-        n_folds = min(5 if len(X) < _FIVE_FOLDS_BELOW else 3, training.n_units)
+        n_folds = min(n_folds or (5 if len(X) < _FIVE_FOLDS_BELOW else 3), training.n_units)
         rng = np.random.default_rng(seed)
         unlabelled = np.asarray(candidates.mask.all(axis=1))
 
@@ -70,7 +78,7 @@ class Race:
         return [runner for runner in self.runners if runner.outcome is None]
 
     def evidence(self, n_folds: int | None = None) -> Evidence:
-        return Evidence(self._training.y, self._scored(n_folds))
+        return Evidence(self.judged_by, self._scored(n_folds))
 
     def _scored(self, n_folds: int | None) -> IntArray:
         return np.concatenate([scored for _, scored, _ in self._folds[:n_folds]])
@@ -144,11 +152,12 @@ class Race:
         return proba
 
     def record(self, runner: Runner) -> dict[str, Any]:
-        record = {"member": runner.name, "covering_rate": None, "score": None}
+        record = {"member": runner.name, "covering_rate": None, "score": None, "rows": 0}
         if not runner.parts:
             return record
         rows, proba = self._scored(len(runner.parts)), runner.proba
         return record | {
             "covering_rate": float(self._training.y.mask[rows, proba.argmax(axis=1)].mean()),
             "score": float(self.evidence(len(runner.parts)).scores(proba).mean()),
+            "rows": len(rows),
         }

@@ -1,0 +1,251 @@
+"""Labels that remember who gave them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
+from plframe.data.ballots import Ballots, count_ballots, merge_repeats
+from plframe.data.candidates import CandidateSets
+from plframe.data.ids import locate_ids, number_ids
+from plframe.data.rows import as_pandas, take_rows
+from plframe.errors import InputError, listing, warn
+
+_COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
+VOTER_NAMES = ("annotator", "worker", "rater", "performer", "rule", "voter", "labeler", "labeller")
+ITEM_NAMES = ("item", "task")
+
+
+class Votes(CandidateSets):
+    """Who gave which label to which item. A voter is an annotator, a rule or another model.
+
+    It has one row an item, can be indexed by rows, and is accepted as `y` wherever candidate sets
+    are. As those, an item's set is the classes voted for, or every class if it has no vote.
+
+    Parameters
+    ----------
+    item, voter, label : array-like of shape (v,)
+        One entry a vote. A label is a class or a set of classes, and None or NaN abstains. A
+        voter's several votes on one item count as one, for all the classes named.
+    items : sequence, optional
+        All the items, in the order of the rows of `X`; some may have no vote. By default, those
+        of `item` as they first appear, or in order if they are the numbers 0 to n − 1.
+    classes : sequence, optional
+        The classes, in order. By default, the sorted labels.
+
+    Attributes
+    ----------
+    items : ndarray of shape (n,)
+        Each row's item.
+    voters : ndarray of shape (m,)
+        The voters. It is empty if the votes do not say who cast them.
+    ballots : Ballots
+        The votes by number, as an aggregator gets them.
+
+    Examples
+    --------
+    >>> votes = Votes(["x", "x", "y"], ["ann", "bo", "ann"], ["cat", {"cat", "dog"}, "dog"])
+    >>> votes.items.tolist(), votes.prior.tolist()
+    (['x', 'y'], [[0.75, 0.25], [0.0, 1.0]])
+    """
+
+    order_is_assumed = False
+
+    def __init__(
+        self, item: Any, voter: Any, label: Any, *, items: Any = None, classes: Any = None
+    ) -> None:
+        if not len(item) == len(voter) == len(label):
+            sizes = listing([len(item), len(voter), len(label)])
+            raise InputError(f"item, voter and label must have one length, not {sizes}.")
+        (rows, ids), (who, voters) = _numbered(item, "item"), _numbered(voter, "voter")
+        if items is None and set(ids.tolist()) == set(range(len(ids))):
+            items = np.arange(len(ids))
+        if items is not None:
+            items = np.asarray(items)
+            rows, ids = locate_ids(ids.tolist(), items.tolist(), "`items`")[rows], items
+        said, sets = _answers(label, classes)
+        cast = rows[said >= 0], who[said >= 0], said[said >= 0]
+        ballots = ballots_of(*cast, sets.mask, np.zeros(len(sets), bool), ids, voters)
+        self._hold(ballots, sets.classes, ids, voters)
+        self.order_is_assumed = items is None and not pd.Index(ids).is_monotonic_increasing
+
+    @classmethod
+    def from_long(
+        cls,
+        frame: Any,
+        item: str | None = None,
+        voter: str | None = None,
+        label: str = "label",
+        *,
+        items: Any = None,
+        classes: Any = None,
+    ) -> Votes:
+        """From a data frame with one vote a row.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            pandas', Polars' or Arrow's.
+        item, voter, label : str
+            The columns. By default, the item's is named `item` or `task`, and the voter's
+            `annotator`, `worker`, `rater`, `performer`, `rule` or the like.
+        items, classes : sequence, optional
+            As for `Votes`.
+
+        Examples
+        --------
+        >>> frame = pd.DataFrame({"task": [0, 0], "worker": ["ann", "bo"], "label": ["cat", "dog"]})
+        >>> Votes.from_long(frame, items=[0, 1]).mask.shape
+        (2, 2)
+        """
+        frame = pd.DataFrame(as_pandas(frame))
+        wanted = {"item": (item, ITEM_NAMES), "voter": (voter, VOTER_NAMES), "label": (label, ())}
+        columns = []
+        for role, (name, usual) in wanted.items():
+            found = [
+                c for c in frame if (c == name if name is not None else str(c).lower() in usual)
+            ]
+            if len(found) != 1:
+                raise InputError(
+                    f"Which column holds the {role}? Name one of {listing(frame)} with `{role}=`."
+                )
+            columns.append(frame[found[0]])
+        return cls(*columns, items=items, classes=classes)
+
+    @classmethod
+    def from_wide(cls, frame: Any, *, classes: Any = None) -> Votes:
+        """From a data frame with a row an item and a column a voter. A missing cell abstains.
+
+        Examples
+        --------
+        >>> Votes.from_wide(pd.DataFrame({"ann": ["cat", None], "bo": ["cat", "dog"]})).votes
+        array([[2., 0.],
+               [0., 1.]])
+        """
+        frame = pd.DataFrame(as_pandas(frame))
+        if frame.columns.has_duplicates:
+            raise InputError(
+                f"Two columns name the voter {frame.columns[frame.columns.duplicated()][0]!r}."
+            )
+        rows, who = np.nonzero(frame.notna().to_numpy())
+        said, sets = _answers(frame.to_numpy()[rows, who], classes)
+        cast = rows[said >= 0], who[said >= 0], said[said >= 0]
+        ballots = count_ballots(*cast, sets.mask, frame.shape)
+        return cls.of(ballots, sets.classes, frame.index.to_numpy(), frame.columns.to_numpy())
+
+    @classmethod
+    def from_matrix(cls, matrix: Any, *, abstain: Any = -1, classes: Any = None) -> Votes:
+        """From a label matrix, as Snorkel's: a row an item, and a column a rule.
+
+        Parameters
+        ----------
+        matrix : array-like of shape (n, m)
+            The labels.
+        abstain : object
+            The label that means no vote.
+        classes : sequence, optional
+            All the classes, as the matrix writes them.
+
+        Examples
+        --------
+        >>> Votes.from_matrix([[0, -1, 0], [-1, -1, -1], [-1, 1, 0]]).prior.tolist()
+        [[1.0, 0.0], [0.5, 0.5], [0.5, 0.5]]
+        """
+        if sparse.issparse(matrix):
+            raise InputError("A sparse matrix cannot tell the class 0 from no vote. Make it dense.")
+        frame = pd.DataFrame(as_pandas(matrix))
+        return cls.from_wide(frame.where(frame != abstain), classes=classes)
+
+    @classmethod
+    def of(
+        cls, ballots: Ballots, classes: Any, items: Any, voters: Any, allowed: Any = None
+    ) -> Votes:
+        """From votes that are already numbered. `allowed` (n, q) is what is not ruled out."""
+        votes = object.__new__(cls)
+        cls._hold(votes, ballots, classes, items, voters, allowed)
+        return votes
+
+    def _hold(
+        self, ballots: Ballots, classes: Any, items: Any, voters: Any, allowed: Any = None
+    ) -> None:
+        self.ballots, self.classes, self.allowed = ballots, np.asarray(classes), allowed
+        self.items, self.voters = np.asarray(items), np.asarray(voters)
+        allowed = True if allowed is None else allowed
+        named = (ballots.counts.astype(bool) @ ballots.answer) & allowed
+        self.mask = np.where(named.any(axis=1, keepdims=True), named, allowed)
+        self.mask.flags.writeable = False
+
+    @property
+    def votes(self) -> FloatArray:  # type: ignore[override]
+        """Votes (n, q) for each class. A vote for a set is shared among its classes."""
+        answer = self.ballots.answer
+        counts: FloatArray = self.ballots.counts @ (answer / answer.sum(axis=1, keepdims=True))
+        counts *= self.mask
+        silent = ~counts.any(axis=1)
+        counts[silent] = self.mask[silent] / len(self.classes)
+        return counts
+
+    @property
+    def voted(self) -> BoolArray:
+        """Whether each item has a vote."""
+        return np.asarray(np.diff(self.ballots.counts.indptr) > 0)
+
+    def _rows(self, rows: Any) -> Votes:
+        rows = np.arange(len(self))[rows]
+        ballots = replace(self.ballots, counts=self.ballots.counts[rows])
+        allowed = take_rows(self.allowed, rows)
+        part = self.of(ballots, self.classes, self.items[rows], self.voters, allowed)
+        part.order_is_assumed = self.order_is_assumed
+        return part
+
+    def __repr__(self) -> str:
+        sizes = f"{self.ballots.counts.sum():.0f} votes on {len(self)} items"
+        return f"<Votes: {sizes}, {len(self.voters)} voters, {len(self.classes)} classes>"
+
+
+def ballots_of(
+    item: IntArray,
+    voter: IntArray,
+    said: IntArray,
+    answers: BoolArray,
+    denials: BoolArray,
+    items: LabelArray,
+    voters: LabelArray,
+) -> Ballots:
+    """Count votes whose voters are known, each voter once an item."""
+    keep, said, answers = merge_repeats(item, voter, said, answers, denials)
+    if not keep.all():
+        wording = (
+            "{voter!r} votes more than once on the item {item!r} ({n:#repeat} in all). A voter "
+            "counts once an item, for all the classes that they named."
+        )
+        first = keep.argmin()
+        pair = {"voter": str(voters[voter[first]]), "item": str(items[item[first]])}
+        warn("repeated-votes", wording, n=int((~keep).sum()), **pair)
+    return count_ballots(item[keep], voter[keep], said[keep], answers, (len(items), len(voters)))
+
+
+def _numbered(values: Any, what: str) -> tuple[IntArray, LabelArray]:
+    codes, spellings = pd.factorize(pd.Series(values))
+    if (codes < 0).any():
+        raise InputError(f"Vote {codes.argmin()} (counting from 0) has no {what}.")
+    codes, firsts = number_ids(codes, spellings.tolist(), what)
+    return codes, np.asarray(spellings)[firsts]
+
+
+def _answers(labels: Any, classes: Any) -> tuple[IntArray, CandidateSets]:
+    """The distinct answers, and each vote's place among them: -1 if it abstains."""
+    cells = pd.Series(labels if hasattr(labels, "dtype") else list(labels))
+    if cells.dtype == object:
+        cells = cells.map(lambda c: frozenset(c) or None if isinstance(c, _COLLECTIONS) else c)
+    said, distinct = pd.factorize(cells.where(cells.ne("").fillna(False)))
+    if not len(distinct):
+        raise InputError("There is no vote at all.")
+    # A column with a gap in it holds its whole numbers as floats.
+    plain = [int(c) if isinstance(c, float) and c.is_integer() else c for c in distinct.tolist()]
+    return said, CandidateSets(plain, classes)

@@ -1,0 +1,201 @@
+"""What the distinct cells of label columns mean: the classes, and who names or denies which."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from plframe.arrays import BoolArray, IntArray
+from plframe.errors import InputError, listing, tell, warn
+from plframe.io.labels.cells import (
+    SEPARATOR_WORDS,
+    bare_brackets,
+    find_separator,
+    is_multi_hot,
+    parse_cell,
+)
+from plframe.io.labels.class_names import doubts
+from plframe.io.labels.taxonomy import read_taxonomy
+from plframe.io.tables import Table, tidy
+from plframe.options import ReadOptions
+from plframe.runtime import limits
+
+
+class Answers(NamedTuple):
+    """A column's distinct answers, as booleans (s, q), and each row's place among them."""
+
+    codes: IntArray
+    named: BoolArray
+    denied: BoolArray
+
+    @classmethod
+    def of(cls, named: BoolArray, denied: BoolArray | None = None) -> Self:
+        """From booleans with a row for each row of the table."""
+        both = np.hstack([named, np.zeros_like(named) if denied is None else denied])
+        distinct, codes = np.unique(both, axis=0, return_inverse=True)
+        return cls(codes, *np.hsplit(distinct, 2))
+
+    @property
+    def allowed(self) -> BoolArray:
+        """What each answer leaves: all that it names, or else every class, less what it denies."""
+        return np.asarray((self.named | ~self.named.any(axis=1, keepdims=True)) & ~self.denied)
+
+    @property
+    def says_anything(self) -> BoolArray:
+        """For each row."""
+        return np.asarray((self.named | self.denied).any(axis=1))[self.codes]
+
+    def mentioned(self) -> BoolArray:
+        """The classes that each row names or denies."""
+        return np.asarray((self.named | self.denied)[self.codes])
+
+    def or_denying(self, excluded: BoolArray) -> tuple[Self, BoolArray]:
+        """Rows that name no class take `excluded` as their answer. Also gives the rest of it."""
+        named = self.named[self.codes]
+        silent = ~named.any(axis=1, keepdims=True)
+        return self.of(named, self.denied[self.codes] | (excluded & silent)), excluded & ~silent
+
+
+class LabelCells:
+    """The classes that some label columns speak of. `from_headers` are further ones."""
+
+    def __init__(
+        self,
+        table: Table,
+        columns: list[tuple[Table, str]],
+        options: ReadOptions,
+        from_headers: list[str],
+    ) -> None:
+        self._table, self._options, self.key = table, options, spelling_key(options)
+        names = [column for _, column in columns]
+        self._where = f"{table.source}, column {listing(names, 3)}" if columns else table.source
+        self._uses: Counter[str] = Counter()
+        self._first: dict[str, str] = {}
+        self._meaning: dict[str, tuple[list[str], list[str]]] = {}
+        self._found = {(source, column): source.codes(column) for source, column in columns}
+        distinct = {cell for _, cells in self._found.values() for cell in cells}
+        if is_multi_hot(distinct):
+            raise InputError(
+                f"{self._where} holds lists of 0 and 1, which do not name their classes. Write "
+                "the names, or give each class a column and use --indicators."
+            )
+        separator, brackets = self._separator(distinct), bare_brackets(map(tidy, distinct))
+        blanks, expanded = blank_keys(options), set()
+        path, mark = Path(options.taxonomy) if options.taxonomy else None, options.label_separator
+        self.taxonomy = taxonomy = read_taxonomy(path, self.key, distinct, mark) if path else None
+        for (source, column), (codes, cells) in self._found.items():
+            for cell, row, uses in zip(cells, first_rows(codes), np.bincount(codes), strict=True):
+                sides: tuple[dict[str, str], dict[str, str]] = {}, {}
+                for written in parse_at(source, row, column, cell, separator):
+                    if written == tidy(cell) and written[0] + written[-1] in brackets:
+                        written = tidy(written[1:-1])
+                    if self.key(written) in blanks:
+                        continue
+                    denied, label = self._negation(written)
+                    names = taxonomy.expand(label) if taxonomy else [label]
+                    if names != [label]:
+                        expanded.add(label)
+                    for name in names:
+                        sides[denied][self.key(name)] = name
+                        self._uses[name] += uses
+                        self._first.setdefault(name, source.where(row, column))
+                self._meaning[cell] = list(sides[0].values()), list(sides[1].values())
+        if expanded:
+            table.note("expanded", "The taxonomy expanded {names:*5}.", names=sorted(expanded))
+        elif taxonomy:
+            wording = (
+                "The taxonomy has no effect: no label is one of the names in its first column."
+            )
+            warn("idle-taxonomy", wording)
+        self.classes = self._classes(from_headers)
+        self._places = {self.key(name): index for index, name in enumerate(self.classes)}
+
+    def place(self, name: str) -> int:
+        return self._places[self.key(name)]
+
+    def read(self, table: Table, column: str) -> Answers:
+        codes, cells = self._found[table, column]
+        sides = np.zeros((2, len(cells), len(self.classes)), dtype=bool)
+        for index, cell in enumerate(cells):
+            for side, names in zip(sides, self._meaning[cell], strict=True):
+                side[index, [*map(self.place, names)]] = True
+        return Answers(codes, *sides)
+
+    def _separator(self, cells: set[str]) -> str | None:
+        chosen = self._options.label_separator
+        if chosen is not None:
+            return SEPARATOR_WORDS.get(chosen, chosen)
+        try:
+            separator = find_separator(cells)
+        except InputError as error:
+            raise InputError(f"{self._where}: {error}") from error
+        if separator:
+            self._table.note(
+                "separator", "Labels in a cell are separated by {mark!r}.", mark=separator
+            )
+        return separator
+
+    def _negation(self, label: str) -> tuple[bool, str]:
+        prefix = self._options.negation
+        if prefix and prefix[-1].isalnum():
+            prefix += " "  # `not` must not match `nothofagus`.
+        if prefix and label.casefold().startswith(prefix.casefold()) and label != prefix:
+            return True, tidy(label[len(prefix) :])
+        return False, label
+
+    def _classes(self, from_headers: list[str]) -> list[str]:
+        """The classes, each under its most frequent spelling."""
+        declared = [name for text in self._options.classes for name in parse_cell(text, ",")]
+        spellings = defaultdict(list)
+        by_use = sorted(self._uses, key=lambda name: (-self._uses[name], name))
+        for name in dict.fromkeys([*declared, *from_headers, *by_use]):
+            spellings[self.key(name)].append(name)
+        limits.check_classes(len(spellings), self._where)
+        merged = [" = ".join(names) for names in spellings.values() if len(names) > 1]
+        if merged:
+            wording = "Merged names that differ only in case: {names:*5}. --case-sensitive keeps "
+            warn("merged-case", wording + "them apart.", names=merged)
+        classes = sorted(names[0] for names in spellings.values())
+        if not classes:
+            raise InputError(f"{self._where} holds no labels at all.")
+        for name in classes if declared else ():
+            if name not in declared:
+                where = self._first.get(name, self._where)
+                raise InputError(f"{where}: {name!r} is not among --classes {listing(declared)}.")
+        if len(classes) > 100 and 2 * len(classes) > len(self._table):
+            wording = (
+                "{place} has {q:,} classes in {n:,} rows. "
+                "Was a free-text, id or measurement column chosen as the label?"
+            )
+            warn("many-classes", wording, place=self._where, q=len(classes), n=len(self._table))
+        for doubt in doubts(classes):
+            tell(doubt)
+        return classes
+
+
+def spelling_key(options: ReadOptions) -> Callable[[str], str]:
+    return str if options.case_sensitive else str.lower
+
+
+def blank_keys(options: ReadOptions) -> set[str]:
+    return {spelling_key(options)(name) for text in options.blank for name in parse_cell(text, ",")}
+
+
+def first_rows(codes: IntArray) -> IntArray:
+    return np.unique(codes, return_index=True)[1]
+
+
+def no_candidate(place: str) -> InputError:
+    return InputError(
+        f"{place}: the exclusions leave no candidate. "
+        "Correct them, or list further classes with --classes."
+    )
+
+
+def parse_at(table: Table, row: int, column: str, cell: str, separator: str | None) -> list[str]:
+    try:
+        return parse_cell(cell, separator)
+    except InputError as error:
+        raise InputError(f"{table.where(row, column)}: {error}") from error

@@ -1,0 +1,63 @@
+"""How finished labels compare with the majority's and with any true labels, which only score."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from plframe.arrays import BoolArray, FloatArray
+from plframe.data import Dataset, Votes, class_indices
+from plframe.errors import Finding
+
+
+def summarise(data: Dataset, confidence: FloatArray) -> dict[str, Any]:
+    """`votes` and `accuracy`, each None where it does not apply. A score comes with its rows."""
+    sets, best, rows = data.y, confidence.argmax(axis=1), np.arange(len(confidence))
+    summary: dict[str, Any] = {"votes": None, "accuracy": None}
+    known = np.zeros(len(sets), bool) if data.truth is None else pd.notna(data.truth)
+    truth = class_indices(data.truth, sets.classes) if known.any() else best
+    if not isinstance(sets, Votes):
+        return summary | {"accuracy": _mean(best == truth, known)}
+    counts, voted = sets.votes, sets.voted
+    leading = counts >= counts.max(axis=1, keepdims=True) - 1e-9
+    summary["votes"] = {
+        **vote_counts(sets),
+        "ties": int((voted & (leading.sum(axis=1) > 1)).sum()),
+        "differ_from_majority": int((voted & ~leading[rows, best]).sum()),
+    }
+    credit = leading[rows, truth] * (truth >= 0) / leading.sum(axis=1)  # A tie shares the credit.
+    return summary | {
+        "accuracy": _mean(best == truth, known & voted),
+        "majority_accuracy": _mean(credit, known & voted),
+        "unvoted_accuracy": _mean(best == truth, known & ~voted),
+    }
+
+
+def vote_counts(votes: Votes) -> dict[str, Any]:
+    """The numbers of votes, of voters if they are known, and of items with a vote."""
+    cast, items = round(votes.ballots.counts.sum()), int(votes.voted.sum())
+    return {"votes": cast, "voters": len(votes.voters) or None, "items": items}
+
+
+def _mean(values: FloatArray, rows: BoolArray) -> dict[str, Any] | None:
+    return {"value": float(values[rows].mean()), "rows": int(rows.sum())} if rows.any() else None
+
+
+def in_words(summary: dict[str, Any]) -> Iterator[Finding]:
+    if summary["votes"]:
+        wording = "{differ_from_majority:,} of {items:#label} differ from the majority's"
+        ties = "; the vote was tied on {ties:,}." if summary["votes"]["ties"] else "."
+        yield Finding("majority", wording + ties, **summary["votes"])
+    if majority := summary.get("majority_accuracy"):
+        wording = (
+            "Accuracy {value:.3f}, against the majority's {majority:.3f}, on {rows:#item} with "
+            "votes and a true label."
+        )
+        yield Finding("accuracy", wording, majority=majority["value"], **summary["accuracy"])
+    elif summary["accuracy"]:
+        wording = "Accuracy {value:.3f} on {rows:#row} with a true label."
+        yield Finding("accuracy", wording, **summary["accuracy"])
+    if unvoted := summary.get("unvoted_accuracy"):
+        wording = "Accuracy {value:.3f} on {rows:#item} with a true label and no vote."
+        yield Finding("unvoted-accuracy", wording, **unvoted)

@@ -1,0 +1,194 @@
+"""What the finished labels say of each voter."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from plframe.arrays import FloatArray, LabelArray
+from plframe.data import Ballots, Dataset, Votes
+from plframe.errors import Finding, InputError, tell
+from plframe.model import Poll
+from plframe.registry import contracts
+from plframe.registry.contracts import BrokenRule
+from plframe.runtime import row_blocks, using_threads
+
+_PULL = 2.0  # in votes, towards the crowd's accuracy
+_ENOUGH_OVERLAP = 20
+
+
+def aggregate(votes: Votes, aggregator: Any = "blend", *, proba: Any = None) -> FloatArray:
+    """Turn votes into class probabilities.
+
+    Parameters
+    ----------
+    votes : Votes
+        The votes on n items, in q classes.
+    aggregator : str or Aggregator
+        A registered name, a spec, or an instance.
+    proba : array-like of shape (n, q), optional
+        What a classifier of your own says of each item. It must not have seen the item's votes.
+
+    Returns
+    -------
+    ndarray of shape (n, q)
+        Its rows follow `votes.items`, and its columns `votes.classes`.
+
+    Examples
+    --------
+    >>> votes = Votes.from_matrix([[0, 0, 1], [1, 1, 1], [0, -1, -1]])
+    >>> votes.classes[aggregate(votes).argmax(axis=1)].tolist()
+    [0, 1, 0]
+    """
+    if proba is not None:
+        try:
+            proba = contracts.checked_probabilities(proba, _checked(votes).shape)
+        except BrokenRule as error:
+            raise InputError(
+                f"`proba` is not one row of probabilities an item: {error.found}."
+            ) from None
+    with using_threads(None):
+        return Poll(_checked(votes), aggregator).posterior(proba)
+
+
+def voter_report(votes: Votes, confidence: Any = None) -> Any:
+    """Estimate how good each voter is, without true labels.
+
+    Parameters
+    ----------
+    votes : Votes
+        They must say who cast them.
+    confidence : array-like of shape (n, q), optional
+        The resolved labels, such as a fitted model's `confidence_`. By default, `aggregate(votes)`.
+
+    Returns
+    -------
+    DataFrame
+        A row a voter, the most accurate first: `voter`, `votes`, `accuracy`, its 95% interval from
+        `low` to `high`, the commonest mistake in `confuses` and its share of their votes in
+        `confusion_share`, the share of the items voted on in `coverage`, and in `chance` the
+        accuracy of the same answers given blindly.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"ann": list("abab"), "bo": list("abaa"), "cy": list("abab")})
+    >>> voter_report(Votes.from_wide(table))["voter"].tolist()
+    ['ann', 'cy', 'bo']
+    """
+    require_voters(votes)
+    confidence = aggregate(votes) if confidence is None else np.asarray(confidence)
+    if confidence.shape != votes.shape:
+        raise InputError(
+            f"The confidence has shape {confidence.shape}, and the votes {votes.shape}."
+        )
+    ballots = votes.ballots
+    uses, tally = ballots.counts.sum(axis=0), ballots.counts.T @ confidence
+    cast = ballots.by_voter(uses)
+    right = ballots.by_voter((tally * ballots.answer).sum(axis=1))
+    accuracy = (right + _PULL * right.sum() / cast.sum()) / (cast + _PULL)
+    # Louis (1982): a vote tells of its voter only as far as its item's label is known.
+    known = (cast - _doubt(ballots, confidence) / (accuracy * (1 - accuracy)).clip(1e-9)).clip(0)
+    low, high = stats.beta.interval(0.95, accuracy * known + 1, (1 - accuracy) * known + 1)
+    classes = votes.voted @ confidence / votes.voted.sum()
+    confuses, mistakes = _commonest_mistakes(votes, tally)
+    report = {
+        "voter": votes.voters,
+        "votes": cast.astype(int),
+        "accuracy": accuracy,
+        "low": np.minimum(low, accuracy),
+        "high": np.maximum(high, accuracy),
+        "confuses": confuses,
+        "confusion_share": mistakes / cast.clip(1),
+        "coverage": cast / len(votes),
+        "chance": ballots.by_voter(uses * (ballots.answer @ classes)) / cast.clip(1),
+    }
+    table = pd.DataFrame(report)[cast > 0]
+    table = table.round(dict.fromkeys([*report][2:5] + [*report][6:], 4))
+    return table.sort_values("accuracy", ascending=False, kind="stable", ignore_index=True)
+
+
+def _checked(votes: Any) -> Votes:
+    if not isinstance(votes, Votes):
+        raise InputError(
+            "These labels are not votes. In a file, name votes with --item or --annotators; in "
+            "Python, make them with plframe.Votes."
+        )
+    return votes
+
+
+def require_voters(votes: Any) -> None:
+    if not len(_checked(votes).voters):
+        raise InputError("The votes do not say who cast them. Name that column with --voter.")
+
+
+def _doubt(ballots: Ballots, confidence: FloatArray) -> FloatArray:
+    """Each voter's sum of p(1 − p), where p is a vote's chance of being right."""
+    doubt = np.zeros(len(ballots.voter))
+    per_item = max(ballots.counts.nnz // len(confidence), 1)
+    for block in row_blocks(len(confidence), 2**21 // (per_item * confidence.shape[1])):
+        item, ballot = ballots.counts[block].tocoo().coords
+        right = np.einsum("vq,vq->v", confidence[block][item], ballots.answer[ballot])
+        np.add.at(doubt, ballot, right * (1 - right))
+    return ballots.by_voter(doubt)
+
+
+def _commonest_mistakes(votes: Votes, tally: FloatArray) -> tuple[LabelArray, FloatArray]:
+    """Each voter's, as `true class as their answer`, and how often it is expected to be made."""
+    ballots = votes.ballots
+    wrong = tally * ~ballots.answer
+    words, counts = np.full(ballots.n_voters, None), np.zeros(ballots.n_voters)
+    for voter, ballot in pd.Series(wrong.max(axis=1)).groupby(ballots.voter).idxmax().items():
+        if wrong[ballot].max() >= 1:
+            said = "|".join(map(str, votes.classes[ballots.answer[ballot]]))
+            words[voter] = f"{votes.classes[wrong[ballot].argmax()]} as {said}"
+            counts[voter] = wrong[ballot].max()
+    return words, counts
+
+
+def unheard_classes(votes: Votes) -> Iterator[Finding]:
+    answer = votes.ballots.answer[votes.ballots.counts.sum(axis=0) > 0]
+    alone = answer[answer.sum(axis=1) == 1].any(axis=0)
+    if not alone.all():
+        wording = (
+            "No vote singles out {names:*}, so few items can get such a label, and those that "
+            "should may be confidently wrong. Add a rule, or some votes, for it."
+        )
+        yield Finding("unheard-class", wording, names=votes.classes[~alone])
+
+
+def tell_voter_doubts(data: Dataset, confidence: FloatArray) -> None:
+    if isinstance(data.y, Votes):
+        for finding in _doubts(data.y, confidence, bool(data.X.shape[1])):
+            tell(finding)
+
+
+def _doubts(votes: Votes, confidence: FloatArray, has_features: bool) -> Iterator[Finding]:
+    """What the user should know of the voters before trusting the labels."""
+    yield from unheard_classes(votes)
+    overlap = int((votes.ballots.counts.sum(axis=1) > 1).sum())
+    if overlap < _ENOUGH_OVERLAP and not has_features:
+        cause = (
+            "There is one voter"
+            if len(votes.voters) == 1
+            else "Two or more votes fall on {n:#item}"
+        )
+        wording = (
+            ", so no one can be checked against others. The confidence rests on an assumed "
+            "accuracy: do not read it as a probability."
+        )
+        yield Finding("no-overlap", cause + wording, n=overlap)
+    elif len(votes.voters):
+        report = voter_report(votes, confidence)
+        room = 1 - report["chance"]
+        poor = (report["accuracy"] < report["chance"] + 0.05 * room) & (
+            report["high"] < report["chance"] + 0.3 * room
+        )
+        if len(worst := report[poor].sort_values("votes", ascending=False)):
+            wording = (
+                "{n:#voter} did no better than chance, in {share:.0%} of the votes: {names:*5}. "
+                "--voter-report has the figures."
+            )
+            share = worst["votes"].sum() / report["votes"].sum()
+            yield Finding("at-chance", wording, n=len(worst), share=share, names=[*worst["voter"]])

@@ -1,0 +1,48 @@
+"""The mean of three models of the voters, weighted by what the votes look like."""
+
+from typing import Annotated
+
+import numpy as np
+
+from plframe import Ballots, FloatArray, Range
+from plframe_builtins.aggregators._rules import firing_posterior, rule_likeness
+from plframe_builtins.aggregators._voters import Crowd
+from plframe_builtins.aggregators.accuracy import Accuracy
+from plframe_builtins.aggregators.confusion import Confusion
+
+
+class Blend:
+    """Mix `confusion`, `accuracy` and a model of when rules fire, to suit the votes.
+
+    People get the first two. As far as the votes name sets, `accuracy` takes the weight of
+    `confusion`. As far as the voters each say only one thing, the model of rules takes over.
+
+    Parameters
+    ----------
+    weight : float
+        The weight of `confusion` for a crowd of people.
+    temper : bool
+        Whether to allow for voters who err together. It changes the confidence, not the labels.
+
+    Examples
+    --------
+    >>> from plframe import Votes
+    >>> votes = Votes.from_matrix([[0, 0, 1], [1, 1, 1], [0, -1, -1]])
+    >>> Blend().aggregate(votes.ballots, None).argmax(axis=1).tolist()
+    [0, 1, 0]
+    """
+
+    def __init__(self, weight: Annotated[float, Range(0, 1)] = 0.7, temper: bool = True) -> None:
+        self.weight = weight
+        self.temper = temper
+
+    def aggregate(self, ballots: Ballots, proba: FloatArray | None) -> FloatArray:
+        crowd = Crowd(ballots, proba)
+        rules = rule_likeness(crowd, sets=False)
+        confusion = self.weight * (1 - rule_likeness(crowd, sets=True))
+        models = Confusion().posterior, Accuracy().posterior, firing_posterior
+        posterior = np.zeros((len(crowd.voted), crowd.q), dtype=np.float32)
+        for model, weight in zip(models, (confusion, 1 - confusion - rules, rules), strict=True):
+            if weight > 0:
+                posterior += np.float32(weight) * model(crowd)
+        return crowd.tempered(posterior) if self.temper else posterior
