@@ -10,7 +10,14 @@ if TYPE_CHECKING:
     from plframe.data import Ballots, CandidateSets, Votes
     from plframe.errors import ComponentError, InputError, Notice, PlframeError, PlframeWarning
     from plframe.model import AutoPartialLabelClassifier, PartialLabelClassifier
-    from plframe.protocols import Aggregator, Disambiguator, MetricLearner, Predictor, Solver
+    from plframe.protocols import (
+        Aggregator,
+        Disambiguator,
+        Encoder,
+        MetricLearner,
+        Predictor,
+        Solver,
+    )
     from plframe.registry.hooks import Component, Preset, hookimpl
     from plframe.registry.parameters import Range, check_parameters
     from plframe.runtime import parallel_map, progress, row_blocks
@@ -24,6 +31,7 @@ __all__ = [
     "Component",
     "ComponentError",
     "Disambiguator",
+    "Encoder",
     "FloatArray",
     "InputError",
     "MetricLearner",

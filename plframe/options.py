@@ -39,6 +39,8 @@ class ReadOptions:
     voter: Annotated[Text, Help("Long format: who cast each vote.", "COLUMN")] = None
     join: Annotated[File, Help("The items' own table: features, truth.", "FILE")] = None
     annotators: Annotated[Texts, Help("A column an annotator.", "COLUMNS")] = ()
+    text: Annotated[Texts, Help("Free text, to be encoded.", "COLUMNS")] = ()
+    image: Annotated[Texts, Help("Paths of pictures, from the table's folder.", "COLUMNS")] = ()
     truth: Annotated[Text, Help("True labels. They only score.", "COLUMN")] = None
     features: Annotated[Texts, Help("Use only these as features.", "COLUMNS", True)] = ()
     ignore: Annotated[Texts, Help("Leave these out.", "COLUMNS", True)] = ()

@@ -7,7 +7,8 @@ first such array. Components never see class names or true labels.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
 
 from plframe.arrays import FloatArray
 
@@ -69,3 +70,20 @@ class Aggregator(Protocol):
         not see its votes. Use it in place of the classes' overall shares, to judge the voters and
         in the result. If it is ignored, the framework multiplies it in.
         """
+
+
+@runtime_checkable
+class Encoder(Protocol):
+    """Turns a column of texts, or of pictures, into features.
+
+    A class that sets `takes = "image"` gets upright RGB Pillow images, and any other gets strings.
+    Missing values never reach it. One that learns nothing from the rows should also have
+    `fingerprint() -> str`, naming all that decides its output: it is then fitted on no rows, run in
+    batches, and cached on disk.
+    """
+
+    def fit(self, values: Sequence[Any]) -> Self:
+        """Learn from the training rows' values. It sees no labels."""
+
+    def encode(self, values: Sequence[Any]) -> FloatArray:
+        """Map m values to features (m, d)."""

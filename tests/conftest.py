@@ -1,4 +1,8 @@
+import json
 import os
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -47,3 +51,42 @@ def install_plugin(tmp_path, monkeypatch):
 
     yield install
     discovery.discover.cache_clear()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """Starts a Dask scheduler and two workers on loopback. Gives its address and the workers."""
+    distributed = pytest.importorskip("distributed")
+    file, processes = tmp_path / "scheduler.json", []
+
+    def start(**environment):
+        folder = tmp_path / "workers"  # They share no files with the test.
+        folder.mkdir()
+        environment |= {"DASK_TEMPORARY_DIRECTORY": str(folder)}
+        quiet = {"stderr": subprocess.DEVNULL, "env": os.environ | environment, "cwd": folder}
+        local = [
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--scheduler-file",
+            file,
+        ]
+        dask = [sys.executable, "-m", "dask"]
+        processes.append(subprocess.Popen([*dask, "scheduler", "--port", "0", *local], **quiet))
+        deadline = time.monotonic() + 120
+        while not (file.exists() and file.read_text().endswith("}")):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        worker = [*dask, "worker", "--nthreads", "1", "--no-nanny", *local]
+        processes.extend(subprocess.Popen(worker, **quiet) for _ in range(2))
+        address = json.loads(file.read_text())["address"]
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        return address, processes[1:]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()

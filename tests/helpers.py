@@ -51,6 +51,18 @@ def crowd(n=400, skills=(0.9, 0.8, 0.6, 0.3, 0.0, 0.0), q=4, share=1.0, seed=0):
     return np.where(rng.random(said.shape) < share, said, -1), truth
 
 
+def reviews(n=90, seed=0):
+    """Short texts on three topics, with candidate sets and true labels."""
+    rng, truth = np.random.default_rng(seed), np.arange(n) % 3
+    topics = ["purrs whiskers mouse kitten", "barks fetch leash puppy", "tufted wild snowy forest"]
+    common = ["the", "it", "was", "very", "and", "today", "again", "quite"]
+    texts = [
+        " ".join([*rng.choice(common, 4), *rng.choice(topics[c].split(), 2), f"n{i}x"])
+        for i, c in enumerate(truth)
+    ]
+    return texts, ambiguate(NAMES[truth], p=0.5, random_state=seed), NAMES[truth]
+
+
 def write(name, text, encoding="utf-8"):
     Path(name).write_bytes(text.encode(encoding))
     return name

@@ -196,11 +196,9 @@ def test_frames_are_matched_by_name_and_encoded_on_training_rows():
         model.predict(new.assign(coat="feather"))
 
 
-def test_sparse_input(monkeypatch):
+def test_sparse_input():
     dense, thin = (PartialLabelClassifier().fit(each, SETS) for each in (X, sparse.csr_array(X)))
     np.testing.assert_array_equal(thin.confidence_, dense.confidence_)
-    with pytest.raises(InputError, match="TruncatedSVD"):
-        dense.fit(sparse.csr_array((10**6, 10**6)), SETS)
 
 
 def test_a_row_can_leave_its_set_only_when_allowed():

@@ -55,6 +55,16 @@ def test_from_the_wheel_with_a_new_plugin_of_each_kind():
         assert "FAILED" not in run(plframe, "plugins", "check", f"my-{kind}")
     votes = "disambiguate", ROOT / "docs/votes.csv", "--aggregator", "my-aggregator", "-o", "l.csv"
     assert "plframe-my-aggregator" in json.loads(run(plframe, *votes, "--json"))["versions"]
+    texts = (
+        "compose",
+        ROOT / "docs/reviews.csv",
+        "--encoder",
+        "my-encoder",
+        "--preset",
+        "ipal",
+        "--json",
+    )
+    assert json.loads(run(plframe, *texts))["covering_rate"]["mean"] > 0.7
     for kind in STAGES:
         stage = f"--{kind}", f"my-{kind}"
         result = json.loads(run(plframe, "compose", "pets.csv", *stage, "--jobs", 2, "--json"))

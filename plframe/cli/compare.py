@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from plframe.cli.console import show, show_json
-from plframe.cli.options import DataOptions, Jobs, Json, Report, noted, option
+from plframe.cli.options import DataOptions, Jobs, Json, Report, Scheduler, noted, option
 from plframe.cli.outputs import check_outputs, check_report
 from plframe.errors import InputError, PlframeError
 from plframe.registry import KINDS, literal, parameters_of, split_commas
@@ -18,6 +18,9 @@ def compare(
     ],
     *,
     preset: Annotated[list[str] | None, option("A system. Repeat it.", "NAME")] = None,
+    encoder: Annotated[
+        list[str] | None, option("For every system's text or pictures.", "SPEC")
+    ] = None,
     ambiguate: Annotated[
         list[str] | None, option("A candidate setting, as p=0.3,r=1. Repeat it.", "SETTING")
     ] = None,
@@ -40,7 +43,7 @@ def compare(
         Path, typer.Option(metavar="FOLDER", help="Where finished cells are kept.")
     ] = Path(".plframe-cache"),
     no_cache: Annotated[bool, option("Keep and reuse nothing.", None, "--no-cache")] = False,
-    scheduler: Annotated[str | None, option("Run on this Dask cluster.", "ADDRESS")] = None,
+    scheduler: Scheduler = None,
     options: DataOptions,
     jobs: Jobs = None,
     as_json: Json = False,
@@ -64,17 +67,27 @@ def compare(
     if any(source.lower().endswith(".toml") for source in sources):
         if len(sources) > 1:
             raise InputError("An experiment file names its own data and systems. Give it alone.")
-        for key, value in {"preset": preset, "ambiguate": ambiguate, **search, **options}.items():
+        for key, value in {
+            "preset": preset,
+            "encoder": encoder,
+            "ambiguate": ambiguate,
+            **search,
+            **options,
+        }.items():
             if value:
                 flag = key.replace("_", "-")
                 raise InputError(f"--{flag} does not go with an experiment file: set it there.")
     elif not preset:
         raise InputError("Name the systems to compare, as in --preset ipal --preset pl-knn.")
     else:
-        scoring = {"tune_by": tune_by} if tune_by else {}
-        systems = [{"preset": p, "grid": _grid(grid, p), "tune": _grid(tune, p)} for p in preset]
+        common = {
+            key: value for key, value in (("tune_by", tune_by), ("encoder", encoder)) if value
+        }
+        systems = [
+            {"name": p, "preset": p, "grid": _grid(grid, p), "tune": _grid(tune, p)} for p in preset
+        ]
         data = [{"source": source, **options} for source in sources]
-        given = {"data": data, "ambiguate": ambiguate, "systems": [s | scoring for s in systems]}
+        given = {"data": data, "ambiguate": ambiguate, "systems": [s | common for s in systems]}
     check_report(report)
     for path in output or ():
         check_format(path)

@@ -6,7 +6,17 @@ from typing import Annotated, Any
 import typer
 
 from plframe.cli.console import show, show_json
-from plframe.cli.options import Ambiguate, DataOptions, Jobs, Json, Report, Seed, Source, Stages
+from plframe.cli.options import (
+    Ambiguate,
+    DataOptions,
+    Jobs,
+    Json,
+    Report,
+    Scheduler,
+    Seed,
+    Source,
+    Stages,
+)
 from plframe.cli.outputs import check_outputs, check_report
 from plframe.errors import Finding, warn
 from plframe.runtime import aligned
@@ -23,6 +33,7 @@ def compose(
     options: DataOptions,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Assemble a classifier and cross-validate it.
@@ -35,14 +46,16 @@ def compose(
       plframe compose glass.csv --truth class --ambiguate p=0.3,r=1 --json
     """
     from plframe.evaluation import cross_validate
+    from plframe.runtime.executors import on_cluster
 
     model = stages.model(seed, None)
     check_report(report)
     check_outputs([report], options.paths(source))
     data = options.load(source, ambiguate, seed)
-    result = cross_validate(
-        model, data, folds=folds, repeats=repeats, random_state=seed, n_jobs=jobs
-    )
+    with on_cluster(scheduler):
+        result = cross_validate(
+            model, data, folds=folds, repeats=repeats, random_state=seed, n_jobs=jobs
+        )
     if stages.solver == "nnls" and not result.series[0].results[0]["solver_used"]:
         warn("idle-solver", "The solver 'nnls' has no effect: no stage calls it.")
     (scores,) = result.summary()

@@ -36,6 +36,7 @@ def disambiguate(
     stages: shared.Stages,
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.Json = False,
 ) -> None:
     """Resolve every row's label.
@@ -51,6 +52,7 @@ def disambiguate(
     from plframe.labelling.disambiguation import resolve
     from plframe.labelling.report import labels_page
     from plframe.labelling.results import review_list
+    from plframe.runtime.executors import on_cluster
 
     model, tables = stages.model(seed, jobs), [review, voter_report]
     check_report(report)
@@ -61,7 +63,8 @@ def disambiguate(
         voters.require_voters(data.y)
     if not (has_features := bool(data.X.shape[1])):
         model = _without_features(stages, seed, jobs)
-    resolved = resolve(data, model, check_outside)
+    with on_cluster(scheduler):
+        resolved = resolve(data, model, check_outside)
     record = explain(model, stages, data) if has_features else _record(model)
     frame = resolved.table(**table.columns)
     if check_outside and (flagged := int(frame["outside"].notna().sum())):

@@ -28,6 +28,7 @@ Jobs = Annotated[int | None, option("Cores to use. By default, all.", "N", "--jo
 Json = Annotated[bool, option("Print JSON.", None, "--json")]
 Quiet = Annotated[bool, option("No progress or notes; warnings stay.", None, "--quiet", "-q")]
 Report = Annotated[Path | None, option("Write a page with plots.", "FILE.html")]
+Scheduler = Annotated[str | None, option("Spread the work over this Dask cluster.", "ADDRESS")]
 Ambiguate = Annotated[
     str | None, option("Make candidate sets from the true labels, as in p=0.3,r=1.", "SETTING")
 ]
@@ -40,6 +41,7 @@ class Stages:
     disambiguator: Annotated[str | None, option("See `plframe plugins list`.", "SPEC")] = None
     predictor: Annotated[str | None, option("Stages left out are IPAL's.", "SPEC")] = None
     solver: Annotated[str | None, option("Finds the neighbours' weights.", "SPEC")] = None
+    encoder: Annotated[list[str] | None, option("tfidf, sentence or vision.", "SPEC")] = None
     aggregator: Annotated[str | None, option("Weighs the votes. auto's is blend.", "SPEC")] = None
     rounds: Annotated[int | None, option("Fit the metric this many times.", "N")] = None
     scale: Annotated[str | None, option("standard, minmax or none.", "HOW")] = None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from plframe.cli.options import Jobs, Json, NewRowOptions, Source, TableOptions, noted
+from plframe.cli.options import Jobs, Json, NewRowOptions, Scheduler, Source, TableOptions, noted
 from plframe.cli.outputs import check_tables, deliver
 
 
@@ -15,11 +15,13 @@ def predict(
     table: TableOptions,
     options: NewRowOptions,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Classify new rows with a saved model.
 
-    Columns are matched by name, in any order, and extra ones are ignored.
+    Columns are matched by name, in any order, and extra ones are ignored. DATA can be -, for
+    standard input.
 
     \b
     Examples:
@@ -36,4 +38,9 @@ def predict(
         data = fetch(source, options, truth_only=False)
     else:
         data = read_features(source, model, **options)
-    deliver(labelling.predict(model, noted(data), **table.columns), table, as_json, {})
+    deliver(
+        labelling.predict(model, noted(data), scheduler=scheduler, **table.columns),
+        table,
+        as_json,
+        {},
+    )

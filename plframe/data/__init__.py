@@ -4,11 +4,12 @@ from plframe.data.ballots import Ballots
 from plframe.data.candidates import CandidateSets, as_sets, candidates_for, class_indices, twins
 from plframe.data.dataset import NO_CANDIDATES, Dataset
 from plframe.data.rows import as_rows, is_frame, take_rows
-from plframe.data.schema import Role, Schema
+from plframe.data.schema import ENCODED, Role, Schema
 from plframe.data.taxonomy import Taxonomy
 from plframe.data.votes import Votes
 
 __all__ = [
+    "ENCODED",
     "NO_CANDIDATES",
     "Ballots",
     "CandidateSets",

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,9 @@ class Dataset:
 
     Attributes
     ----------
-    X : ndarray or DataFrame
-        The features. A table's are a data frame, with NaN for what is missing. Votes need
+    X : ndarray, DataFrame or sparse array
+        The features. A table's are a data frame, with NaN for what is missing, and text
+        and pictures' paths as they are. A matrix stays sparse if it is too large not to. Votes need
         none: give None, which becomes a frame with no columns.
     candidates : CandidateSets or None
         `Votes`, where the labels are votes. None if the rows have true labels only, or none.
@@ -87,13 +89,15 @@ class Dataset:
         if "truth" in values and (unknown := pd.isna(values["truth"])).any():
             values["truth"] = np.where(unknown, np.array(None), values["truth"])
         for name, value in values.items():
-            if len(value) != len(values["X"]):
-                raise InputError(f"X has {len(values['X'])} rows but {name} has {len(value)}.")
+            if value.shape[0] != (n := values["X"].shape[0]):
+                raise InputError(f"X has {n} rows but {name} has {len(value)}.")
         vars(self).update(values, notes=[*dict.fromkeys([*self.notes, *map(str, self.findings)])])
 
     def take(self, rows: Any) -> Dataset:
         names = ("X", "candidates", "truth", "ids", "groups")
-        return replace(self, **{name: take_rows(getattr(self, name), rows) for name in names})
+        part = copy(self)  # Not made anew, or a small part of a sparse X would become dense.
+        vars(part).update({name: take_rows(getattr(self, name), rows) for name in names})
+        return part
 
     @property
     def y(self) -> CandidateSets:

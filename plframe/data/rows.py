@@ -1,5 +1,7 @@
-"""Features as rows that can be counted and taken: a pandas frame, or a 2-D array of floats."""
+"""Features as rows that can be counted and taken: a pandas frame, or a 2-D array or matrix."""
 
+import math
+import os
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,8 +10,13 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
+from plframe.data.blocks import are_picture_paths
+from plframe.data.schema import Role, Schema
 from plframe.errors import InputError
 from plframe.runtime import limits
+
+LONE = "text or picture"
+"""The name of the column that a plain list of texts or paths becomes."""
 
 
 def is_frame(X: Any) -> bool:
@@ -26,19 +33,50 @@ def as_pandas(table: Any) -> Any:
     return pd.DataFrame(columns).astype(dict.fromkeys(nominal, "category"))
 
 
-def as_rows(X: Any) -> Any:
+def as_rows(X: Any, keep_sparse: bool = False) -> Any:
+    """A sparse matrix is made dense if that fits in memory. Texts or paths become one column."""
     if is_frame(X := as_pandas(X)):
         if 0 in X.shape:
             raise InputError(f"X has {X.shape[0]} rows and {X.shape[1]} features.")
         return X
     if sparse.issparse(X):
-        advice = "Reduce the features first, as with scikit-learn's TruncatedSVD."
-        limits.check_memory(32.0 * np.prod(X.shape), "Making the sparse X dense", advice)
+        if keep_sparse or stays_sparse(X):
+            return checked_sparse(X, "X")
         X = X.toarray()
+    elif (column := _lone_column(X)) is not None:
+        return column
     try:
         return check_array(X, dtype=(np.float64, np.float32), ensure_all_finite=False)
     except ValueError as error:
         raise InputError(f"X cannot be read as a table of numbers: {error}") from error
+
+
+def stays_sparse(X: Any) -> bool:
+    return X.shape[-1] > limits.MAX_FEATURES or not limits.fits_memory(32.0 * math.prod(X.shape))
+
+
+def checked_sparse(X: Any, where: str) -> Any:
+    X = sparse.csr_array(X)
+    if X.ndim != 2 or X.dtype.kind not in "fiub" or 0 in X.shape:
+        raise InputError(f"{where} must be a table of numbers, not {X.dtype} of shape {X.shape}.")
+    if len(bad := np.flatnonzero(~np.isfinite(X.data))):
+        row = np.searchsorted(X.indptr, bad[0], "right") - 1
+        place = f"row {row}, column {X.indices[bad[0]]} (counting from 0)"
+        raise InputError(f"{where} holds {X.data[bad[0]]} in {place}.")
+    return X
+
+
+def _lone_column(X: Any) -> Any:
+    listed = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+    values = (X.to_pylist() if hasattr(X, "to_pylist") else list(X)) if listed else []
+    first = next((v for v in values if isinstance(v, str | os.PathLike) or np.ndim(v)), None)
+    if not isinstance(first, str | os.PathLike):
+        return None
+    role = Role.IMAGE if are_picture_paths(values) else Role.TEXT
+    index = X.index if isinstance(X, pd.Series) else None
+    frame = pd.DataFrame({LONE: pd.Series(values, index, object)})
+    Schema(features={LONE: role}).attach(frame)
+    return frame
 
 
 def take_rows(values: Any, rows: Any) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Self
 
-from plframe.data.rows import is_frame
+import pandas as pd
 
 _KEY = "plframe.schema"
 
@@ -27,6 +27,8 @@ class Role(StrEnum):
     """Not yet known to be numeric or categorical."""
     NUMERIC = "numeric feature"
     CATEGORICAL = "categorical feature"
+    TEXT = "text"
+    IMAGE = "picture"
     IGNORED = "ignored"
     UNUSED = "not used"
     OF_VOTE = "left out: describes the vote"
@@ -35,7 +37,13 @@ class Role(StrEnum):
     LIKE_ID = "left out: looks like an id"
     LIKE_DATE = "left out: looks like a date or time"
     LIKE_TEXT = "left out: looks like free text or ids"
+    PROSE = "left out: looks like free text"
+    PATHS = "left out: looks like paths of pictures"
     EMPTY = "left out: looks empty"
+
+
+ENCODED = (Role.TEXT, Role.IMAGE)
+FEATURES = (Role.NUMERIC, Role.CATEGORICAL, *ENCODED)
 
 
 @dataclass(frozen=True)
@@ -48,9 +56,9 @@ class Schema:
 
     def attach(self, X: Any) -> None:
         """Let a frame carry the schema to `fit`. As text it survives copies and Parquet."""
-        if is_frame(X):
+        if isinstance(X, pd.DataFrame):
             X.attrs[_KEY] = json.dumps(asdict(self))
 
     @classmethod
     def carried_by(cls, X: Any) -> Self:
-        return cls(**json.loads(X.attrs.get(_KEY, "{}"))) if is_frame(X) else cls()
+        return cls(**json.loads(X.attrs.get(_KEY, "{}"))) if isinstance(X, pd.DataFrame) else cls()

@@ -7,6 +7,7 @@ from pathlib import Path
 from plframe.data import Dataset
 from plframe.errors import Finding, InputError, note, warn
 from plframe.io import read_data
+from plframe.runtime.files import cache_folder
 
 TERMS = "Published by Min-Ling Zhang's group, for academic use only."
 _GITHUB = "https://raw.githubusercontent.com"
@@ -75,7 +76,7 @@ def locate(entry: Published) -> Path:
                 wording = "{path} differs from the published copy, so results may too."
                 warn("other-copy", wording, path=folder / name)
             return folder / name
-    cache = Path(os.environ.get("PLFRAME_CACHE") or pooch.os_cache("plframe"))
+    cache = cache_folder()
     if not (cache / entry.file).is_file():
         wording = "Downloading {file} to {folder}. Credit: {credit}. " + TERMS
         note("download", wording, folder=cache, **vars(entry))

@@ -46,6 +46,8 @@ def split_options(
         truth=None,
         groups=None,
         features=(),
+        text=(),
+        image=(),
         ignore=of_labels,
         exclusions=None if theirs else options.exclusions,
     )

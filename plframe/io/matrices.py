@@ -1,11 +1,13 @@
 """Matrix files as researchers save them: which variable is what, and which way round."""
 
+import math
 import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from plframe.arrays import BoolArray, FloatArray, LabelArray
 from plframe.data import CandidateSets, Dataset, Role
@@ -92,7 +94,15 @@ class _File:
             return "", None
         self.roles[name] = f"{part} {role}".strip()
         where = f"{self.source}, variable {name!r}"
-        return where, dense(self.variables[name], where)
+        value = self.variables[name]
+        if (
+            role == "features"
+            and sparse.issparse(value)
+            and not limits.fits_memory(32.0 * math.prod(value.shape))
+        ):
+            value.check_format(full_check=True)
+            return where, value
+        return where, dense(value, where)
 
     def dataset(self, part: str, train: Dataset | None, labelled: bool = True) -> Dataset:
         where_x, X = self.take("features", part)
@@ -108,23 +118,23 @@ class _File:
         candidates = None
         classes = train.candidates.classes if train and train.candidates is not None else None
         if sets is not None:
-            mask = self._mask(where_sets, sets, len(X))
+            mask = self._mask(where_sets, sets, X.shape[0])
             classes = self._classes(mask.shape[1]) if classes is None else classes
             try:
                 candidates = CandidateSets(mask, classes)
             except InputError as error:
                 raise InputError(f"{where_sets}: {error}") from error
         if truth is not None:
-            truth = self._truth(where_truth, truth, len(X), classes, candidates)
+            truth = self._truth(where_truth, truth, X.shape[0], classes, candidates)
         where_groups, groups = self.take("groups", part)
-        if groups is not None and groups.size != len(X):
-            raise InputError(f"{where_groups} has {groups.size} values for {len(X)} rows.")
+        if groups is not None and groups.size != X.shape[0]:
+            raise InputError(f"{where_groups} has {groups.size} values for {X.shape[0]} rows.")
         groups = None if groups is None else groups.ravel()
         return replace(data, candidates=candidates, truth=truth, groups=groups)
 
     def _oriented(
         self, where: str, X: FloatArray, labels: Any, where_labels: str, train: Dataset | None
-    ) -> FloatArray:
+    ) -> Any:
         if X.ndim != 2:
             return as_features(X, where)
         ways = [X, X.T]
@@ -135,13 +145,14 @@ class _File:
                     f"{where} is {X.shape}, but training rows have {train.X.shape[1]}."
                 )
         if labels is not None:
-            ways = [way for way in ways if len(way) in labels.shape]
+            ways = [way for way in ways if way.shape[0] in labels.shape]
             if not ways:
                 raise InputError(
                     f"{where} has shape {X.shape} and {where_labels} has {labels.shape}: "
                     "they differ in their number of rows."
                 )
-            ways.sort(key=len, reverse=True)  # As many features as classes: rows outnumber both.
+            # With as many features as classes, the rows outnumber both.
+            ways.sort(key=lambda way: -way.shape[0])
             if len(ways) > 1 and X.shape[0] == X.shape[1]:
                 warn("square", _SQUARE, place=where, side="of its rows")
         return as_features(ways[0], where)

@@ -1,6 +1,8 @@
 """The way in for every data file."""
 
 import os
+import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,11 +11,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from plframe.data import Dataset, Role, Schema, Votes, is_frame
+from plframe.data.rows import LONE
+from plframe.data.schema import FEATURES
 from plframe.errors import InputError, PlframeError, counted, listing, warn
 from plframe.io.formats.arff import read_arff
-from plframe.io.formats.arrays import load_matrix
+from plframe.io.formats.arrays import is_sparse_file, load_matrix
 from plframe.io.formats.delimited import read_delimited
 from plframe.io.formats.excel import read_excel
 from plframe.io.formats.json_lines import read_json_lines
@@ -41,6 +46,7 @@ _READERS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
     ".arff": read_arff,
 }
+STANDARD_INPUT = "standard input"
 _MATRICES = (".mat", ".npz")
 _EMBEDDING = "embedding "
 
@@ -74,7 +80,7 @@ def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> D
     Parameters
     ----------
     path : str or path
-        A table, a matrix file or a `.npy`.
+        A table, a matrix file or a `.npy`; or "-" for a table on standard input.
     model : classifier
         It knows its columns, and how its training file was read.
     **options
@@ -90,9 +96,12 @@ def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> D
     """
     names, schema = [*getattr(model, "feature_names_in_", ())], getattr(model, "schema_", Schema())
     chosen = make_options(options)
+    if names == [LONE]:  # The model was fitted on a plain list.
+        return _read_lone_column(path, chosen, schema)
     named = [name for name in names if not (chosen.embeddings and name.startswith(_EMBEDDING))]
     features = {name: schema.features.get(name, Role.FEATURE) for name in named}
-    data = read_file(Path(path), chosen, replace(schema, features=features))
+    with _as_file(path) as file:
+        data = read_file(file, chosen, replace(schema, features=features))
     if not (names and is_frame(data.X)):
         if data.X.shape[1] != model.n_features_in_:
             raise InputError(
@@ -105,6 +114,32 @@ def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> D
     return data
 
 
+def _read_lone_column(
+    path: str | os.PathLike[str], options: ReadOptions, schema: Schema
+) -> Dataset:
+    role = schema.features[LONE]
+    name = next(
+        iter((*options.text, *options.image, *options.features)),
+        "text" if role == Role.TEXT else "image",
+    )
+    with _as_file(path) as file:
+        data = read_file(file, options, replace(schema, features={name: role}))
+    return replace(data, X=data.X.set_axis([LONE], axis=1))
+
+
+@contextmanager
+def _as_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """`-` is standard input: JSON if it starts like it, and otherwise CSV or TSV."""
+    if path != "-":
+        yield Path(path)
+        return
+    content = sys.stdin.buffer.read()
+    suffix = ".json" if content.lstrip(b"\xef\xbb\xbf \r\n\t")[:1] in (b"{", b"[") else ""
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, STANDARD_INPUT + suffix)).write_bytes(content)
+        yield file
+
+
 def read_file(
     path: Path, options: ReadOptions, schema: Schema | None = None, truth_only: bool = False
 ) -> Dataset:
@@ -113,6 +148,8 @@ def read_file(
     With `truth_only`, the caller will make candidate sets, and a lone label is the truth.
     """
     with opening(path):
+        if schema and format_of(path) == ".npz" and is_sparse_file(path):
+            return Dataset(load_matrix(path), name=path.name)
         if format_of(path) in _MATRICES:
             return read_matrices(path, options, schema is None, truth_only)
         if format_of(path) == ".npy" and schema:
@@ -188,7 +225,7 @@ def _dataset(
     data = Dataset(X, sets, truth, table.source, ids, roles.id or "id", groups, taxonomy=taxonomy)
     used = {name: str(roles.of.get(name, Role.UNUSED)) for name in table.columns}
     commas = any(finding.kind == "decimal-commas" for finding in table.findings)
-    features = {k: role for k, role in used.items() if role in (Role.NUMERIC, Role.CATEGORICAL)}
+    features = {k: role for k, role in (used | roles.encoded).items() if role in FEATURES}
     (schema := Schema(roles.id, features, "," if commas else ".")).attach(X)
     return replace(
         data,
@@ -219,7 +256,14 @@ def _read_table(path: Path, options: ReadOptions, expected: list[str]) -> Table:
         raise InputError(f"{path.name} has no labels. Give a label table, and --embeddings.")
     if format_of(path) in (".xls", ".ods", ".numbers", ".zip"):
         raise InputError(f"{path.name} is in a format that plframe does not read. Use xlsx or CSV.")
-    lists = (*options.annotators, *options.indicators, *options.votes, *options.features)
+    lists = (
+        *options.annotators,
+        *options.indicators,
+        *options.votes,
+        *options.features,
+        *options.text,
+        *options.image,
+    )
     named = (
         options.candidates,
         options.truth,
@@ -229,7 +273,8 @@ def _read_table(path: Path, options: ReadOptions, expected: list[str]) -> Table:
         options.exclusions,
     )
     hints = [*filter(None, named), *(n for text in lists for n in text.split(",")), *expected]
-    return _READERS.get(format_of(path), read_delimited)(path, options, hints)
+    table = _READERS.get(format_of(path), read_delimited)(path, options, hints)
+    return replace(table, folder=Path() if path.stem == STANDARD_INPUT else path.parent)
 
 
 def _with_embeddings(frame: Any, options: ReadOptions, items: Any, first: Any) -> Any:
@@ -238,16 +283,25 @@ def _with_embeddings(frame: Any, options: ReadOptions, items: Any, first: Any) -
     path = Path(options.embeddings)
     with opening(path):
         matrix = load_matrix(path)
-    if len(matrix) == len(items) != len(first) and (matrix == matrix[first][items]).all():
+    if (
+        not sparse.issparse(matrix)
+        and len(matrix) == len(items) != len(first)
+        and (matrix == matrix[first][items]).all()
+    ):
         matrix = matrix[first]
-    if len(matrix) != len(first):
+    if matrix.shape[0] != len(first):
         unit = "item" if options.item else "row"
+        rows, wanted = matrix.shape[0], counted(len(first), unit)
         raise InputError(
-            f"{path.name} has {len(matrix):,} rows, but the table has {counted(len(first), unit)}. "
+            f"{path.name} has {rows:,} rows, but the table has {wanted}. "
             "They are matched by position, and the table's wholly empty rows do not count."
         )
     if not frame.shape[1]:
         return matrix
+    if sparse.issparse(matrix):
+        raise InputError(
+            f"{path.name} is too large to stand beside other columns. Leave those out."
+        )
     names = [f"{_EMBEDDING}{index}" for index in range(matrix.shape[1])]
     return pd.concat([frame, pd.DataFrame(matrix, columns=names)], axis=1)
 

@@ -12,6 +12,7 @@ from plframe.labelling.results import check_min_confidence, result_table
 from plframe.labelling.voters import tell_voter_doubts
 from plframe.model import AutoPartialLabelClassifier, Model, Poll, Training, as_model, best_outsider
 from plframe.runtime import using_threads
+from plframe.runtime.executors import on_cluster
 
 # The features point firmly outside if one other class is likelier than not, and this many times
 # likelier than all the candidates together.
@@ -52,6 +53,7 @@ def disambiguate(
     min_confidence: float = 0.0,
     all_classes: bool = False,
     check_outside: bool = True,
+    scheduler: str | None = None,
 ) -> Any:
     """Resolve every row's label, and return a data frame.
 
@@ -71,6 +73,8 @@ def disambiguate(
         Add a column `confidence:CLASS` for every class.
     check_outside : bool
         Whether to add `outside`. For any model but `auto` it costs five more fits.
+    scheduler : str, optional
+        The address of a Dask scheduler on which to encode text and pictures.
 
     Examples
     --------
@@ -83,7 +87,8 @@ def disambiguate(
     if isinstance(data, Votes):
         data = Dataset(None, data, ids=data.items, id_name="item")
     model = AutoPartialLabelClassifier(impute=True) if model is None else model
-    return resolve(data, as_model(model), check_outside).table(min_confidence, all_classes)
+    with on_cluster(scheduler):
+        return resolve(data, as_model(model), check_outside).table(min_confidence, all_classes)
 
 
 def resolve(data: Dataset, model: Model, check_outside: bool) -> Resolution:

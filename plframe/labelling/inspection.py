@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from plframe.data import NO_CANDIDATES, CandidateSets, Dataset, Votes, twins
 from plframe.errors import Finding
@@ -34,7 +35,12 @@ def inspect_data(data: Dataset) -> dict[str, Any]:
     >>> inspect_data(Dataset([[0.0], [1.0]], [{"cat", "dog"}, {"dog"}]))["set_sizes"]
     {1: 1, 2: 1}
     """
-    frame, sets = pd.DataFrame(data.X, copy=False), data.candidates
+    sets, (n, d) = data.candidates, data.X.shape
+    frame = (
+        pd.DataFrame(index=range(n))
+        if sparse.issparse(data.X)
+        else pd.DataFrame(data.X, copy=False)
+    )
     mask = np.zeros((0, 0), bool) if sets is None else sets.mask
     sizes = mask.sum(axis=1)
     counts = zip(
@@ -42,12 +48,12 @@ def inspect_data(data: Dataset) -> dict[str, Any]:
     )
     return {
         "name": data.name,
-        "rows": len(frame),
-        "features": frame.shape[1],
-        "test_rows": None if data.test is None else len(data.test.X),
+        "rows": n,
+        "features": d,
+        "test_rows": None if data.test is None else data.test.X.shape[0],
         "roles": data.roles,
-        "classes": {str(c): {"candidate": int(n), "alone": int(a)} for c, n, a in counts},
-        "set_sizes": {size: int(n) for size, n in enumerate(np.bincount(sizes)) if n},
+        "classes": {str(c): {"candidate": int(m), "alone": int(a)} for c, m, a in counts},
+        "set_sizes": {size: int(m) for size, m in enumerate(np.bincount(sizes)) if m},
         "votes": vote_counts(sets) if isinstance(sets, Votes) else None,
         "notes": data.notes,
         "warnings": [str(finding) for finding in _problems(frame, sets, data.truth)],

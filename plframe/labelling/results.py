@@ -9,10 +9,16 @@ from plframe.arrays import FloatArray, LabelArray
 from plframe.data import Dataset
 from plframe.errors import InputError
 from plframe.runtime import row_blocks
+from plframe.runtime.executors import on_cluster
 
 
 def predict(
-    model: Any, data: Any, *, min_confidence: float = 0.0, all_classes: bool = False
+    model: Any,
+    data: Any,
+    *,
+    min_confidence: float = 0.0,
+    all_classes: bool = False,
+    scheduler: str | None = None,
 ) -> Any:
     """Classify new rows, and return a data frame like `disambiguate`'s, up to the runner-up.
 
@@ -26,6 +32,8 @@ def predict(
         Leave the label empty below this confidence.
     all_classes : bool
         Add a column `confidence:CLASS` for every class.
+    scheduler : str, optional
+        The address of a Dask scheduler over which to spread the batches.
 
     Examples
     --------
@@ -36,7 +44,8 @@ def predict(
     """
     check_min_confidence(min_confidence)
     data = data if isinstance(data, Dataset) else Dataset(data)
-    proba = model.predict_proba(data.X)
+    with on_cluster(scheduler):
+        proba = model.predict_proba(data.X)
     return result_table(data, model.classes_, proba, min_confidence, all_classes, {})
 
 

@@ -8,6 +8,7 @@ from plframe.model.auto.classifier import AutoPartialLabelClassifier
 from plframe.model.auto.portfolio import parse_members
 from plframe.model.base import Model
 from plframe.model.classifier import PartialLabelClassifier
+from plframe.model.encoding.choosing import listed
 from plframe.registry import SETTINGS, STAGES, from_spec, is_auto, registry
 
 AUTO_SETTINGS = ("members", "time_budget")
@@ -17,8 +18,12 @@ ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", *AUTO_SETTINGS)
 def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = None) -> Model:
     """Settings override the preset. With stages and no preset the rest is IPAL's; else `auto`."""
     given = {key: value for key, value in settings.items() if value is not None}
-    stages = [key for key in SETTINGS if key in given and key not in ("search", "aggregator")]
+    stages = [
+        key for key in SETTINGS if key in given and key not in ("search", "aggregator", "encoder")
+    ]
     preset = given.pop("preset", "plframe/ipal" if stages else "plframe/auto")
+    if len(encoders := listed(given.get("encoder"))) == 1:
+        given["encoder"] = encoders[0]
     # A matrix file cannot hold NaN, so this only ever fills a table's blanks, which are reported.
     common: dict[str, Any] = {"impute": True, "random_state": seed, "n_jobs": n_jobs}
     common["fence"] = given.get("miss_rate") == 0

@@ -16,6 +16,9 @@ from plframe import __version__
 from plframe.arrays import FloatArray, LabelArray
 from plframe.data import CandidateSets, Dataset, Schema, Votes, as_rows, candidates_for, take_rows
 from plframe.errors import Finding, InputError, PlframeError, note, unknown
+from plframe.model.encoding.choosing import choose_encoders, encoders_by_role
+from plframe.model.encoding.columns import is_frozen
+from plframe.model.encoding.step import Encoding
 from plframe.model.poll import Poll
 from plframe.model.scaling import FeatureScaler
 from plframe.model.stage_cache import StageCache
@@ -23,10 +26,12 @@ from plframe.model.training import Training, seed_from
 from plframe.registry import KINDS, STAGES, build, registry, spec_of, with_values
 from plframe.registry.parameters import fresh, restore, values_of
 from plframe.registry.specs import is_plain
-from plframe.runtime import using_threads
+from plframe.runtime import progress, row_blocks, setting, using_threads
+from plframe.runtime.executors import CLUSTER, in_batches
 from plframe.space import SEARCHES, choose_search, has_faiss, require_faiss
 
 _RESULTS = ("classes_", "confidence_", "transduction_", "n_features_in_", "feature_names_in_")
+_REMOTE_ROWS = 2048
 
 
 class State(NamedTuple):
@@ -35,6 +40,7 @@ class State(NamedTuple):
     tables: dict[str, dict[str, Any]]
     stages: dict[str, Any]
     members: dict[str, "Model"]
+    encoders: dict[str, Any]
 
 
 class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,7 +56,8 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : array-like of shape (n, d)
-            An array, a sparse matrix, or a pandas, Polars or Arrow frame.
+            An array, a sparse matrix, a pandas, Polars or Arrow frame, or a list of texts or of
+            pictures' paths.
         y : array-like
             `Votes`, or anything that `CandidateSets` accepts.
         groups : array-like of shape (n,), optional
@@ -66,15 +73,33 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         training.check_order()
         for name in _RESULTS:  # A refit that fails must not look fitted.
             self.__dict__.pop(name, None)
-        with using_threads(self.n_jobs):
-            self.confidence_: FloatArray = self._learn(training, seed_from(self.random_state))
+        seed = seed_from(self.random_state)
+        self.encoding_ = Encoding(
+            choose_encoders(training.X, self.encoder, self.text, self.image, seed)
+        )
+        encoded = replace(training, X=self.encoding_.fit_transform(training.X, seed))
+        with using_threads(self.n_jobs), setting(CLUSTER, None):
+            self.confidence_: FloatArray = self._learn(encoded, seed)
         self.classes_: LabelArray = training.y.classes
         self.transduction_ = self.classes_[self.confidence_.argmax(axis=1)]
-        self.n_features_in_ = self.scaler_.n_inputs_
-        if self.scaler_.names_ is not None:
-            self.feature_names_in_ = np.array(self.scaler_.names_, dtype=object)
-        self.schema_ = replace(Schema.carried_by(X), features=self.scaler_.columns)
+        self.n_features_in_ = training.X.shape[1]
+        self.schema_ = replace(
+            Schema.carried_by(X), features=self.encoding_.features(self.scaler_.columns)
+        )
+        if self.schema_.features:
+            self.feature_names_in_ = np.array(training.X.columns, dtype=object)
         return self
+
+    def embedded(self, data: Dataset) -> Dataset:
+        """The data with what frozen encoders make of it, which no fold then needs to repeat."""
+        chosen = choose_encoders(data.X, self.encoder, self.text, self.image, 0)
+        encoding = Encoding({name: each for name, each in chosen.items() if is_frozen(each)})
+        if not encoding.encoders:
+            return data
+        X = encoding.fit_transform(data.X, 0)
+        return replace(
+            data, X=X, test=data.test and replace(data.test, X=encoding.transform(data.test.X))
+        )
 
     def fit_dataset(self, data: Dataset, cache: StageCache | None = None) -> Self:
         """Fit, and keep how the data was read."""
@@ -104,8 +129,18 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> FloatArray:
         """Class probabilities (m, q) of rows (m, d). A data frame's columns are matched by name."""
         check_is_fitted(self)
-        with using_threads(self.n_jobs):
-            return self._predict(self.scaler_.select(as_rows(X), type(self).__name__))
+        X = self._numbers(X)
+        if CLUSTER.get() is None:
+            with using_threads(self.n_jobs):
+                return self._predict(X)
+        blocks = row_blocks(X.shape[0], _REMOTE_ROWS)
+        results = in_batches(_predict_block, self, (take_rows(X, block) for block in blocks))
+        parts = dict(progress(results, "Predicting", len(blocks)))
+        return np.vstack([parts[index] for index in range(len(blocks))])
+
+    def _numbers(self, X: Any) -> Any:
+        X = self.encoding_.transform(as_rows(X, keep_sparse=self.encoding_.directions is not None))
+        return self.scaler_.select(X, type(self).__name__)
 
     def predict(self, X: Any) -> LabelArray:
         """The most probable class (m,) of rows (m, d)."""
@@ -125,7 +160,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Raise if a setting is wrong, before any data is read."""
         if self.search not in SEARCHES:
             raise unknown("search", self.search, SEARCHES)
-        build("aggregator", self.aggregator)
+        self._others()
         if not (isinstance(rate := self.miss_rate, Real) and 0 <= float(rate) < 1):
             raise InputError(f"The miss rate must be at least 0 and below 1, not {rate!r}.")
 
@@ -163,17 +198,34 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         usual = self._aggregator_spec().removeprefix("plframe/") == self._usual_aggregator
         values["aggregator"] = None if usual else self._aggregator_spec()
         given = {k: v for k, v in values.items() if v and (k, v) != ("search", "auto")}
-        return " ".join(f"--{key} {shlex.quote(str(value))}" for key, value in given.items())
+        pairs = [*given.items(), *(("encoder", spec) for spec in self._encoder_specs())]
+        return " ".join(f"--{key} {shlex.quote(str(value))}" for key, value in pairs)
+
+    def _others(self) -> list[tuple[str, Any]]:
+        """The components that are not stages, each with its kind."""
+        encoders = [("encoder", each) for each in encoders_by_role(self.encoder).values()]
+        return [("aggregator", build("aggregator", self.aggregator)), *encoders]
+
+    def _encoder_specs(self, defaults: bool = False) -> list[str]:
+        return [spec_of(kind, each, defaults) for kind, each in self._others()[1:]]
 
     def _aggregator_spec(self, defaults: bool = False) -> str:
         return spec_of("aggregator", build("aggregator", self.aggregator), defaults)
 
-    def _fenced(self) -> dict[str, bool]:
-        return {"fence": True} if self.fence else {}
+    def _described(self) -> dict[str, Any]:
+        """The settings that both classifiers have. The rarer ones show only when they are set."""
+        rare = {
+            "encoder": self._encoder_specs(defaults=True),
+            "text": self.text,
+            "image": self.image,
+            "fence": self.fence,
+        }
+        aggregator = self._aggregator_spec(defaults=True)
+        return {"aggregator": aggregator} | {key: value for key, value in rare.items() if value}
 
     def is_described_in_full(self) -> bool:
         """Whether `describe` and `versions` say all there is to say of it."""
-        return is_plain("aggregator", build("aggregator", self.aggregator))
+        return all(is_plain(kind, component) for kind, component in self._others())
 
     def _components(self) -> list[str]:
         """The parameters that hold a component."""
@@ -183,7 +235,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The versions of everything that the result depends on."""
         found = {name: metadata.version(name) for name in ("numpy", "scipy", "scikit-learn")}
         entries = [entry for part in clone(self).parts() for entry in part.entries()]
-        entries.append(registry().entry_of("aggregator", build("aggregator", self.aggregator)))
+        entries += [registry().entry_of(kind, component) for kind, component in self._others()]
         found |= {entry.distribution: entry.version for entry in entries if entry}
         return {"plframe": "", **found} | {"plframe": __version__}
 
@@ -199,7 +251,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def sketch(self, X: Any) -> tuple[dict[str, Any], FloatArray, FloatArray]:
         """For a report: its heaviest part's stages, and these rows before and after the metric."""
         part = self.parts()[0]
-        scaled = part.scaler_.transform(X)
+        scaled = part.scaler_.transform(self._numbers(X))
         return part.state().stages, scaled, part.metric_.transform(scaled)
 
     def state(self) -> State:
@@ -207,25 +259,32 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         settings = {k: v for k, v in self.get_params(deep=False).items() if k not in STAGES}
         if not isinstance(self.aggregator, str):  # Predicting needs no aggregator.
             settings["aggregator"] = self._aggregator_spec()
+        if self.encoder is not None and not isinstance(self.encoder, str):
+            settings["encoder"] = self._encoder_specs()
         del settings["n_jobs"]  # That belongs to the machine.
         if isinstance(self.random_state, np.random.RandomState):
             settings["random_state"] = None
         results = {k: v for k, v in vars(self).items() if k in _RESULTS + self._own_results}
         schema = asdict(replace(self.schema_, features={}))
-        return State({"settings": settings, "results": results, "schema": schema}, {}, {})
+        encoding = {key: value for key, value in vars(self.encoding_).items() if key != "encoders"}
+        tables = {"settings": settings, "results": results, "schema": schema, "encoding": encoding}
+        return State(tables, {}, {}, self.encoding_.encoders)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Raises if the state, as read from a file, does not hold together."""
         stages = {kind: fresh(stage) for kind, stage in state.stages.items()}
         model = restore(cls(**stages, **state.tables["settings"]), state.tables["results"])
+        model.encoding_ = Encoding(state.encoders, **state.tables["encoding"])
         model.restore_parts(state)
-        model.schema_ = replace(Schema(**state.tables["schema"]), features=model.scaler_.columns)
+        features = model.encoding_.features(model.scaler_.columns)
+        model.schema_ = replace(Schema(**state.tables["schema"]), features=features)
         shape = len(model.transduction_), len(model.classes_)
         if model.classes_.ndim != 1 or model.confidence_.shape != shape:
             raise ValueError("its classes and its confidence do not match")
         for part in model.parts():
-            if (part.scaler_.n_inputs_, len(part.classes_)) != (model.n_features_in_, shape[1]):
+            n_inputs = model.encoding_.n_inputs(part.scaler_.n_inputs_)
+            if (n_inputs, len(part.classes_)) != (model.n_features_in_, shape[1]):
                 raise ValueError("its parts do not match")
         return model
 
@@ -252,7 +311,11 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             else:
                 raise unknown("parameter", key, own)
         for kind, changes in nested.items():
-            setattr(self, kind, with_values(kind, getattr(self, kind), changes))
+            setattr(
+                self,
+                kind,
+                with_values(kind, getattr(self, kind) or KINDS[kind].defaults[0], changes),
+            )
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -263,3 +326,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = bool(self.impute)
         return tags
+
+
+def _predict_block(X: Any, model: Model) -> FloatArray:
+    return model.predict_proba(X)

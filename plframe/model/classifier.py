@@ -1,14 +1,16 @@
 """Any metric, disambiguator, predictor and solver, as one scikit-learn classifier."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 
 from plframe.arrays import FloatArray
-from plframe.data import take_rows
+from plframe.data import as_rows, take_rows
 from plframe.errors import InputError, PlframeError, note, unknown, warn
 from plframe.model.base import Model, State
 from plframe.model.folds import cross_fit
@@ -16,15 +18,16 @@ from plframe.model.scaling import SCALES, FeatureScaler
 from plframe.model.stage_cache import Steps, recipe
 from plframe.model.training import Training
 from plframe.model.widening import Widening
-from plframe.protocols import Aggregator, Disambiguator, MetricLearner, Predictor, Solver
-from plframe.registry import build, contracts, fitted_state, fresh, restore, spec_of
+from plframe.protocols import Aggregator, Disambiguator, Encoder, MetricLearner, Predictor, Solver
+from plframe.registry import KINDS, STAGES, build, contracts, fitted_state, fresh, restore, spec_of
 from plframe.registry.contracts import blaming, read_only
 from plframe.registry.discovery import Entry, is_auto, registry
-from plframe.registry.kinds import KINDS, SETTINGS, STAGES
 from plframe.registry.specs import is_plain
-from plframe.runtime import progress, row_blocks, using_threads
+from plframe.runtime import progress, row_blocks, setting, using_threads
+from plframe.runtime.executors import CLUSTER
 from plframe.space import GEOMETRIES, Space, has_faiss
 
+_OWN_SETTINGS = (*STAGES, "rounds", "scale", "geometry", "search")
 _IDLE_SOLVER = (
     "The solver {solver!r} has no effect: neither the disambiguator {disambiguator!r} nor the "
     "predictor {predictor!r} calls it."
@@ -65,6 +68,12 @@ class PartialLabelClassifier(Model):
         Fill NaN with the column's training median, instead of raising an error.
     miss_rate : float
         The share of candidate sets thought to miss the truth. Above 0, a row can leave its set.
+    encoder : str, Encoder or list, optional
+        Turns text or pictures into features; in a list, one of each. By default "tfidf" and
+        "vision".
+    text, image : str or list of str, optional
+        The columns of a frame that hold text, and paths of pictures. A frame from `read_data`
+        knows its own.
     aggregator : str or Aggregator
         Turns `Votes` into the prior. With any but "shares", a class with no vote keeps some
         probability.
@@ -111,6 +120,9 @@ class PartialLabelClassifier(Model):
         search: str = "auto",
         impute: bool = False,
         miss_rate: float = 0.0,
+        encoder: str | Encoder | Sequence[str | Encoder] | None = None,
+        text: str | Sequence[str] | None = None,
+        image: str | Sequence[str] | None = None,
         aggregator: str | Aggregator = "shares",
         fence: bool = False,
         n_jobs: int | None = None,
@@ -126,6 +138,9 @@ class PartialLabelClassifier(Model):
         self.search = search
         self.impute = impute
         self.miss_rate = miss_rate
+        self.encoder = encoder
+        self.text = text
+        self.image = image
         self.aggregator = aggregator
         self.fence = fence
         self.n_jobs = n_jobs
@@ -143,9 +158,9 @@ class PartialLabelClassifier(Model):
         preset = registry().find("preset", name)
         if is_auto(preset):
             raise InputError("`auto` is a classifier of its own: AutoPartialLabelClassifier().")
-        settings: dict[str, Any] = {name: kind.defaults[0] for name, kind in KINDS.items()}
-        settings |= preset.settings
-        for kind in KINDS:
+        usual = {name: kind.defaults[0] for name, kind in KINDS.items() if name != "encoder"}
+        settings: dict[str, Any] = usual | dict(preset.settings)
+        for kind in KINDS.keys() & settings:
             settings[kind] = registry().qualify(kind, str(settings[kind]), preset.distribution)
         return cls(**settings | overrides)
 
@@ -229,10 +244,13 @@ class PartialLabelClassifier(Model):
             warn("idle-solver", _IDLE_SOLVER, **names)
 
     def _predict(self, X: Any) -> FloatArray:
-        proba = np.empty((len(X), len(self.classes_)))
-        blocks = row_blocks(len(X), min(2**14, 2**24 // self.scaler_.width))
+        proba = np.empty((X.shape[0], len(self.classes_)))
+        blocks = row_blocks(len(proba), min(2**14, 2**24 // self.scaler_.width))
         for block in progress(blocks, "Predicting") if len(blocks) > 1 else blocks:
-            scaled = self.scaler_.transform(take_rows(X, block), block.start)
+            rows = take_rows(X, block)
+            scaled = self.scaler_.transform(
+                as_rows(rows) if sparse.issparse(X) else rows, block.start
+            )
             proba[block] = self._proba(self._points(scaled))
         return proba
 
@@ -256,7 +274,10 @@ class PartialLabelClassifier(Model):
         if training.n_units < 2:
             return training.y.prior
         strict = clone(self).set_params(miss_rate=0.0)
-        return cross_fit(strict, training, min(5, training.n_units), self.random_state)
+        # The encoders see no labels, so the fitted ones serve every fold.
+        encoded = replace(training, X=self.encoding_.transform(training.X))
+        with setting(CLUSTER, None):
+            return cross_fit(strict, encoded, min(5, training.n_units), self.random_state)
 
     def parts(self) -> list[Any]:
         return [self]
@@ -278,17 +299,15 @@ class PartialLabelClassifier(Model):
 
     def describe(self) -> dict[str, Any]:
         specs = {k: spec_of(k, stage, defaults=True) for k, stage in self._working_stages().items()}
-        specs["aggregator"] = self._aggregator_spec(defaults=True)
-        return {
-            key: specs.get(key, getattr(self, key)) for key in (*SETTINGS, "miss_rate")
-        } | self._fenced()
+        own = {key: specs.get(key, getattr(self, key)) for key in (*_OWN_SETTINGS, "miss_rate")}
+        return own | self._described()
 
     def name(self) -> str:
         return " + ".join(self._flags()[kind].partition(":")[0] for kind in STAGES[:3])
 
     def _flags(self) -> dict[str, Any]:
         specs = {kind: spec_of(kind, stage) for kind, stage in self.stages().items()}
-        return {key: specs.get(key, getattr(self, key)) for key in SETTINGS}
+        return {key: specs.get(key, getattr(self, key)) for key in _OWN_SETTINGS}
 
     def state(self) -> State:
         state, space = super().state(), self.space_

@@ -45,6 +45,9 @@ class Piped(Pipeline):  # type: ignore[misc]
     def fit_dataset(self, data: Dataset, cache: Any = None) -> Any:
         return self.fit(data.X, data.y, data.groups)
 
+    def embedded(self, data: Dataset) -> Dataset:
+        return data
+
     def held_out_proba(self, training: Training) -> Any:
         return self[-1].held_out_proba(replace(training, X=self._prepared(training.X)))
 

@@ -1,12 +1,15 @@
 """From the user's features to a finite, scaled matrix. Everything is fitted on training rows."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from plframe.arrays import BoolArray, FloatArray
 from plframe.data import Role, is_frame
+from plframe.data.blocks import block_of
 from plframe.errors import InputError, listing, warn
 from plframe.runtime import limits, row_blocks
 
@@ -16,7 +19,9 @@ _LARGEST = 1e100  # Squared distances between larger numbers overflow.
 
 def check_cells(X: Any, impute: bool) -> None:
     """Report a bad value now, by its row in the whole data and not in some fold."""
-    FeatureScaler("none", impute).fit(X)
+    numbers = X.select_dtypes("number") if is_frame(X) else X
+    if not sparse.issparse(X):
+        FeatureScaler("none", impute).fit(numbers)
 
 
 class FeatureScaler:
@@ -31,16 +36,47 @@ class FeatureScaler:
         self.names_ = _names(X)
         self.categories_: list[list[str] | None] = [None] * self.n_inputs_
         if is_frame(X):
-            self.categories_ = [_categories(X.iloc[:, i]) for i in range(self.n_inputs_)]
+            worded = [i for i, dtype in enumerate(X.dtypes) if dtype.kind not in "fiub"]
+            for index in worded:
+                self.categories_[index] = _categories(X.iloc[:, index])
         limits.check_features(self.width, "X")
         numbers = self._numbers(X)
         self.fill_ = np.zeros(numbers.shape[1])
-        if self.impute:
-            for index, column in enumerate(numbers.T):
-                known = column[~np.isnan(column)]
-                self.fill_[index] = np.median(known) if len(known) else 0
+        for index in np.flatnonzero(self._fills).tolist():
+            known = numbers[~np.isnan(numbers[:, index]), index]
+            self.fill_[index] = np.median(known) if len(known) else 0
         self._fit_scale(numbers)
+        self._balance_blocks(X, numbers)
         return self
+
+    @cached_property
+    def _blocks(self) -> list[str | None]:
+        """For each numeric column, the block that it is a part of."""
+        names: list[Any] = self.names_ or [None] * self.n_inputs_
+        return [
+            block_of(n) for n, kinds in zip(names, self.categories_, strict=True) if kinds is None
+        ]
+
+    @cached_property
+    def _fills(self) -> BoolArray:
+        """An empty text is always filled, as a missing category is always allowed."""
+        return np.array(
+            [self.impute or block not in (None, "embedding") for block in self._blocks], dtype=bool
+        )
+
+    def _balance_blocks(self, X: Any, numbers: FloatArray) -> None:
+        """Give each block the variance of all plain columns together, and keep its own shape."""
+        blocks = np.array(self._blocks, dtype=object)
+        plain = self.width - np.count_nonzero(blocks)
+        if not blocks.any() or (set(blocks) == {"embedding"} and not plain):
+            return
+        sample = slice(None, None, len(numbers) // 20_000 + 1)
+        variances = self.transform(X.iloc[sample]).var(axis=0, dtype=np.float64)
+        own, indicators = variances[: len(blocks)], variances[len(blocks) :].sum()
+        wanted = own[~blocks.astype(bool)].sum() + indicators or len(blocks) / len(set(blocks))
+        for name in set(blocks) - {None}:
+            total = (own * self.spread_**2)[blocks == name].sum()
+            self.spread_[blocks == name] = np.sqrt(total / wanted) or 1.0
 
     @property
     def width(self) -> int:
@@ -83,7 +119,7 @@ class FeatureScaler:
 
     def _filled(self, numbers: FloatArray) -> FloatArray:
         values = numbers.astype(np.float64, order="C")
-        return np.where(np.isnan(values), self.fill_, values) if self.impute else values
+        return np.where(np.isnan(values), self.fill_, values) if self._fills.any() else values
 
     def select(self, X: Any, owner: str) -> Any:
         """The fitted columns of X: by name if both sides have names, else by position."""
@@ -123,8 +159,7 @@ class FeatureScaler:
         limit = min(_LARGEST, float(np.finfo(numbers.dtype).max))
         if numbers.size and not -limit <= numbers.min() <= numbers.max() <= limit:
             bad: BoolArray = (numbers > limit) | (numbers < -limit)
-            if not self.impute:
-                bad |= np.isnan(numbers)
+            bad |= np.isnan(numbers) & ~self._fills
             if bad.any():
                 row, place = np.unravel_index(bad.argmax(), bad.shape)
                 column = repr(self.names_[columns[place]]) if self.names_ else columns[place]
@@ -148,8 +183,6 @@ def _names(X: Any) -> list[str] | None:
 
 def _categories(column: Any) -> list[str] | None:
     """The column's categories, or None if it holds numbers."""
-    if column.dtype.kind in "fiub":
-        return None
     if column.dtype.kind not in "OU":
         raise InputError(f"Column {column.name!r} holds {column.dtype}. Turn it into real numbers.")
     present = column.dropna()

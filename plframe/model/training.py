@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils.validation import has_fit_parameter
 
 from plframe.data import CandidateSets, Votes, as_rows, as_sets, is_frame, take_rows
@@ -40,6 +41,7 @@ class Training:
                 f"X has {n} rows but y has {len(sets)}, so row {min(n, len(sets))} "
                 f"(counting from 0) has no partner.{hint}"
             )
+        d = 0 if sparse.issparse(X) else d  # It will be reduced.
         limits.check_features(d, "X")
         what = f"A fit on {n:,} rows, {d:,} features and {q:,} classes"
         advice = "Check that the right column is the label, or use fewer rows."

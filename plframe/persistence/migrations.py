@@ -10,6 +10,7 @@ STORED_STAGES = ("metric", "disambiguator", "predictor", "solver")
 def _from_1(model: dict[str, Any]) -> None:
     """The id column and decimal mark were a result, which only `plframe fit` wrote."""
     model["schema"] = dict(model["results"].pop("reading_", {"dict": []})["dict"])
+    model["encoding"] = {}
     if "encoder" in model:
         model["scaler"] = model.pop("encoder")
 

@@ -3,13 +3,15 @@
 import os
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from plframe.errors import ComponentError, InputError
+from plframe.errors import ComponentError, InputError, require
 from plframe.model import AutoPartialLabelClassifier, Model, PartialLabelClassifier, State
+from plframe.model.encoding.columns import is_frozen, takes_pictures
 from plframe.persistence import archive
 from plframe.persistence.migrations import STORED_STAGES
 from plframe.persistence.values import Unsavable, decode, encode
@@ -53,6 +55,10 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     with warnings.catch_warnings(action="ignore"):
         for part in model.parts():
             _check_copy(part, writer)
+        for name, each in model.encoding_.encoders.items():
+            _check_encoder(
+                each, _unpack_stage("encoder", packed["encoders"][name], writer.arrays.__getitem__)
+            )
     writer.write(Path(path), packed)
 
 
@@ -104,13 +110,29 @@ def _check_copy(part: PartialLabelClassifier, writer: archive.Writer) -> None:
     )
 
 
+def _check_encoder(original: Any, copy: Any) -> None:
+    if is_frozen(original):
+        return
+    sample = ["a sample of the text"]
+    if takes_pictures(original):
+        sample = [require("PIL.Image", "pillow", "Reading pictures").new("RGB", (64, 64), "teal")]
+    with suppress(Exception):
+        if np.allclose(copy.encode(sample), original.encode(sample)):
+            return
+    raise ComponentError(
+        f"The model would not survive saving. The {registry().title('encoder', original)} must "
+        "keep all its fitted state in attributes that end in '_'."
+    )
+
+
 def _pack(model: Model, store: Store) -> dict[str, Any]:
-    tables, stages, members = model.state()
+    tables, stages, members, encoders = model.state()
     return {
         "type": next(name for name, cls in _TYPES.items() if isinstance(model, cls)),
         **{key: {k: encode(v, store) for k, v in table.items()} for key, table in tables.items()},
         "stages": {kind: _pack_stage(kind, stage, store) for kind, stage in stages.items()},
         "members": {name: _pack(member, store) for name, member in members.items()},
+        "encoders": {name: _pack_stage("encoder", each, store) for name, each in encoders.items()},
     }
 
 
@@ -149,10 +171,12 @@ def _unpack(packed: dict[str, Any], fetch: Fetch) -> Any:
     tables = dict(packed)
     cls: Any = _TYPES[tables.pop("type")]
     stages, members = tables.pop("stages", {}), tables.pop("members", {})
+    encoders = tables.pop("encoders", {})
     state = State(
         {key: unpack_values(table, fetch) for key, table in tables.items()},
         {kind: _unpack_stage(kind, stages[kind], fetch) for kind in STORED_STAGES if stages},
         {name: _unpack(member, fetch) for name, member in members.items()},
+        {name: _unpack_stage("encoder", each, fetch) for name, each in encoders.items()},
     )
     return cls.from_state(state)
 

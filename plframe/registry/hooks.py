@@ -20,7 +20,7 @@ class Component:
     Parameters
     ----------
     kind : str
-        "metric", "disambiguator", "predictor", "solver" or "aggregator".
+        "metric", "disambiguator", "predictor", "solver", "aggregator" or "encoder".
     name : str
         What users type: letters, digits, `-` and `_`. Model files record it.
     target : str
@@ -50,7 +50,7 @@ class Preset:
         What users type after `--preset`.
     settings : mapping
         Arguments of `PartialLabelClassifier`: the stages as specs, `rounds`, `scale`,
-        `geometry`, `search` and `aggregator`. The rest are IPAL's.
+        `geometry`, `search`, `aggregator` and `encoder`. The rest are IPAL's.
     summary : str
         One line for `plframe plugins list`.
     auto : bool

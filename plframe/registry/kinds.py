@@ -21,7 +21,8 @@ KINDS = {
     "predictor": Kind(("fit", "predict_proba"), ("reconstruction",), is_stage=True),
     "solver": Kind(("solve",), ("nnls",), is_stage=True),
     "aggregator": Kind(("aggregate",), ("shares", "blend"), tried_with="disambiguate votes.csv"),
+    "encoder": Kind(("fit", "encode"), ("tfidf", "vision"), tried_with="compose reviews.csv"),
 }
 STAGES = tuple(name for name, kind in KINDS.items() if kind.is_stage)
-SETTINGS = (*STAGES, "rounds", "scale", "geometry", "search", "aggregator")
+SETTINGS = (*STAGES, "rounds", "scale", "geometry", "search", "aggregator", "encoder")
 """What a preset can set."""

@@ -11,6 +11,13 @@ from typing import IO
 from plframe.errors import InputError, PlframeError
 
 
+def cache_folder() -> Path:
+    """Where downloads and embeddings are kept."""
+    from pooch import os_cache
+
+    return Path(os.environ.get("PLFRAME_CACHE") or os_cache("plframe"))
+
+
 def require_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")

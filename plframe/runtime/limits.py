@@ -50,6 +50,10 @@ def check_memory(size: float, what: str, advice: str) -> None:
         )
 
 
+def fits_memory(size: float) -> bool:
+    return size <= _memory()
+
+
 def _memory() -> float:
     import psutil
 

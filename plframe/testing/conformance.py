@@ -27,7 +27,7 @@ def check_component(component: Any, kind: str | None = None, *, examples: int = 
     ----------
     component : str or object
         A registered name, a spec, or an instance.
-    kind : {"metric", "disambiguator", "predictor", "solver", "aggregator"}, optional
+    kind : {"metric", "disambiguator", "predictor", "solver", "aggregator", "encoder"}, optional
         Needed only if the name, or the instance's methods, fit more than one kind.
     examples : int
         Generated inputs for each rule. They are the same on every run.
@@ -126,6 +126,8 @@ def _explained(error: Exception) -> str:
 def _cases(draw: st.DrawFn, kind: str) -> rules.Case:
     if kind == "solver":
         return rules.SolverCase(*draw(strategies.solver_problems()))
+    if kind == "encoder":
+        return rules.EncoderCase(draw(strategies.texts()), draw(strategies.texts()))
     if kind == "aggregator":
         votes = draw(strategies.votes())
         proba = 0.9 * draw(strategies.confidences(*votes.shape)) + 0.1 / votes.shape[1]

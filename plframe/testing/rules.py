@@ -14,7 +14,7 @@ from scipy.optimize import nnls
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data import Ballots
-from plframe.errors import ComponentError
+from plframe.errors import ComponentError, require
 from plframe.persistence.archive import Writer
 from plframe.persistence.models import pack_state, unpack_values
 from plframe.persistence.values import Unsavable
@@ -118,6 +118,37 @@ class AggregatorCase(Case):
         return contracts.checked_probabilities(output, (len(self.counts), self.answers.shape[1]))
 
 
+@dataclass
+class EncoderCase(Case):
+    """For an encoder of pictures, each text stands for a picture of noise that it seeds."""
+
+    values: list[str]
+    queries: list[str]
+
+    def learn(self, component: Any) -> Any:
+        given = [] if hasattr(component, "fingerprint") else self._as_taken(component, self.values)
+        return _fitted(component, component.fit(given))
+
+    def answer(self, component: Any) -> FloatArray:
+        known, new = (
+            component.encode(self._as_taken(component, v)) for v in (self.values, self.queries)
+        )
+        width = contracts.checked_points(known, len(self.values)).shape[1]
+        return contracts.checked_points(new, len(self.queries), width)
+
+    @staticmethod
+    def _as_taken(component: Any, texts: list[str]) -> list[Any]:
+        if (takes := getattr(component, "takes", "text")) not in ("text", "image"):
+            raise BrokenRule("takes", f"`takes` must be 'text' or 'image', not {takes!r}")
+        return list(texts) if takes == "text" else [_noise(text) for text in texts]
+
+
+def _noise(seed: str) -> Any:
+    rng = np.random.default_rng([*seed[:20].encode()])
+    pixels = rng.integers(256, size=(*rng.choice([3, 20, 48], 2), 3), dtype=np.uint8)
+    return require("PIL.Image", "pillow", "Checking an encoder of pictures").fromarray(pixels)
+
+
 def _require_same(first: FloatArray, second: FloatArray, rule: str, advice: str) -> None:
     tolerance = 1e-9 * np.abs(first).max()
     if first.shape != second.shape or not np.allclose(first, second, rtol=0, atol=tolerance):
@@ -189,8 +220,11 @@ def saving(component: Any, case: Case) -> None:
 
 def independence(component: Any, case: Any) -> None:
     # Rounding differs with the size of a batch, and would decide ties. Scattered rows have none.
-    rng, known = np.random.default_rng(0), next(iter(case.arrays()))
-    case = replace(case, **{n: rng.normal(size=getattr(case, n).shape) for n in (known, "queries")})
+    rng, scattered = (
+        np.random.default_rng(0),
+        [*case.arrays()][:1] + ["queries"] * bool(case.arrays()),
+    )
+    case = replace(case, **{name: rng.normal(size=getattr(case, name).shape) for name in scattered})
     learnt = case.learn(fresh(component))
     together = case.answer(learnt)
     alone = replace(case, queries=case.queries[-1:]).answer(learnt)
@@ -253,6 +287,7 @@ RULES: dict[str, Callable[[Any, Case], None]] = {
 RULES_BY_KIND: dict[str, dict[str, Callable[[Any, Case], None]]] = {
     "metric": {"row by row": independence},
     "predictor": {"row by row": independence},
+    "encoder": {"row by row": independence},
     "solver": {"optimality": optimality},
     "aggregator": {"symmetry": symmetry, "agreement": agreement},
 }

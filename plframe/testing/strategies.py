@@ -10,7 +10,15 @@ from plframe.arrays import FloatArray
 from plframe.data import CandidateSets, Votes
 from plframe.space import Space
 
-__all__ = ["candidate_sets", "confidences", "features", "problems", "solver_problems", "votes"]
+__all__ = [
+    "candidate_sets",
+    "confidences",
+    "features",
+    "problems",
+    "solver_problems",
+    "texts",
+    "votes",
+]
 
 
 def _duplicate_rows(X: FloatArray) -> None:
@@ -111,3 +119,28 @@ def votes(draw: st.DrawFn) -> Any:
     ]
     table = pd.Series(labels, pd.MultiIndex.from_arrays(np.nonzero(cast))).unstack()
     return Votes.from_wide(table.reindex(index=range(n), columns=range(m)), classes=range(q))
+
+
+_PHRASES = [
+    "a",
+    "the cat sat",
+    "The cat sat",
+    "!",
+    "7",
+    "猫が好きです",
+    "naïve café",
+    "😀",
+    "a\nb",
+    "word " * 600,
+]
+
+
+@st.composite
+def texts(draw: st.DrawFn) -> Any:
+    """Lists of 1 to 12 texts, none of them blank.
+
+    They include repeats, single characters, punctuation alone, scripts without spaces, and a text
+    of 600 words.
+    """
+    parts = st.lists(st.sampled_from(_PHRASES), min_size=1, max_size=3).map(" ".join)
+    return draw(st.lists(parts, min_size=1, max_size=12))

@@ -34,6 +34,11 @@ _COMPONENTS = {
         ("nnls", "nnls:NNLS", "Lawson and Hanson's active set"),
         ("qp", "qp:InteriorPoint", "Primal-dual interior point"),
     ],
+    "encoder": [
+        ("tfidf", "tfidf:Tfidf", "Word and character n-grams, reduced by SVD: no download"),
+        ("sentence", "sentence:Sentence", "A pretrained model of sentences"),
+        ("vision", "vision:Vision", "A pretrained model of pictures"),
+    ],
     "aggregator": [
         ("shares", "shares:Shares", "Each class's share of the votes"),
         ("accuracy", "accuracy:Accuracy", "One accuracy a voter: for few votes, and for sets"),

@@ -20,7 +20,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.preprocessing import StandardScaler
 
 from plframe import AutoPartialLabelClassifier, PartialLabelClassifier, Space
-from plframe.datasets import load
+from plframe.datasets import ambiguate, load
 from plframe.io import load_model, read_data, save_model
 from plframe.runtime import using_threads
 from plframe_builtins.metrics.spfml import SPFML, Objective
@@ -181,6 +181,27 @@ def memory():
                 tracemalloc.stop()
 
 
+def sparse_matrix():
+    from scipy import sparse
+
+    rng, n, d = np.random.default_rng(0), 100_000, 50_000
+    truth = np.arange(n) % 20
+    # A fifth of a row's entries fall among its class's own 500 columns.
+    columns = np.hstack(
+        [rng.integers(d, size=(n, 40)), 500 * truth[:, None] + rng.integers(500, size=(n, 10))]
+    )
+    X = sparse.csr_array((np.ones(50 * n), (np.arange(n).repeat(50), columns.ravel())), (n, d))
+    sets = ambiguate(truth, p=0.7, r=2)
+    for name, model in (("IPAL", PartialLabelClassifier()), ("auto", AutoPartialLabelClassifier())):
+        seconds = best(lambda model=model: model.fit(X, sets))
+        right = (model.transduction_ == truth).mean()
+        print(
+            f"{name} fit, sparse {n:,} × {d:,}: {seconds:.0f} s, peak {peak():.2f} GB, {right:.3f} right",
+            flush=True,
+        )
+        del model
+
+
 def startup():
     def command(*words):
         return lambda: subprocess.run([sys.executable, *words], check=True, capture_output=True)
@@ -194,7 +215,7 @@ CASES = {
     case.__name__: case
     for case in (
         *(ipal_birdsong, ipal_letter, ipal_yahoo, solver, spfml_gradient, spfml_fit),
-        *(ipal_million, auto_birdsong, auto_large, memory, startup),
+        *(ipal_million, auto_birdsong, auto_large, memory, sparse_matrix, startup),
     )
 }
 

@@ -54,11 +54,11 @@ WITH_FEATURES = [
 PEERS = bool(find_spec("crowdkit") and find_spec("cleanlab"))
 
 
-def load(case, features):
+def load(case, features, **options):
     name, _, file = case.partition("/")
     path = FOLDER / name / f"{file or 'votes'}.csv"
     embeddings = FOLDER / name / "embeddings.npy" if features else None
-    data = read_data(path, join=FOLDER / name / "items.csv", embeddings=embeddings)
+    data = read_data(path, join=FOLDER / name / "items.csv", embeddings=embeddings, **options)
     frame = pd.read_csv(path, dtype=str).set_axis(["task", "worker", "label"], axis=1)
     return data, frame.drop_duplicates(["task", "worker"])
 
@@ -153,6 +153,64 @@ def features():
     table(WITH_FEATURES, features=True)
 
 
+def raw():
+    """From the text and the photographs themselves. All but `tfidf` need the extra `pretrained`."""
+    runs = [("tfidf", case) for case in ("weather/votes-3", "polarity/votes-1", "spam-rules")]
+    if find_spec("sentence_transformers"):
+        runs += [("sentence", case) for _, case in runs] + [("vision", "scenes")]
+    for encoder, case in runs:
+        data, _ = load(case, False, **{"image": "image"} if encoder == "vision" else {})
+        found = summarise(
+            data, AutoPartialLabelClassifier(encoder=encoder).fit(data.X, data.y).confidence_
+        )
+        print(
+            encoder, case, {key: found[key] for key in ("accuracy", "unvoted_accuracy")}, flush=True
+        )
+
+
+def encoding():
+    """The same values through the model's own library, and through plframe twice."""
+    import torch
+    from PIL import Image
+    from sentence_transformers import SentenceTransformer
+    from transformers import AutoImageProcessor, AutoModel
+
+    from plframe.model.encoding.step import Encoding
+    from plframe.registry import build
+
+    texts = pd.read_csv(FOLDER / "polarity/items.csv")["text"][:1500].tolist()
+    paths = sorted(map(str, (FOLDER / "scenes/images").iterdir()))[:96]
+    sentence, vision = (build("encoder", name).fit([]) for name in ("sentence", "vision"))
+    reader, network = SentenceTransformer(sentence.model), AutoModel.from_pretrained(vision.model)
+    processor = AutoImageProcessor.from_pretrained(vision.model)
+
+    def look():
+        with torch.inference_mode():
+            for start in range(0, len(paths), 32):
+                network(
+                    **processor(
+                        [Image.open(path) for path in paths[start : start + 32]],
+                        return_tensors="pt",
+                    )
+                )
+
+    for encoder, values, own in (
+        (sentence, texts, lambda: reader.encode(texts)),
+        (vision, paths, look),
+    ):
+
+        def ours(values=values, encoder=encoder):
+            Encoding({"x": encoder}).fit_transform(pd.DataFrame({"x": values}), 0)
+
+        times = []
+        for _ in range(3):  # The best of three leaves out loading the model.
+            with tempfile.TemporaryDirectory() as os.environ["PLFRAME_CACHE"]:
+                times.append([seconds(work) for work in (own, ours, ours)])
+        theirs, first, second = np.min(times, axis=0)
+        ratios = f"first run {first / theirs:.2f}×, second {second / theirs:.3f}×"
+        print(f"{encoder.model}: {1000 * theirs / len(values):.1f} ms each; {ratios}", flush=True)
+
+
 def seconds(work):
     start = time.perf_counter()
     work()
@@ -197,11 +255,11 @@ def growth():
             print(f"{n:,} votes: {time.perf_counter() - start:.1f} s, {peak:.2f} GB")
 
 
-CASES = {case.__name__: case for case in (growth, alone, features, speed)}
+CASES = {case.__name__: case for case in (growth, alone, features, speed, raw, encoding)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(CASES):
         sys.exit(f"Unknown cases {sorted(unknown)}. Choose from {list(CASES)}.")
     warnings.simplefilter("ignore")
-    for name in sys.argv[1:] or CASES:
+    for name in sys.argv[1:] or list(CASES)[:4]:
         CASES[name]()

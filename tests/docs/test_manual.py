@@ -29,13 +29,15 @@ def follow(page, run_command):
             exec(body, scope)
         elif language == "sh":
             printed += "".join(run_command(shlex.split(line)) for line in body.splitlines())
-        else:
+        elif language == "text":
             seen = printed + "".join(path.read_text("utf-8") for path in Path().glob("*.csv"))
             assert [line for line in body.splitlines() if line not in seen] == []
     assert steps >= 3
 
 
-@pytest.mark.parametrize("page", ["walkthrough.md", "votes.md", "python.md", "experiments.md"])
+@pytest.mark.parametrize(
+    "page", ["walkthrough.md", "votes.md", "text-and-pictures.md", "python.md", "experiments.md"]
+)
 def test_examples(page):
     follow(page, lambda words: cli(*words[1:]).output)
 

@@ -1,7 +1,5 @@
 import json
-import os
 import subprocess
-import sys
 import time
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -200,41 +198,16 @@ def test_a_killed_run_resumes():
     )
 
 
-def test_a_dask_cluster_that_loses_a_worker():
-    pytest.importorskip("distributed")
-    quiet = {
-        "stderr": subprocess.DEVNULL,
-        "env": os.environ | {"DASK_TEMPORARY_DIRECTORY": str(Path.cwd())},
-    }
-    local = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        "s.json",
-    ]
-    dask = [sys.executable, "-m", "dask"]
-    processes = [subprocess.Popen([*dask, "scheduler", "--port", "0", *local], **quiet)]
+def test_a_dask_cluster_that_loses_a_worker(cluster):
+    address, workers = cluster()
+    process = spawn(*LONG, "--scheduler", address, "--json", stdout=subprocess.PIPE)
     try:
-        worker = [*dask, "worker", "--nthreads", "1", "--no-nanny", *local]
-        wait_for(lambda: Path("s.json").exists() and Path("s.json").read_text().endswith("}"))
-        processes += [subprocess.Popen(worker, **quiet) for _ in range(2)]
-        address = json.loads(Path("s.json").read_text())["address"]
-        from distributed import Client
-
-        with Client(address) as client:
-            client.wait_for_workers(2, timeout=120)
-        processes.append(spawn(*LONG, "--scheduler", address, "--json", stdout=subprocess.PIPE))
         wait_for(lambda: len(stored()) >= 6)
-        processes[1].kill()
+        workers[0].kill()
         assert len(stored()) < 60
-        remote = json.loads(processes[-1].communicate(timeout=180)[0])["results"]
+        remote = json.loads(process.communicate(timeout=180)[0])["results"]
     finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+        process.kill()
     assert without_times(remote) == without_times(cli_json(*LONG, "--no-cache", "-j", 1)["results"])
 
 

@@ -11,7 +11,11 @@ from plframe import Notice
 from plframe.io import load_model, read_features, save_model
 
 FIXTURES = ROOT / "tests/fixtures"
-ROWS = {"approximate": "approximate-rows.csv", "reading": "reading-rows.csv"}
+ROWS = {
+    "approximate": "approximate-rows.csv",
+    "reading": "reading-rows.csv",
+    "text": "text-rows.csv",
+}
 STORED = sorted(FIXTURES.glob("models-v*/*.plf"))
 
 
@@ -19,7 +23,9 @@ def assert_predicts_as_it_did(model, path):
     rows = FIXTURES / "models-v1" / ROWS.get(path.stem.partition("-")[0], "rows.csv")
     expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
     proba = model.predict_proba(read_features(rows, model).X)
-    np.testing.assert_allclose(proba, expected, atol=1e-3 if "sklearn" in path.stem else 1e-6)
+    np.testing.assert_allclose(
+        proba, expected, atol=1e-3 if path.stem in ("predictor-sklearn", "text") else 1e-6
+    )
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")

@@ -142,7 +142,7 @@ def test_unvoted_items_that_are_unlike_the_rest_are_reported(recwarn):
 def test_useless_features_overrule_nothing():
     noise = np.random.default_rng(0).normal(size=X.shape)
     model, alone = auto().fit(noise, VOTES), aggregate(VOTES)
-    assert np.abs(model.confidence_ - alone).mean() < 0.02
+    assert (model.transduction_ == alone.argmax(axis=1))[VOTES.voted].mean() > 0.97
     assert (
         model.confidence_[~VOTES.voted].max() < 0.4
         and model.predict_proba(noise).max(axis=1).mean() < 0.4

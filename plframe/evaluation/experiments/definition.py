@@ -204,10 +204,10 @@ def _problems(
     if rows is not None:
         if not isinstance(rows, int) or rows < 2:
             raise InputError(f"`rows` must be a whole number of 2 or more, not {rows!r}.")
-        if rows > len(data.X):
+        if rows > data.X.shape[0]:
             wording = "`rows` is {rows:,}, but {name} has only {n:,}."
-            warn("few-rows", wording, rows=rows, name=data.name, n=len(data.X))
-        chosen = np.sort(np.random.default_rng(seed).permutation(len(data.X))[:rows])
+            warn("few-rows", wording, rows=rows, name=data.name, n=data.X.shape[0])
+        chosen = np.sort(np.random.default_rng(seed).permutation(data.X.shape[0])[:rows])
         data = data.take(chosen)
     name = str(entry.get("name", data.name))
     made = [Problem(name, setting, ambiguated(data, setting, seed)) for setting in settings]

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 
-from plframe.data import Dataset, Votes, is_frame
+from plframe.data import Dataset, Role, Schema, Votes, is_frame
 from plframe.errors import PlframeError, note, warn
 from plframe.evaluation.experiments.cache import CellCache
 from plframe.evaluation.experiments.comparison import Comparison
@@ -18,7 +19,8 @@ from plframe.evaluation.experiments.trials import Fold, System, make_folds, run_
 from plframe.evaluation.tuning import at_point, grid_points
 from plframe.model import StageCache, Training, as_model, check_cells
 from plframe.runtime import progress
-from plframe.runtime.executors import Job, run_jobs
+from plframe.runtime.executors import Job, on_cluster, run_jobs
+from plframe.runtime.pictures import check_pictures
 
 
 def compare(
@@ -105,10 +107,16 @@ def run_experiment(
     for problem in experiment.problems:
         Training.checked(problem.data.X, problem.data.y)
         check_cells(problem.data.X, any(system.model.impute for system in experiment.systems))
-        fingerprint = _fingerprint(problem.data) if cache else str(id(problem))
-        for fold in make_folds(problem.data, experiment.folds, experiment.repeats, seed):
-            rows = joblib.hash((fingerprint, fold.number == 0, fold.train, seed))
+        folds = make_folds(problem.data, experiment.folds, experiment.repeats, seed)
+        with on_cluster(scheduler):
+            views = {
+                system.name: _view(problem.data, system, bool(cache))
+                for system in experiment.systems
+            }
+        for fold in folds:
             for system in experiment.systems:
+                data, fingerprint = views[system.name]
+                rows = joblib.hash((fingerprint, fold.number == 0, fold.train, seed))
                 pending = {}
                 for point, recipe in recipes[system.name]:
                     key = joblib.hash((rows, recipe))
@@ -119,7 +127,7 @@ def run_experiment(
                             pending[key] = point
                 if pending:
                     work = partial(_run_cells, fold, system, pending, seed, keep_going)
-                    jobs.append(Job(problem.data, work, partial(_failures, list(pending))))
+                    jobs.append(Job(data, work, partial(_failures, list(pending))))
     reused = sum(result is not None for result in results.values())
     if reused:
         wording = "{n:,} of {total:,} cells come from the cache in {folder}."
@@ -133,6 +141,15 @@ def run_experiment(
     for text, notice in messages.items():
         (note if notice else warn)("from-worker", "{text}", text=text)
     return Comparison(experiment, cells)
+
+
+def _view(data: Dataset, system: System, cached: bool) -> tuple[Dataset, str]:
+    """The data as a system's folds get it, and what tells it from other data."""
+    varied = any(key.startswith("encoder") for key in (*system.grid, *system.tune))
+    data = data if varied else system.model.embedded(data)
+    # A spec does not name a pretrained model's revision.
+    known = cached and not (varied and system.model.embedded(data) is not data)
+    return data, _fingerprint(data) if known else secrets.token_hex()
 
 
 def _run_cells(
@@ -174,6 +191,10 @@ def _fingerprint(data: Dataset) -> str:
         return values if values is None or values.dtype.kind in "fiub" else repr(values.tolist())
 
     X = data.X
+    pictures = [
+        n for n, role in Schema.carried_by(X).features.items() if role == Role.IMAGE and n in X
+    ]
+    contents = [check_pictures(X[name].replace({np.nan: None}).tolist(), str) for name in pictures]
     columns = (
         [(str(n), str(X[n].dtype), plain(X[n].to_numpy())) for n in X.columns] if is_frame(X) else X
     )
@@ -182,4 +203,6 @@ def _fingerprint(data: Dataset) -> str:
     if isinstance(sets, Votes):
         columns = columns, vars(sets.ballots), sets.allowed
     test = data.test and _fingerprint(data.test)
-    return str(joblib.hash((columns, labels, plain(data.truth), plain(data.groups), test)))
+    return str(
+        joblib.hash((columns, contents, labels, plain(data.truth), plain(data.groups), test))
+    )

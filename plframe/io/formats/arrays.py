@@ -1,6 +1,7 @@
 """The numeric variables of a `.mat`, `.npz` or `.npy` file, by name."""
 
 import math
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import scipy.io
 from scipy import sparse
 
 from plframe.arrays import FloatArray
+from plframe.data.rows import checked_sparse, stays_sparse
 from plframe.errors import InputError, require
 from plframe.runtime import limits
 
@@ -31,8 +33,20 @@ def load_variables(path: Path) -> dict[str, Any]:
     return dict(_mat_members(scipy.io.loadmat(path, struct_as_record=True, spmatrix=False), ""))
 
 
-def load_matrix(path: Path) -> FloatArray:
-    """A `.npy` of features."""
+def is_sparse_file(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist())
+
+
+def load_matrix(path: Path) -> Any:
+    """A `.npy` of features, or a sparse matrix as SciPy saves it."""
+    if is_sparse_file(path):
+        limits.check_archive(path)
+        matrix = sparse.load_npz(path).tocsr()
+        matrix.check_format(full_check=True)
+        return as_features(matrix if stays_sparse(matrix) else matrix.toarray(), path.name)
     with path.open("rb") as stream:
         if stream.read(6) != b"\x93NUMPY":
             raise InputError(f"{path.name} is not a .npy file.")
@@ -50,7 +64,9 @@ def dense(value: Any, where: str) -> FloatArray:
     return array
 
 
-def as_features(array: FloatArray, where: str) -> FloatArray:
+def as_features(array: Any, where: str) -> Any:
+    if sparse.issparse(array):
+        return checked_sparse(array, where)
     if array.ndim != 2 or array.dtype.kind not in "fiub" or 0 in array.shape:
         raise InputError(
             f"{where} must be a table of numbers, not {array.dtype} of shape {array.shape}."

@@ -124,12 +124,25 @@ def _find_delimiter(head: list[str], hints: list[str]) -> str | None:
 
 def _single_column(source: str, lines: Iterable[str]) -> Table:
     """Here an empty line is an empty cell, except before the header and at the end."""
-    rows = [(number, line.rstrip("\r\n")) for number, line in enumerate(lines, 1)]
+    rows: list[tuple[int, str]] = []
+    for number, line in enumerate(lines, 1):
+        # A quoted cell goes on until its quotes pair up.
+        if rows and _is_open(rows[-1][1]):
+            rows[-1] = rows[-1][0], rows[-1][1] + line
+        else:
+            rows.append((number, line))
+    if rows and _is_open(rows[-1][1]):
+        raise InputError(f"{source}, line {rows[-1][0]} opens a quote that it does not close.")
+    rows = [(number, line.rstrip("\r\n")) for number, line in rows]
     filled = [index for index, (_, line) in enumerate(rows) if line.strip()]
     if not filled:
         raise InputError(f"{source} is empty.")
     (_, header), *cells = [
-        (number, [line[1:-1].replace('""', '"') if re.fullmatch('".*"', line) else line])
+        (number, [line[1:-1].replace('""', '"') if re.fullmatch('(?s)".*"', line) else line])
         for number, line in rows[filled[0] : filled[-1] + 1]
     ]
     return from_rows(source, header, iter(cells), "line")
+
+
+def _is_open(cell: str) -> bool:
+    return cell.startswith('"') and cell.count('"') % 2 == 1

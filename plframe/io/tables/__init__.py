@@ -1,7 +1,8 @@
 """A table of text: its header, the roles of its columns, its numbers and its features."""
 
-from plframe.io.tables.features import choose_features, expand_vectors, one_row_an_item
+from plframe.io.tables.features import choose_features, expand_vectors
 from plframe.io.tables.header import SAMPLE, assemble_table, find_header
+from plframe.io.tables.long_format import one_row_an_item
 from plframe.io.tables.numbers import read_column, settle
 from plframe.io.tables.roles import Roles, expect_features, guess_labels, number_rows, stated_roles
 from plframe.io.tables.table import (

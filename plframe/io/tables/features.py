@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plframe.arrays import IntArray
 from plframe.data import Role
+from plframe.data.blocks import are_picture_paths
+from plframe.data.votes import ITEM_NAMES
 from plframe.errors import InputError, counted, warn
+from plframe.io.tables.contents import kind_of_content, read_content
 from plframe.io.tables.numbers import Reading, read_column, settle
 from plframe.io.tables.roles import Roles, named_like_id
-from plframe.io.tables.table import TEXT, UNNAMED, Table, tidy
+from plframe.io.tables.table import TEXT, UNNAMED, Table, name_key, tidy
 from plframe.options import ReadOptions
 from plframe.runtime import limits
 
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d")
 _QUANTITY = re.compile(r"([^\w\s]?\s?)[-+]?\d[\d.,]*(\s?\D{0,8})")
 _VECTOR = re.compile(r'\[[-+\d\s.,eE"]*\d[-+\d\s.,eE"]*\]')
-_GUESSES = (Role.LIKE_ID, Role.LIKE_DATE, Role.LIKE_TEXT, Role.EMPTY)
+_ADVICE = {Role.PROSE: "name it in --text", Role.PATHS: "name it in --image"}
+_GUESSES = (Role.LIKE_ID, Role.LIKE_DATE, Role.LIKE_TEXT, Role.EMPTY, *_ADVICE)
 
 
 def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
@@ -35,29 +38,43 @@ def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
         roles.of |= dict.fromkeys(parts, Role.FEATURE)
     readings: dict[str, Reading | None] = {}
     for name in table.columns:
-        if roles.of.get(name, Role.FEATURE) != Role.FEATURE and name not in expected:
+        if name in roles.encoded or (
+            roles.of.get(name, Role.FEATURE) != Role.FEATURE and name not in expected
+        ):
             continue
         reading, wanted = read_column(table, name), name in roles.of or name in forced
         reason = None if wanted else _reason_to_leave_out(table, name, reading) or idle
         nominal = name in forced or name in table.nominal
         if reason:
-            roles.of[name] = Role.UNUSED if stated and reason != Role.LIKE_ID else reason
+            roles.of[name] = (
+                Role.UNUSED if stated and reason not in (Role.LIKE_ID, *_ADVICE) else reason
+            )
         elif expected.get(name) != Role.NUMERIC and (nominal or not reading.is_numeric):
             readings[name], roles.of[name] = None, Role.CATEGORICAL
             _check_categories(table, name, nominal)
         else:
             readings[name], roles.of[name] = reading, Role.NUMERIC
+    if not stated:
+        _take_lone_text(table, roles, readings)
     _choose_id(table, roles)
-    for name, role in roles.of.items():
-        if role in _GUESSES and not stated and not name.startswith(UNNAMED):
-            wording = "The column {column!r} is {role}. To use it, list the columns in --features."
-            warn("left-out", wording, column=name, role=role)
+    for name, role in roles.of.items() if not stated else ():
+        if role in _GUESSES and not name.startswith(UNNAMED):
+            advice = _ADVICE.get(role, "list the columns in --features")
+            warn(
+                "left-out",
+                "The column {column!r} is {role}. To use it, " + advice + ".",
+                column=name,
+                role=role,
+            )
     numbers = settle(table, {n: r for n, r in readings.items() if r is not None}, options.decimal)
     for name in readings.keys() - numbers:
         numbers[name] = pd.Categorical([tidy(cell) or None for cell in table.text(name)])
-    names = {c: name for c, (name, _) in roles.expected.items()} or {c: c for c in readings}
+    numbers |= {name: read_content(table, name, role) for name, role in roles.encoded.items()}
+    names = {c: name for c, (name, _) in roles.expected.items()} or {
+        c: c for c in table.columns if c in numbers
+    }
     frame = pd.DataFrame({name: numbers[c] for c, name in names.items()}, index=range(len(table)))
-    _report(table, frame, new_rows=bool(expected))
+    _report(table, frame.select_dtypes(exclude=object), new_rows=bool(expected))
     return frame
 
 
@@ -82,6 +99,27 @@ def expand_vectors(table: Table, names: list[str]) -> dict[str, list[str]]:
     return expanded
 
 
+def _take_lone_text(table: Table, roles: Roles, readings: dict[str, Reading | None]) -> None:
+    """Beside text or pictures, a serial number is no measurement. And lone text is the feature."""
+    if not (roles.encoded or _ADVICE.keys() & roles.of.values()):
+        return
+    for name, reading in list(readings.items()):
+        values = reading.values.get(".", np.zeros(1)) if reading else np.zeros(1)
+        serial = len(np.unique(values)) == len(table) > 3 and (values % 1 == 0).all()
+        named = name_key(name) in ITEM_NAMES
+        if (serial and (named or values.min() >= 1e6)) or (
+            named and len(table.codes(name)[1]) == len(table)
+        ):
+            roles.of[name] = Role.LIKE_ID
+            del readings[name]
+    if not (readings or roles.encoded):
+        for name in [name for name, role in roles.of.items() if role == Role.PROSE]:
+            roles.of[name] = roles.encoded[name] = Role.TEXT
+            table.note(
+                "text", "The column {column!r} is free text, and is encoded as such.", column=name
+            )
+
+
 def _choose_id(table: Table, roles: Roles) -> None:
     """Without --id, the id is the likeliest of the columns that look like one."""
 
@@ -90,8 +128,12 @@ def _choose_id(table: Table, roles: Roles) -> None:
         return name.startswith(UNNAMED), repeats, name.lower() != "id", not named_like_id(name)
 
     found = [name for name, role in roles.of.items() if role == Role.LIKE_ID]
+    contents = (name for name, role in roles.of.items() if role in (*_ADVICE, Role.IMAGE))
+    found = found or [name for name in contents if len(table.codes(name)[1]) == len(table) > 3]
     if roles.id is None and found:
         roles.id = min(found, key=unlikeliness)
+        if roles.of[roles.id] != Role.LIKE_ID:  # It names the rows, and keeps its own role.
+            return
         roles.of[roles.id] = Role.ID
         wording = "The column {column!r} looks like an id, so it is not a feature."
         table.note("id", wording, column=roles.id)
@@ -99,7 +141,7 @@ def _choose_id(table: Table, roles: Roles) -> None:
 
 def _reason_to_leave_out(table: Table, name: str, reading: Reading) -> Role | None:
     if named_like_id(name):
-        return Role.LIKE_ID
+        return Role.PATHS if are_picture_paths(table.text(name)[:1000]) else Role.LIKE_ID
     if reading.is_numeric:
         values = reading.values["."]
         if not reading.words and all(np.isnan(v).all() for v in reading.values.values()):
@@ -118,9 +160,9 @@ def _reason_to_leave_out(table: Table, name: str, reading: Reading) -> Role | No
     if _is_quantity(cells):
         return None
     if len(distinct) == len(table) > 3:
-        return Role.LIKE_ID
+        return kind_of_content(table, name) or Role.LIKE_ID
     many = len(distinct) > limits.MAX_CATEGORIES or len(distinct) > max(20, len(cells) / 2)
-    return Role.LIKE_TEXT if many else None
+    return kind_of_content(table, name) or Role.LIKE_TEXT if many else None
 
 
 def _is_quantity(cells: list[str]) -> bool:
@@ -156,36 +198,3 @@ def _report(table: Table, frame: Any, new_rows: bool) -> None:
         table.note("gaps", wording, n=int(missing.sum()), columns=list(missing.index))
     if (names := list(frame.select_dtypes("category"))) and not new_rows:
         table.note("one-hot", "One-hot encoded, as fitted on training rows: {of:*}.", of=names)
-
-
-def one_row_an_item(table: Table, roles: Roles, items: IntArray, first: IntArray) -> Table:
-    """Collapse long format. What describes an item must agree among its rows, blanks aside."""
-    collapsed = table.take(first)
-    for name, values in table.columns.items():
-        role = roles.of.get(name, Role.FEATURE)
-        if role not in (Role.FEATURE, Role.TRUTH, Role.GROUPS):
-            continue
-        cells = np.array([tidy(cell) for cell in table.text(name)], dtype=object)
-        reading = read_column(table, name)
-        numbers = reading.values["."]
-        numeric = role == Role.FEATURE and not (reading.words or reading.only[","])
-        keys = numbers if numeric else cells
-        filled = np.flatnonzero(~np.isnan(numbers) if numeric else cells != "")
-        source = first.copy()
-        having, earliest = np.unique(items[filled], return_index=True)
-        source[having] = filled[earliest]
-        clashes = filled[keys[filled] != keys[source[items[filled]]]]
-        if not len(clashes):
-            collapsed.columns[name] = values[source]
-        elif name in roles.of or (reading.is_numeric and not named_like_id(name)):
-            other = source[items[clashes[0]]]
-            raise InputError(
-                f"{table.where(clashes[0], name)} says {cells[clashes[0]]!r}, but {table.unit} "
-                f"{table.lines[other]} says {cells[other]!r} of the same item. Correct it, or, "
-                "if the column describes the vote, name it in --ignore."
-            )
-        else:
-            roles.of[name] = Role.VARYING
-            wording = "{place} differs within an item, so it is not a feature."
-            warn("varying", wording, place=table.where(clashes[0], name))
-    return collapsed

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from plframe.arrays import IntArray
-from plframe.data import Role, Schema
+from plframe.data import ENCODED, Role, Schema
 from plframe.data.ids import number_ids
 from plframe.data.votes import ITEM_NAMES, VOTER_NAMES
 from plframe.errors import InputError, listing, warn
@@ -46,6 +46,8 @@ class Roles:
     """Each column that has a role so far."""
     expected: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The columns that a model needs, each with its name and role in the model's schema."""
+    encoded: dict[str, Role] = field(default_factory=dict)
+    """The columns of text and of pictures."""
     elsewhere: dict[str, Role] = field(default_factory=dict)
     """The roles in the file of labels, if this is the table that it was joined to."""
 
@@ -106,7 +108,12 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
         roles.class_columns[column] = name
     for column in table.find_all(options.ignore):
         roles.claim(column, Role.IGNORED)
-    for column in table.find_all(options.features):
+    for role, patterns in ((Role.TEXT, options.text), (Role.IMAGE, options.image)):
+        for column in table.find_all(patterns):
+            roles.encoded[column] = role
+            if column != roles.id:  # A picture's path may well be its id too.
+                roles.claim(column, role)
+    for column in (each for each in table.find_all(options.features) if each not in roles.encoded):
         if column not in roles.of or not any("*" in pattern for pattern in options.features):
             roles.claim(column, Role.FEATURE)
     return roles
@@ -197,13 +204,20 @@ def expect_features(table: Table, roles: Roles, schema: Schema, options: ReadOpt
     if len(roles.expected) < len(found):
         raise InputError(f"{table.source} has one column for two of the model's {listing(found)}.")
     roles.of = dict.fromkeys(roles.expected, Role.FEATURE) | roles.of
-    if not roles.id and schema.id and (known := table.lookup(schema.id)) and known not in roles.of:
-        roles.id = roles.claim(known, Role.ID)
+    if (
+        not roles.id
+        and schema.id
+        and (known := table.lookup(schema.id))
+        and roles.of.get(known) in (None, Role.FEATURE)
+    ):
+        roles.id = known
+        roles.of.setdefault(known, Role.ID)
     complete = roles.id and (found or options.embeddings)
     for column in table.columns:
         if complete or name_key(column) in LABELLED_NAMES + TRUTH_NAMES:
             roles.of.setdefault(column, Role.UNUSED)
-    return Roles(id=roles.id, of=roles.of, expected=roles.expected)
+    encoded = {c: Role(role) for c, (_, role) in roles.expected.items() if role in ENCODED}
+    return Roles(id=roles.id, of=roles.of | encoded, expected=roles.expected, encoded=encoded)
 
 
 def _has_decimals(table: Table, column: str) -> bool:

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -49,6 +50,8 @@ class Table:
     """Whether there is reason to think that 1.234 may be a thousand and more."""
     nominal: frozenset[str] = frozenset()
     findings: list[Finding] = field(default_factory=list)
+    folder: Path = field(default_factory=Path)
+    """Where the paths in it start."""
 
     def __len__(self) -> int:
         return len(self.lines)

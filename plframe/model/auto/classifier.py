@@ -23,7 +23,7 @@ from plframe.model.poll import Poll
 from plframe.model.scaling import check_cells
 from plframe.model.training import Training
 from plframe.model.widening import Widening
-from plframe.protocols import Aggregator
+from plframe.protocols import Aggregator, Encoder
 from plframe.registry import registry
 from plframe.runtime import aligned, progress
 
@@ -51,6 +51,12 @@ class AutoPartialLabelClassifier(Model):
         Fill NaN with the column's training median, instead of raising an error.
     miss_rate : float
         The share of candidate sets thought to miss the truth. Above 0, a row can leave its set.
+    encoder : str, Encoder or list, optional
+        Turns text or pictures into features; in a list, one of each. By default "tfidf" and
+        "vision".
+    text, image : str or list of str, optional
+        The columns of a frame that hold text, and paths of pictures. A frame from `read_data`
+        knows its own.
     aggregator : str or Aggregator
         Turns `Votes` into the prior. With any but "shares", a class with no vote keeps some
         probability.
@@ -96,6 +102,9 @@ class AutoPartialLabelClassifier(Model):
         search: str = "auto",
         impute: bool = False,
         miss_rate: float = 0.0,
+        encoder: str | Encoder | Sequence[str | Encoder] | None = None,
+        text: str | Sequence[str] | None = None,
+        image: str | Sequence[str] | None = None,
         aggregator: str | Aggregator = "blend",
         fence: bool = False,
         n_jobs: int | None = None,
@@ -106,6 +115,9 @@ class AutoPartialLabelClassifier(Model):
         self.search = search
         self.impute = impute
         self.miss_rate = miss_rate
+        self.encoder = encoder
+        self.text = text
+        self.image = image
         self.aggregator = aggregator
         self.fence = fence
         self.n_jobs = n_jobs
@@ -262,8 +274,7 @@ class AutoPartialLabelClassifier(Model):
             "members": {name: m.describe() for name, m in resolve_members(self.members).items()},
             "weights": dict(self.members) if isinstance(self.members, Mapping) else None,
             **{key: getattr(self, key) for key in ("search", "miss_rate", "time_budget")},
-            "aggregator": self._aggregator_spec(defaults=True),
-            **self._fenced(),
+            **self._described(),
         }
 
     def _flags(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from plframe_builtins._confidence import normalise_rows
 FIRST_SKILL = 0.6
 """How often a voter is taken to know the answer, until the votes say otherwise."""
 
+_SHARED_WITH_FEATURES = 1.25
 _BEND = 2.0  # The log odds from which confidence grows only by their logarithm.
 
 
@@ -71,12 +72,14 @@ class Crowd:
         """Take back the certainty that comes from treating voters as independent.
 
         The evidence of m votes is divided by Kish's design effect, 1 + ρ(m − 1), for the
-        correlation ρ that the votes show. An error that all voters share does not show, so long
-        odds are then bent towards their logarithm. Neither changes which class leads.
+        correlation ρ that the votes show. Features were learnt from the same voters, and add to
+        the effect. An error that all voters share does not show, so long odds are then bent
+        towards their logarithm. None of this changes which class leads.
         """
         rho, result = self.correlation(posterior), np.empty(posterior.shape)
         for block in row_blocks(len(posterior), 2**20 // self.q):
             effect = 1 + rho * (self.counts[block].sum(axis=1) - 1).clip(0)
+            effect *= 1 if self._features is None else _SHARED_WITH_FEATURES
             proba = normalise_rows(posterior[block].astype(np.float64) ** (1 / effect[:, None]))
             leads = proba > 0.5
             rest = (proba * ~leads).sum(axis=1, keepdims=True).clip(1e-300, 1)

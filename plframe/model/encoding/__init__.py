@@ -1,0 +1,1 @@
+"""From text, pictures and huge sparse matrices to dense columns of numbers."""

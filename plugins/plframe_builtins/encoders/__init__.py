@@ -1,0 +1,1 @@
+"""The built-in encoders, one method a file. PyTorch is imported only to encode."""

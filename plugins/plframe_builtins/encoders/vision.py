@@ -1,0 +1,88 @@
+"""Picture embeddings, through the library transformers.
+
+Oquab et al. (2024). DINOv2: learning robust visual features without supervision. TMLR.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plframe import FloatArray
+from plframe_builtins.encoders._pretrained import Pretrained, library, quietly
+
+_MOST_OBLONG = 4
+
+
+class Vision(Pretrained):
+    """A pretrained model of pictures: the mean of its last layer. It needs the extra `pretrained`.
+
+    The default was trained without labels, so it favours no set of classes, and it runs on a CPU.
+
+    Parameters
+    ----------
+    model : str
+        A name on the Hugging Face hub, or a folder. It needs weights in safetensors format, and no
+        code of its own.
+    revision : str, optional
+        A branch, tag or commit on the hub. By default the cached one, or else the latest.
+    device : str, optional
+        Such as "cpu" or "cuda:1". By default a GPU, if there is one.
+
+    Attributes
+    ----------
+    revision_ : str
+        The hub's commit, or a digest of the folder.
+
+    Examples
+    --------
+    >>> from PIL import Image  # doctest: +SKIP
+    >>> Vision().fit([]).encode([Image.new("RGB", (64, 64))]).shape  # doctest: +SKIP
+    (1, 384)
+    """
+
+    takes = "image"
+
+    def __init__(
+        self,
+        model: str = "facebook/dinov2-small",
+        revision: str | None = None,
+        device: str | None = None,
+    ) -> None:
+        self.model = model
+        self.revision = revision
+        self.device = device
+
+    def encode(self, values: Sequence[Any]) -> FloatArray:
+        torch = library("torch")
+        processor, network = _load(*self._found(), self.device)
+        # One at a time, so that only one large photograph is ever in memory.
+        pixels = [processor(_cropped(each), return_tensors="pt")["pixel_values"] for each in values]
+        with torch.inference_mode():
+            last = network(pixel_values=torch.cat(pixels).to(network.device, network.dtype))[0]
+        # Over a transformer's patches, or a convolution's rows and columns.
+        return np.asarray(last.mean(dim=1 if last.ndim == 3 else (2, 3)).float().cpu())
+
+
+def _cropped(picture: Any) -> Any:
+    """Enlarged to the model's size, a strip one pixel high would fill the memory."""
+    width, height = (min(side, _MOST_OBLONG * min(picture.size)) for side in picture.size)
+    left, top = (picture.width - width) // 2, (picture.height - height) // 2
+    return picture.crop((left, top, left + width, top + height))
+
+
+@lru_cache(maxsize=2)
+def _load(folder: Path, revision: str, device: str | None) -> tuple[Any, Any]:
+    transformers, torch = library("transformers"), library("torch")
+    device = device or (
+        "cuda"
+        if torch.cuda.is_available()
+        else "mps"
+        if torch.backends.mps.is_available()
+        else "cpu"
+    )
+    processor = quietly(transformers.AutoImageProcessor.from_pretrained, folder)
+    network = quietly(transformers.AutoModel.from_pretrained, folder, use_safetensors=True)
+    return processor, getattr(network, "vision_model", network).to(device).eval()
