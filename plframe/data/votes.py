@@ -55,6 +55,7 @@ class Votes(CandidateSets):
     """
 
     order_is_assumed = False
+    has_ids = True  # If not, `items` are only the rows' places in a file.
 
     def __init__(
         self, item: Any, voter: Any, label: Any, *, items: Any = None, classes: Any = None
@@ -132,6 +133,8 @@ class Votes(CandidateSets):
             raise InputError(
                 f"Two columns name the voter {frame.columns[frame.columns.duplicated()][0]!r}."
             )
+        if ids := [name for name in frame if str(name).lower() in (*ITEM_NAMES, "id")]:
+            raise InputError(f"Each column is a voter. Make {ids[0]!r} the index, or drop it.")
         rows, who = np.nonzero(frame.notna().to_numpy())
         said, sets = _answers(frame.to_numpy()[rows, who], classes)
         cast = rows[said >= 0], who[said >= 0], said[said >= 0]
@@ -200,7 +203,7 @@ class Votes(CandidateSets):
         ballots = replace(self.ballots, counts=self.ballots.counts[rows])
         allowed = take_rows(self.allowed, rows)
         part = self.of(ballots, self.classes, self.items[rows], self.voters, allowed)
-        part.order_is_assumed = self.order_is_assumed
+        part.order_is_assumed, part.has_ids = self.order_is_assumed, self.has_ids
         return part
 
     def __repr__(self) -> str:

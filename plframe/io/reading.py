@@ -200,7 +200,8 @@ def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, Rea
         wording = "Only {items} describes the items, so {columns:*} of {labels} go unused."
         labels.note("unused", wording, items=table.source, labels=labels.source, columns=unused)
     roles.elsewhere = {name: role for name, role in voting.of.items() if name not in unused}
-    table = replace(table, findings=labels.findings + table.findings)
+    told = [each for each in labels.findings if each.fields.get("what") != "true labels"]
+    table = replace(table, findings=told + table.findings)
     return table, roles, ours, sets, taxonomy
 
 
@@ -216,6 +217,9 @@ def _dataset(
     if not X.shape[1] and not isinstance(sets, Votes):
         found = listing(f"{column}: {role}" for column, role in roles.of.items())
         advice = "Add some, or give a .npy with --embeddings."
+        advice += " If the rows are votes, name their item with --item." * (
+            Role.OF_VOTE in roles.of.values()
+        )
         raise InputError(f"{table.source} has no feature columns: {found}. {advice}")
     truth = read_truth(table, roles.truth, options, sets) if roles.truth else None
     groups = np.array([*map(tidy, table.text(roles.groups))]) if roles.groups else None

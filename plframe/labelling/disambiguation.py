@@ -10,7 +10,14 @@ from plframe.data import Dataset, Votes
 from plframe.io.tables import cell_text
 from plframe.labelling.results import check_min_confidence, result_table
 from plframe.labelling.voters import tell_voter_doubts
-from plframe.model import AutoPartialLabelClassifier, Model, Poll, Training, as_model, best_outsider
+from plframe.model import (
+    AutoPartialLabelClassifier,
+    Model,
+    Poll,
+    Training,
+    as_resolver,
+    best_outsider,
+)
 from plframe.runtime import using_threads
 from plframe.runtime.executors import on_cluster
 
@@ -88,7 +95,7 @@ def disambiguate(
         data = Dataset(None, data, ids=data.items, id_name="item")
     model = AutoPartialLabelClassifier(impute=True) if model is None else model
     with on_cluster(scheduler):
-        return resolve(data, as_model(model), check_outside).table(min_confidence, all_classes)
+        return resolve(data, as_resolver(model), check_outside).table(min_confidence, all_classes)
 
 
 def resolve(data: Dataset, model: Model, check_outside: bool) -> Resolution:

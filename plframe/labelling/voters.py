@@ -120,7 +120,9 @@ def _checked(votes: Any) -> Votes:
 
 def require_voters(votes: Any) -> None:
     if not len(_checked(votes).voters):
-        raise InputError("The votes do not say who cast them. Name that column with --voter.")
+        raise InputError(
+            "The votes do not say who cast them. If a column does, name it with --voter."
+        )
 
 
 def _doubt(ballots: Ballots, confidence: FloatArray) -> FloatArray:
@@ -158,6 +160,18 @@ def unheard_classes(votes: Votes) -> Iterator[Finding]:
         yield Finding("unheard-class", wording, names=votes.classes[~alone])
 
 
+def _agree_by_chance(ballots: Ballots) -> bool:
+    """Whether Fleiss's kappa, over the votes for one class, is small and could well be zero."""
+    counts = ballots.counts @ (ballots.answer & (ballots.answer.sum(axis=1, keepdims=True) == 1))
+    others = (counts.sum(axis=1) - 1).clip(0)
+    if (pairs := counts.sum(axis=1) @ others) < 2 * _ENOUGH_OVERLAP:
+        return False
+    expected = ((others @ counts / pairs) ** 2).sum()
+    excess = (counts * (counts - 1)).sum() / pairs - expected
+    error = np.sqrt(max(expected * (1 - expected), 0) * 2 / pairs)
+    return bool(expected < 0.999 and excess < min(0.2 * (1 - expected), 2.5 * error))
+
+
 def tell_voter_doubts(data: Dataset, confidence: FloatArray) -> None:
     if isinstance(data.y, Votes):
         for finding in _doubts(data.y, confidence, bool(data.X.shape[1])):
@@ -172,13 +186,19 @@ def _doubts(votes: Votes, confidence: FloatArray, has_features: bool) -> Iterato
         cause = (
             "There is one voter"
             if len(votes.voters) == 1
-            else "Two or more votes fall on {n:#item}"
+            else "Two or more votes fall on only {n:#item}"
         )
         wording = (
             ", so no one can be checked against others. The confidence rests on an assumed "
             "accuracy: do not read it as a probability."
         )
         yield Finding("no-overlap", cause + wording, n=overlap)
+    elif overlap >= _ENOUGH_OVERLAP and _agree_by_chance(votes.ballots):
+        wording = (
+            "The voters agree with each other no more than chance would have it, so the votes may "
+            "say nothing. Do not trust the labels or their confidence."
+        )
+        yield Finding("no-agreement", wording)
     elif len(votes.voters):
         report = voter_report(votes, confidence)
         room = 1 - report["chance"]

@@ -6,7 +6,7 @@ from plframe.model.base import Model, State
 from plframe.model.calibration import calibration_error, reliability
 from plframe.model.classifier import PartialLabelClassifier
 from plframe.model.folds import ShuffledKFold, out_of_fold_proba
-from plframe.model.pipelines import as_model
+from plframe.model.pipelines import as_model, as_resolver
 from plframe.model.poll import Poll
 from plframe.model.scaling import FeatureScaler, check_cells
 from plframe.model.stage_cache import StageCache
@@ -25,6 +25,7 @@ __all__ = [
     "State",
     "Training",
     "as_model",
+    "as_resolver",
     "assemble",
     "best_outsider",
     "calibration_error",

@@ -12,7 +12,7 @@ from plframe.model.encoding.choosing import listed
 from plframe.registry import SETTINGS, STAGES, from_spec, is_auto, registry
 
 AUTO_SETTINGS = ("members", "time_budget")
-ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", *AUTO_SETTINGS)
+ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", "fence", *AUTO_SETTINGS)
 
 
 def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = None) -> Model:
@@ -26,7 +26,7 @@ def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = No
         given["encoder"] = encoders[0]
     # A matrix file cannot hold NaN, so this only ever fills a table's blanks, which are reported.
     common: dict[str, Any] = {"impute": True, "random_state": seed, "n_jobs": n_jobs}
-    common["fence"] = given.get("miss_rate") == 0
+    common["fence"] = given.pop("fence", given.get("miss_rate") == 0)
     if is_auto(registry().find("preset", preset)):
         if stages:
             raise InputError(

@@ -6,10 +6,11 @@ from abc import abstractmethod
 from dataclasses import asdict, replace
 from importlib import metadata
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from plframe import __version__
@@ -47,6 +48,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     scaler_: FeatureScaler
     _usual_aggregator: str
     _own_results: tuple[str, ...] = ()
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"cache": UNUSED}
 
     def fit(
         self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, cache: Any = None
@@ -139,6 +141,8 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.vstack([parts[index] for index in range(len(blocks))])
 
     def _numbers(self, X: Any) -> Any:
+        if isinstance(X, str):
+            raise InputError("X is one string. Pass a list of them.")
         X = self.encoding_.transform(as_rows(X, keep_sparse=self.encoding_.directions is not None))
         return self.scaler_.select(X, type(self).__name__)
 
@@ -161,6 +165,8 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.search not in SEARCHES:
             raise unknown("search", self.search, SEARCHES)
         self._others()
+        if not isinstance(self.fence, bool | np.bool_):
+            raise InputError(f"`fence` must be true or false, not {self.fence!r}.")
         if not (isinstance(rate := self.miss_rate, Real) and 0 <= float(rate) < 1):
             raise InputError(f"The miss rate must be at least 0 and below 1, not {rate!r}.")
 
@@ -193,7 +199,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The flags that make this model; once it has made a choice, those that repeat it."""
         values = self._flags() | {
             "search": self.search,
-            "miss-rate": self.miss_rate or "0" * self.fence,
+            "miss-rate": self.miss_rate or ("0" if self.fence else None),
         }
         usual = self._aggregator_spec().removeprefix("plframe/") == self._usual_aggregator
         values["aggregator"] = None if usual else self._aggregator_spec()
@@ -218,10 +224,9 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "encoder": self._encoder_specs(defaults=True),
             "text": self.text,
             "image": self.image,
-            "fence": self.fence,
         }
-        aggregator = self._aggregator_spec(defaults=True)
-        return {"aggregator": aggregator} | {key: value for key, value in rare.items() if value}
+        usual = {"aggregator": self._aggregator_spec(defaults=True), "fence": bool(self.fence)}
+        return usual | {key: value for key, value in rare.items() if value}
 
     def is_described_in_full(self) -> bool:
         """Whether `describe` and `versions` say all there is to say of it."""
@@ -261,7 +266,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             settings["aggregator"] = self._aggregator_spec()
         if self.encoder is not None and not isinstance(self.encoder, str):
             settings["encoder"] = self._encoder_specs()
-        del settings["n_jobs"]  # That belongs to the machine.
+        settings.pop("n_jobs", None)  # That belongs to the machine.
         if isinstance(self.random_state, np.random.RandomState):
             settings["random_state"] = None
         results = {k: v for k, v in vars(self).items() if k in _RESULTS + self._own_results}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -105,6 +105,8 @@ class PartialLabelClassifier(Model):
     ['cat', 'cat', 'cat', 'dog', 'dog', 'dog']
     """
 
+    # Under metadata routing, `groups` are the splitter's alone unless the user asks for them.
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": False}
     _usual_aggregator = "shares"
 
     def __init__(
@@ -302,7 +304,7 @@ class PartialLabelClassifier(Model):
         own = {key: specs.get(key, getattr(self, key)) for key in (*_OWN_SETTINGS, "miss_rate")}
         return own | self._described()
 
-    def name(self) -> str:
+    def short_name(self) -> str:
         return " + ".join(self._flags()[kind].partition(":")[0] for kind in STAGES[:3])
 
     def _flags(self) -> dict[str, Any]:

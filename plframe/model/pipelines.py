@@ -1,4 +1,4 @@
-"""A scikit-learn pipeline that ends in one of our classifiers, seen through the model interface."""
+"""Pipelines and wrappers around our classifiers, seen through the model interface."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,6 +8,7 @@ from sklearn.pipeline import Pipeline
 from plframe.data import Dataset, Schema, as_rows
 from plframe.errors import InputError
 from plframe.model.base import Model
+from plframe.model.folds import cross_fit
 from plframe.model.training import Training
 
 
@@ -22,6 +23,29 @@ def as_model(estimator: Any) -> Model:
             f"{type(estimator).__name__}. scikit-learn's tools take plframe's folds and scorers."
         )
     return estimator
+
+
+def as_resolver(estimator: Any) -> Any:
+    """Like `as_model`, but anything will do that has `confidence_` once it is fitted."""
+    ours = isinstance(estimator, Model | Pipeline) or not hasattr(estimator, "predict_proba")
+    return as_model(estimator) if ours else Wrapped(estimator)
+
+
+class Wrapped:
+    n_jobs, aggregator, fence = None, "blend", False
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def poll(self, y: Any) -> None:
+        return None
+
+    def fit_dataset(self, data: Dataset) -> Any:
+        fitted = Training(data.X, data.y, data.groups).fit(self.estimator)
+        return fitted if hasattr(fitted, "confidence_") else as_model(fitted)
+
+    def held_out_proba(self, training: Training) -> Any:
+        return cross_fit(self.estimator, training, 5, getattr(self.estimator, "random_state", 0))
 
 
 class Piped(Pipeline):  # type: ignore[misc]

@@ -68,7 +68,8 @@ class FeatureScaler:
         """Give each block the variance of all plain columns together, and keep its own shape."""
         blocks = np.array(self._blocks, dtype=object)
         plain = self.width - np.count_nonzero(blocks)
-        if not blocks.any() or (set(blocks) == {"embedding"} and not plain):
+        given = set(blocks) - {None} == {"embedding"}
+        if not blocks.any() or (given and (self.scale == "none" or not plain)):
             return
         sample = slice(None, None, len(numbers) // 20_000 + 1)
         variances = self.transform(X.iloc[sample]).var(axis=0, dtype=np.float64)

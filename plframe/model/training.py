@@ -56,7 +56,7 @@ class Training:
 
     def check_order(self) -> None:
         X, y = self.X, self.y
-        if not isinstance(y, Votes):
+        if not (isinstance(y, Votes) and y.has_ids):
             return
         index = X.index if is_frame(X) and not isinstance(X.index, pd.RangeIndex) else pd.Index([])
         if len(index) and index.isin(y.items).all() and pd.Index(y.items).isin(index).all():

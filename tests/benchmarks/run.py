@@ -196,7 +196,8 @@ def sparse_matrix():
         seconds = best(lambda model=model: model.fit(X, sets))
         right = (model.transduction_ == truth).mean()
         print(
-            f"{name} fit, sparse {n:,} × {d:,}: {seconds:.0f} s, peak {peak():.2f} GB, {right:.3f} right",
+            f"{name} fit, sparse {n:,} × {d:,}: {seconds:.0f} s, peak {peak():.2f} GB, "
+            f"{right:.3f} right",
             flush=True,
         )
         del model

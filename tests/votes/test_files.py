@@ -245,7 +245,7 @@ def test_ties_share_the_majoritys_credit():
     ("rows", "message"),
     [
         ("1,ann,cat\n2,ann,dog\n", "There is one voter.*do not read it as a probability"),
-        ("1,ann,cat\n2,bo,dog\n", "Two or more votes fall on 0 items"),
+        ("1,ann,cat\n2,bo,dog\n", "Two or more votes fall on only 0 items"),
         ("1,a,cat\n2,b,dog|lynx\n3,c,dog\n", "No vote singles out 'lynx'"),
     ],
 )

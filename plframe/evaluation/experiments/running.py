@@ -87,7 +87,7 @@ def cross_validate(
     >>> result.summary()[0]["accuracy"]["mean"] > 0.9
     True
     """
-    name = (model := as_model(model)).name()
+    name = (model := as_model(model)).short_name()
     problems, systems = [Problem(data.name, None, data)], [System(name, model)]
     experiment = Experiment(data.name, problems, systems, name, folds, repeats, random_state, [])
     return run_experiment(experiment, None, n_jobs, keep_going=False)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from plframe.errors import Finding, InputError
+from plframe.errors import Finding, InputError, warn
 from plframe.io.formats.text import open_text
 from plframe.io.tables import SAMPLE, assemble_table, find_header
 from plframe.io.tables.table import LABELLED_NAMES, Record, Table, from_rows, is_blank, name_key
@@ -34,15 +34,25 @@ def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
         if delimiter is None:
             table = _single_column(path.name, lines)
         else:
-            table = assemble_table(path.name, records(path.name, lines, delimiter), hints, "line")
+            comments: list[int] = []
+            rows = records(path.name, lines, delimiter, comments)
+            table = assemble_table(path.name, rows, hints, "line")
+            if among := [line for line in comments if line >= table.lines[0] - 1]:
+                wording = "Line {line} of {file} starts with `# `, and is skipped as a comment."
+                warn("comment", wording, line=among[0], file=path.name)
             if delimiter != "," and not options.delimiter:
                 name = _DELIMITERS.get(delimiter, delimiter)
                 table.note("delimiter", "Columns are separated by {name}s.", name=name)
     return replace(table, commas_likely=delimiter == ";", findings=notes + table.findings)
 
 
-def records(source: str, lines: Iterable[str], delimiter: str) -> Iterator[Record]:
-    """The rows that hold anything, each with the line on which it starts."""
+def records(
+    source: str, lines: Iterable[str], delimiter: str, comments: list[int] | None = None
+) -> Iterator[Record]:
+    """The rows that hold anything, each with the line on which it starts.
+
+    `comments` gets the lines of the comments that have empty cells after them, as a row would.
+    """
     exhausted = False
 
     def watched() -> Iterator[str]:
@@ -64,6 +74,8 @@ def records(source: str, lines: Iterable[str], delimiter: str) -> Iterator[Recor
             comment = bool(cells) and cells[0].lstrip().startswith(mark) and is_blank(cells[1:])
             if not comment and not is_blank(cells):
                 yield start, cells
+            elif comment and len(cells) > 1 and comments is not None:
+                comments.append(start)
             start = reader.line_num + 1
             raw.clear()
     except csv.Error as error:
@@ -90,7 +102,8 @@ def _swallows_rows(lines: list[str], width: int, delimiter: str) -> bool:
     # In prose a space follows the commas. Between cells it follows all of them, or none.
     spaced = sum(line.count(delimiter + " ") for line in lines)
     alike = set(counts) == {width - 1} and spaced in (0, sum(counts))
-    return width > 1 and len(counts) > 1 and alike
+    greeting = width == 2 and lines[0].rstrip().endswith(",")  # "Dear all,"
+    return width > 1 and len(counts) > 1 and alike and not greeting
 
 
 def _find_delimiter(head: list[str], hints: list[str]) -> str | None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, LabelArray
 from plframe.data import CandidateSets, Taxonomy, Votes
+from plframe.data.ids import id_key
 from plframe.errors import InputError, warn
 from plframe.io.labels.meanings import (
     Answers,
@@ -55,7 +56,10 @@ def read_candidates(
         for column, name in roles.class_columns.items():
             counts[:, cells.place(name)] += _counts(table, column, options)
         sets = counted_votes(counts, items, cells.classes, _allowed(table, ruled_out, items))
+        _doubt_total(counts, cells.classes)
     elif options.annotators or options.item:
+        if options.annotators and {"-1", "0"} <= set(cells.classes):
+            warn("blank-class", "-1 is read as a class. If it means no vote, pass --blank=-1.")
         allowed = _allowed(table, ruled_out, items)
         sets = cast_votes(table, roles, options, answers, items, cells.classes, allowed)
     else:
@@ -67,7 +71,22 @@ def read_candidates(
     )
     if blank := int((unnamed & ~ruled_out.any(axis=1)).sum()):
         table.note("unlabelled", "{n:#row} with no label: any class is a candidate.", n=blank)
+    if isinstance(sets, Votes):
+        sets.has_ids = roles.id is not None
+    if options.votes and (counts % 1).any() and counts.sum(axis=1).max() < 1.05:
+        table.note("shares", "The columns hold shares, not counts, so they weigh the candidates.")
+        sets = CandidateSets.from_votes(sets.votes, sets.classes)
     return sets, cells.taxonomy
+
+
+def _doubt_total(counts: FloatArray, classes: list[str]) -> None:
+    totals = np.isclose(2 * counts, counts.sum(axis=1, keepdims=True)).all(axis=0)
+    if len(classes) > 2 and len(counts) > 3 and totals.sum() == 1:
+        wording = (
+            "{name!r} is read as a class, but its votes are the sum of the others. If it is a "
+            "total, leave it out of --votes."
+        )
+        warn("total-as-class", wording, name=classes[totals.argmax()])
 
 
 def _sets(
@@ -102,6 +121,11 @@ def read_truth(
     known = [] if sets is None else sets.classes.tolist()
     spelling = {key(name): name for name in [*filter(None, reversed(labels.values())), *known]}
     spelt = {cell: name and spelling[key(name)] for cell, name in labels.items()}
+    # pandas saves a column of whole numbers as `2.0` if it has a gap.
+    whole = {id_key(name): name for name in known} | {name: name for name in known}
+    spelt = {
+        c: name and (whole.get(name) or whole.get(id_key(name), name)) for c, name in spelt.items()
+    }
     strangers = sorted({name for name in spelt.values() if name} - set(known))
     if strangers and known:
         wording = "Some true labels in {column!r} are never candidates: {names:*5}."

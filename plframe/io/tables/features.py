@@ -101,23 +101,26 @@ def expand_vectors(table: Table, names: list[str]) -> dict[str, list[str]]:
 
 def _take_lone_text(table: Table, roles: Roles, readings: dict[str, Reading | None]) -> None:
     """Beside text or pictures, a serial number is no measurement. And lone text is the feature."""
-    if not (roles.encoded or _ADVICE.keys() & roles.of.values()):
+    if not (roles.encoded or Role.PROSE in roles.of.values()):
         return
-    for name, reading in list(readings.items()):
-        values = reading.values.get(".", np.zeros(1)) if reading else np.zeros(1)
-        serial = len(np.unique(values)) == len(table) > 3 and (values % 1 == 0).all()
-        named = name_key(name) in ITEM_NAMES
-        if (serial and (named or values.min() >= 1e6)) or (
-            named and len(table.codes(name)[1]) == len(table)
-        ):
-            roles.of[name] = Role.LIKE_ID
-            del readings[name]
+    serials = [name for name, reading in readings.items() if _is_serial(table, name, reading)]
+    for name in serials if roles.encoded or len(serials) == len(readings) else ():
+        roles.of[name] = Role.LIKE_ID
+        del readings[name]
     if not (readings or roles.encoded):
         for name in [name for name, role in roles.of.items() if role == Role.PROSE]:
             roles.of[name] = roles.encoded[name] = Role.TEXT
             table.note(
                 "text", "The column {column!r} is free text, and is encoded as such.", column=name
             )
+
+
+def _is_serial(table: Table, name: str, reading: Reading | None) -> bool:
+    if name_key(name) in ITEM_NAMES:
+        return len(table.codes(name)[1]) == len(table)
+    values = reading.values.get(".", np.zeros(1)) if reading else np.zeros(1)
+    distinct = len(np.unique(values)) == len(table) > 3
+    return bool(distinct and (values % 1 == 0).all() and values.min() >= 1e6)
 
 
 def _choose_id(table: Table, roles: Roles) -> None:
@@ -127,9 +130,13 @@ def _choose_id(table: Table, roles: Roles) -> None:
         repeats = len(set(table.text(name))) < len(table)
         return name.startswith(UNNAMED), repeats, name.lower() != "id", not named_like_id(name)
 
-    found = [name for name, role in roles.of.items() if role == Role.LIKE_ID]
-    contents = (name for name, role in roles.of.items() if role in (*_ADVICE, Role.IMAGE))
-    found = found or [name for name in contents if len(table.codes(name)[1]) == len(table) > 3]
+    found = [
+        name
+        for name, role in roles.of.items()
+        if role == Role.LIKE_ID
+        or (role in (*_ADVICE, Role.IMAGE) and len(table.codes(name)[1]) == len(table) > 3)
+    ]
+    found.sort(key=lambda name: roles.of[name] == Role.IMAGE)
     if roles.id is None and found:
         roles.id = min(found, key=unlikeliness)
         if roles.of[roles.id] != Role.LIKE_ID:  # It names the rows, and keeps its own role.

@@ -27,7 +27,8 @@ _ID_NAME = re.compile(
     rf"|file[\s_]?(name)?|{UNNAMED} \d+)|.*[a-z]I[dD]"
 )
 # These are never features. In long format, the rest of `VOTER_NAMES` can name the voter too.
-_PEOPLE = ("annotator", "worker", "rater", "labeler", "labeller", "user", "judge", "coder")
+_SURE_VOTERS = ("annotator", "worker", "rater", "labeler", "labeller")
+_PEOPLE = (*_SURE_VOTERS, "user", "judge", "coder")
 _OF_VOTE = (*_PEOPLE, *(name + "id" for name in _PEOPLE), "leadtime")
 _VOTER_NAMES = tuple(n + end for n in {*VOTER_NAMES, *_PEOPLE} for end in ("", "id", "name"))
 _ITEM_NAMES = (*ITEM_NAMES, *(name + "id" for name in ITEM_NAMES))
@@ -66,14 +67,22 @@ def named_like_id(name: str) -> bool:
 
 
 def with_item(table: Table, options: ReadOptions) -> ReadOptions:
-    """Find the item column of a file that can only be votes: one with no other use."""
-    keys = {name_key(column): column for column in table.columns}
-    found = [keys[key] for key in _ITEM_NAMES if key in keys]
-    only_votes = keys.keys() <= {*_ITEM_NAMES, *_VOTER_NAMES, *LABELLED_NAMES, *TRUTH_NAMES}
-    plainly = only_votes and keys.keys() & _VOTER_NAMES and not (options.id or options.embeddings)
-    by_id = options.id and not options.voter and table.lookup(options.id)
-    if options.item or by_id or not (plainly or options.join or options.voter):
+    """Find the item column of a file that can only be votes, and warn of one that may be."""
+    if options.item or (options.id and not options.voter and table.lookup(options.id)):
         return options
+    named = {*table.find_all(() if options.join else options.ignore), options.exclusions}
+    keys = {name_key(column): column for column in table.columns if column not in named}
+    found = [keys[key] for key in _ITEM_NAMES if key in keys]
+    if not (options.join or options.voter):
+        voters = [keys[key] for key in keys if key in _VOTER_NAMES]
+        if not voters or options.annotators or options.votes:
+            return options
+        only_votes = keys.keys() <= {*_ITEM_NAMES, *_VOTER_NAMES, *LABELLED_NAMES, *TRUTH_NAMES}
+        plain = only_votes and len(found) == 1 and not (options.id or options.embeddings)
+        if not plain or _share_of_pairs(table, found[0], voters[0]) <= 0.5:
+            others = [keys[key] for key in ("text", "image") if key in keys]
+            _doubt_rows(table, found + others, voters[0])
+            return options
     if len(found) != 1:
         raise InputError(
             f"{table.source}: which column names the item? Name it with --item. "
@@ -81,6 +90,24 @@ def with_item(table: Table, options: ReadOptions) -> ReadOptions:
         )
     table.note("item", "Rows with the same {column!r} are votes on one item.", column=found[0])
     return replace(options, item=found[0])
+
+
+def _share_of_pairs(table: Table, item: str, voter: str) -> float:
+    """The share of rows with a pair of their own. Among votes it is close to 1."""
+    who, names = table.codes(voter)
+    return len(np.unique(table.codes(item)[0].astype(np.int64) * len(names) + who)) / len(table)
+
+
+def _doubt_rows(table: Table, columns: list[str], voter: str) -> None:
+    for item in columns:
+        repeats = len(table.codes(item)[1]) < 0.9 * len(table)
+        if repeats and _share_of_pairs(table, item, voter) > 0.9:
+            wording = (
+                "Each row is read as an item of its own, but {column!r} repeats, each time with "
+                "another {voter!r}. If the rows are votes, name the column with --item."
+            )
+            warn("like-votes", wording, column=item, voter=voter)
+            return
 
 
 def stated_roles(table: Table, options: ReadOptions) -> Roles:
@@ -157,12 +184,13 @@ def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: b
 
 def _voter(table: Table, found: list[str], item: str) -> str | None:
     def describes_item(column: str) -> bool:
-        """A `user` may be the author of a text, and the same in all of its rows."""
+        """A `user` may have written a text, and a `performer` sung a song: all its rows agree."""
         items, who = table.codes(item)[0], table.codes(column)[0]
         first = np.unique(items, return_index=True)[1]
         return len(first) < len(items) and bool((who == who[first][items]).all())
 
-    found = [c for c in found if name_key(c).startswith(VOTER_NAMES) or not describes_item(c)]
+    found = [c for c in found if name_key(c).startswith(_SURE_VOTERS) or not describes_item(c)]
+    found.sort(key=lambda column: not name_key(column).startswith(_SURE_VOTERS))
     # As `worker_id` beside `worker_name` do, several may well agree.
     if any((table.codes(found[0])[0] != table.codes(other)[0]).any() for other in found[1:]):
         wording = "{columns:*} could each be the voter. Taking the first; --voter names another."

@@ -265,7 +265,7 @@ class AutoPartialLabelClassifier(Model):
     def is_described_in_full(self) -> bool:
         return type(self) is AutoPartialLabelClassifier and super().is_described_in_full()
 
-    def name(self) -> str:
+    def short_name(self) -> str:
         return "auto"
 
     def describe(self) -> dict[str, Any]:

@@ -70,10 +70,11 @@ def _guess(X: Any, columns: list[Any], given: dict[Role, Any]) -> dict[str, Role
     }
     if Role.TEXT in given and len(columns) == len(worded) == 1 and not roles:
         prose = list(worded)
+    few = min(20, X.shape[0] / 2)  # A few phrases that recur are categories.
     for name in prose:
         if (
             Role.TEXT in given
-            or len(prose) == len(columns)
+            or (len(prose) == len(columns) and (name == LONE or worded[name].nunique() > few))
             or worded[name].nunique() > limits.MAX_CATEGORIES
         ):
             roles[name] = Role.TEXT

@@ -123,8 +123,8 @@ def _checked(folder: Path, model: str) -> Path:
     for path in (*folder.rglob("pytorch_model*.bin"), folder / "config.json"):
         if not any(path.parent.glob("*.safetensors")):
             raise InputError(
-                f"{model!r} has no weights in safetensors format. Pickled weights can run code, and "
-                "are never loaded."
+                f"{model!r} has no weights in safetensors format. Pickled weights can run code, "
+                "and are never loaded."
             )
     listed = folder / "modules.json"
     modules = json.loads(listed.read_bytes()) if listed.is_file() else []

@@ -37,6 +37,8 @@ class Sentence(Pretrained):
 
     Examples
     --------
+    >>> Sentence().model
+    'sentence-transformers/all-MiniLM-L6-v2'
     >>> Sentence().fit([]).encode(["a cat purrs"]).shape  # doctest: +SKIP
     (1, 384)
     """

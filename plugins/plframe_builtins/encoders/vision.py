@@ -38,6 +38,8 @@ class Vision(Pretrained):
 
     Examples
     --------
+    >>> Vision().model
+    'facebook/dinov2-small'
     >>> from PIL import Image  # doctest: +SKIP
     >>> Vision().fit([]).encode([Image.new("RGB", (64, 64))]).shape  # doctest: +SKIP
     (1, 384)
