@@ -84,7 +84,9 @@ def disambiguate(
 
 
 def _without_features(stages: shared.Stages, seed: int, jobs: int | None) -> Any:
-    kept = shared.Stages(aggregator=stages.aggregator, miss_rate=stages.miss_rate)
+    kept = shared.Stages(
+        aggregator=stages.aggregator, miss_rate=stages.miss_rate, fence=stages.fence
+    )
     if replace(stages, preset=None if stages.preset == "auto" else stages.preset) != kept:
         warn("idle-stages", "There are no features, so only the aggregator has any effect.")
     note("votes-alone", "There are no features, so the votes alone decide.")

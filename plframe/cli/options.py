@@ -50,6 +50,8 @@ class Stages:
     miss_rate: Annotated[
         float | None, option("Sets that may miss the truth. 0 fences votes in.", "SHARE")
     ] = None
+    # Every key of a recorded composition is a flag. By hand, `--miss-rate 0` says the same.
+    fence: Annotated[str | None, typer.Option(hidden=True)] = None
     members: Annotated[
         list[str] | None, option("auto: presets to try, or name=weight,... to blend.", "LIST")
     ] = None
@@ -60,7 +62,8 @@ class Stages:
 
         thread_count(jobs)
         members = ",".join(self.members) if self.members else None
-        return assemble(asdict(self) | {"members": members}, seed, jobs)
+        fence = {"true": True, "false": False}.get(str(self.fence).lower(), self.fence)
+        return assemble(asdict(self) | {"members": members, "fence": fence}, seed, jobs)
 
 
 class DataOptions(dict[str, Any]):
