@@ -1,7 +1,6 @@
 """`plframe disambiguate`"""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +9,7 @@ import typer
 from plframe.cli import options as shared
 from plframe.cli.console import show
 from plframe.cli.outputs import check_outputs, check_report, check_tables, deliver, explain
-from plframe.errors import Notice, note, tell, warn
+from plframe.errors import InputError, Notice, note, tell, warn
 from plframe.runtime import write_text
 
 _OUTSIDE = "In {n:#row} the features point firmly outside the candidates: see the column `outside`."
@@ -25,7 +24,16 @@ def disambiguate(
     source: shared.Source,
     table: shared.TableOptions,
     *,
-    review: Annotated[Path | None, shared.option("Also list the doubtful rows.", "FILE")] = None,
+    review: Annotated[
+        Path | None, shared.option("Rows to check, best first: csv, xlsx, or an html page.", "FILE")
+    ] = None,
+    audit: Annotated[
+        int,
+        typer.Option(
+            min=0, metavar="N", show_default=False, help="Add N random rows to the review."
+        ),
+    ] = 0,
+    answers: shared.AnswerFiles = None,
     voter_report: Annotated[Path | None, shared.option("Also rate each voter.", "FILE")] = None,
     report: shared.Report = None,
     check_outside: Annotated[
@@ -43,44 +51,59 @@ def disambiguate(
 
     \b
     Examples:
-      plframe disambiguate birds.csv -o labels.csv --review review.csv
+      plframe disambiguate birds.csv -o labels.csv --review review.html --audit 100
+      plframe disambiguate birds.csv -o labels.csv --answers answers.csv
       plframe disambiguate survey.xlsx --annotators 'rater*' -o labels.xlsx
       plframe disambiguate votes.csv --join items.csv -o labels.csv --voter-report voters.csv
     """
     from plframe.io import write_table
-    from plframe.labelling import summary, voters
-    from plframe.labelling.disambiguation import resolve
+    from plframe.labelling import resolve, reviews, summary, voters
+    from plframe.labelling.queue import check_audit
     from plframe.labelling.report import labels_page
-    from plframe.labelling.results import review_list
-    from plframe.runtime.executors import on_cluster
 
-    model, tables = stages.model(seed, jobs), [review, voter_report]
+    model, inputs = stages.model(seed, jobs), [*options.paths(source), *(answers or ())]
     check_report(report)
-    check_tables(table, tables, options.paths(source), as_json)
-    check_outputs([table.output, *tables, report], options.paths(source))
+    if review:
+        reviews.check_review(review, audit)
+    elif audit:
+        raise InputError("--audit adds rows to a review. Name its file with --review.")
+    check_tables(table, [voter_report], inputs, as_json)
+    check_outputs([table.output, review, voter_report, report], inputs)
     data = options.load(source, ambiguate, seed)
+    check_audit(audit, len(data.y))
     if voter_report:
         voters.require_voters(data.y)
     if not (has_features := bool(data.X.shape[1])):
         model = _without_features(stages, seed, jobs)
-    with on_cluster(scheduler):
-        resolved = resolve(data, model, check_outside)
+    resolved = resolve(
+        data, model, answers=answers or None, check_outside=check_outside, scheduler=scheduler
+    )
     record = explain(model, stages, data) if has_features else _record(model)
-    frame = resolved.table(**table.columns)
-    if check_outside and (flagged := int(frame["outside"].notna().sum())):
-        wording = _UNVOTED if resolved.as_evidence else _OUTSIDE + _ADVICE * (not model.miss_rate)
-        note("outside", wording, n=flagged)
-    write = partial(write_table, escape_formulas=table.escape_formulas)
+    frame, escape = resolved.table(**table.columns), table.escape_formulas
+    if check_outside:
+        _explain_outside(frame, model, data)
     if review:
-        write(review_list(frame), review)
+        resolved.write_review(review, audit, seed, escape_formulas=escape, **table.columns)
     if voter_report:
-        write(voters.voter_report(data.y, resolved.confidence), voter_report)
-    if report:
-        write_text(report, labels_page(data, resolved.confidence, record["flags"]))
+        rated = voters.voter_report(data.y, resolved.confidence)
+        write_table(rated, voter_report, escape_formulas=escape)
     scores = summary.summarise(data, resolved.confidence)
+    if audited := resolved.audit(table.min_confidence):
+        scores["audit"] = audited
+    if report:
+        write_text(report, labels_page(data, resolved.confidence, scores, record["flags"]))
     deliver(frame, table, as_json, record | scores)
     for line in () if as_json else summary.in_words(scores):
         show(str(line)) if table.output else tell(line, Notice)
+
+
+def _explain_outside(frame: Any, model: Any, data: Any) -> None:
+    flagged = frame["outside"].notna()
+    if n := int((flagged & ~frame["answered"] if "answered" in frame else flagged).sum()):
+        as_evidence = model.poll(data.y) and not model.fence
+        note(
+            "outside", _UNVOTED if as_evidence else _OUTSIDE + _ADVICE * (not model.miss_rate), n=n
+        )
 
 
 def _without_features(stages: shared.Stages, seed: int, jobs: int | None) -> Any:

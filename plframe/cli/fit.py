@@ -6,6 +6,7 @@ from typing import Annotated
 from plframe.cli.console import show, show_json
 from plframe.cli.options import (
     Ambiguate,
+    AnswerFiles,
     DataOptions,
     Jobs,
     Json,
@@ -23,6 +24,7 @@ def fit(
     source: Source,
     output: Annotated[Path, option("The model file to write.", "MODEL", "--output", "-o")],
     *,
+    answers: AnswerFiles = None,
     options: DataOptions,
     ambiguate: Ambiguate = None,
     stages: Stages,
@@ -38,16 +40,14 @@ def fit(
       plframe fit birds.csv -o birds.plf
       plframe fit photos.csv --image path -o photos.plf
     """
+    from plframe import labelling
     from plframe.io import save_model
-    from plframe.labelling.voters import tell_voter_doubts
-    from plframe.runtime.executors import on_cluster
 
     model = stages.model(seed, jobs)
-    check_outputs([output], options.paths(source))
+    check_outputs([output], [*options.paths(source), *(answers or ())])
     data = options.load(source, ambiguate, seed)
-    with on_cluster(scheduler):
-        record = explain(model.fit_dataset(data), stages, data)
-    tell_voter_doubts(data, model.confidence_)
+    labelling.fit(data, model, answers=answers or None, scheduler=scheduler)
+    record = explain(model, stages, data)
     save_model(model, output)
     rows, classes = data.y.shape
     if as_json:

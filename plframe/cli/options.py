@@ -29,6 +29,9 @@ Json = Annotated[bool, option("Print JSON.", None, "--json")]
 Quiet = Annotated[bool, option("No progress or notes; warnings stay.", None, "--quiet", "-q")]
 Report = Annotated[Path | None, option("Write a page with plots.", "FILE.html")]
 Scheduler = Annotated[str | None, option("Spread the work over this Dask cluster.", "ADDRESS")]
+AnswerFiles = Annotated[
+    list[Path] | None, option("A filled review. Its answers are final. Repeatable.", "FILE")
+]
 Ambiguate = Annotated[
     str | None, option("Make candidate sets from the true labels, as in p=0.3,r=1.", "SETTING")
 ]
@@ -101,6 +104,9 @@ class TableOptions:
         option("csv, tsv, xlsx, parquet or jsonl. Default: print CSV.", "FILE", "--output", "-o"),
     ] = None
     min_confidence: Annotated[float, option("Leave the label empty below this.", "P")] = 0.0
+    coverage: Annotated[
+        float | None, option("Add `set`: classes that hold the truth this often.", "P")
+    ] = None
     all_classes: Annotated[bool, option("A column for each class.", None, "--all-classes")] = False
     escape_formulas: Annotated[
         bool, typer.Option(help="In CSV, put ' before text that a spreadsheet would run.")
@@ -108,7 +114,7 @@ class TableOptions:
 
     @property
     def columns(self) -> dict[str, Any]:
-        return {"min_confidence": self.min_confidence, "all_classes": self.all_classes}
+        return {key: getattr(self, key) for key in ("min_confidence", "all_classes", "coverage")}
 
 
 def noted(data: Any) -> Any:

@@ -20,15 +20,20 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
 def check_tables(
     table: TableOptions, extra: list[Path | None], inputs: list[Path], as_json: bool
 ) -> None:
+    from plframe.io.answers import protect_review
     from plframe.io.writing import check_table_format
     from plframe.labelling.results import check_min_confidence
+    from plframe.model.prediction_sets import check_coverage
 
     check_min_confidence(table.min_confidence)
+    if table.coverage is not None:
+        check_coverage(table.coverage)
     if as_json and table.output is None:
         raise InputError("--json prints a summary, so the table needs a file: give -o.")
     check_outputs([table.output, *extra], inputs)
     for path in filter(None, (table.output, *extra)):
         check_table_format(path)
+        protect_review(path)
 
 
 def check_report(report: Path | None) -> None:

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from plframe.cli.options import Jobs, Json, NewRowOptions, Scheduler, Source, TableOptions, noted
+from plframe.cli.options import (
+    Jobs,
+    Json,
+    NewRowOptions,
+    Scheduler,
+    Source,
+    TableOptions,
+    noted,
+    option,
+)
 from plframe.cli.outputs import check_tables, deliver
 
 
@@ -13,6 +22,10 @@ def predict(
     model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="From `plframe fit`.")],
     source: Source,
     table: TableOptions,
+    *,
+    unfamiliar: Annotated[
+        bool, option("Flag rows unlike all the training rows.", None, "--unfamiliar")
+    ] = False,
     options: NewRowOptions,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -38,9 +51,7 @@ def predict(
         data = fetch(source, options, truth_only=False)
     else:
         data = read_features(source, model, **options)
-    deliver(
-        labelling.predict(model, noted(data), scheduler=scheduler, **table.columns),
-        table,
-        as_json,
-        {},
+    frame = labelling.predict(
+        model, noted(data), unfamiliar=unfamiliar, scheduler=scheduler, **table.columns
     )
+    deliver(frame, table, as_json, {})

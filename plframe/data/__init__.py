@@ -1,5 +1,6 @@
 """Values with no I/O: labels, features, and what is known of their columns."""
 
+from plframe.data.answers import Answers
 from plframe.data.ballots import Ballots
 from plframe.data.candidates import CandidateSets, as_sets, candidates_for, class_indices, twins
 from plframe.data.dataset import NO_CANDIDATES, Dataset
@@ -11,6 +12,7 @@ from plframe.data.votes import Votes
 __all__ = [
     "ENCODED",
     "NO_CANDIDATES",
+    "Answers",
     "Ballots",
     "CandidateSets",
     "Dataset",

@@ -28,6 +28,9 @@ class Ballots:
         Booleans: the classes that each ballot names. "Not a cat" names all the others.
     n_voters : int
         The number of voters. Within a fold, some may have no vote.
+    allowed : ndarray of shape (n, q) or None
+        Booleans: the classes that exclusions and a reviewer's answers leave each item. They show
+        which voters were right. The framework keeps the result within them in any case.
 
     Examples
     --------
@@ -41,6 +44,7 @@ class Ballots:
     voter: IntArray
     answer: BoolArray
     n_voters: int
+    allowed: BoolArray | None = None
 
     def by_voter(self, values: FloatArray) -> FloatArray:
         """Sum values of the ballots (b, ...) into values of their voters (n_voters, ...)."""

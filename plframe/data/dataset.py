@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,9 @@ class Dataset:
         How the columns were read. A model keeps it, and reads new files alike.
     taxonomy : object or None
         The coarse names, if a taxonomy was given.
+    context : dict
+        Columns of text or pictures that are not features, for a reviewer to see: each one's role
+        and values.
 
     Examples
     --------
@@ -74,6 +77,7 @@ class Dataset:
     findings: list[Finding] = field(default_factory=list)
     schema: Schema | None = None
     taxonomy: Taxonomy | None = None
+    context: dict[str, tuple[str, LabelArray]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         values: dict[str, Any] = {}
@@ -91,12 +95,17 @@ class Dataset:
         for name, value in values.items():
             if value.shape[0] != (n := values["X"].shape[0]):
                 raise InputError(f"X has {n} rows but {name} has {len(value)}.")
-        vars(self).update(values, notes=[*dict.fromkeys([*self.notes, *map(str, self.findings)])])
+        vars(self).update(values)
+
+    def told(self, findings: list[Finding]) -> Dataset:
+        """The same rows with these findings, and their notes."""
+        return replace(self, findings=findings, notes=[*dict.fromkeys(map(str, findings))])
 
     def take(self, rows: Any) -> Dataset:
         names = ("X", "candidates", "truth", "ids", "groups")
         part = copy(self)  # Not made anew, or a small part of a sparse X would become dense.
         vars(part).update({name: take_rows(getattr(self, name), rows) for name in names})
+        vars(part)["context"] = {k: (role, v[rows]) for k, (role, v) in self.context.items()}
         return part
 
     @property

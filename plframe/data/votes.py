@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -176,7 +177,8 @@ class Votes(CandidateSets):
     def _hold(
         self, ballots: Ballots, classes: Any, items: Any, voters: Any, allowed: Any = None
     ) -> None:
-        self.ballots, self.classes, self.allowed = ballots, np.asarray(classes), allowed
+        self.ballots, self.allowed = replace(ballots, allowed=allowed), allowed
+        self.classes = np.asarray(classes)
         self.items, self.voters = np.asarray(items), np.asarray(voters)
         allowed = True if allowed is None else allowed
         named = (ballots.counts.astype(bool) @ ballots.answer) & allowed
@@ -197,6 +199,17 @@ class Votes(CandidateSets):
     def voted(self) -> BoolArray:
         """Whether each item has a vote."""
         return np.asarray(np.diff(self.ballots.counts.indptr) > 0)
+
+    @property
+    def telling(self) -> BoolArray:
+        """Whether anything is known of each item: it has a vote, or a class is ruled out."""
+        return self.voted if self.allowed is None else self.voted | ~self.allowed.all(axis=1)
+
+    def within(self, allowed: BoolArray) -> Votes:
+        """The same votes, with `allowed` (n, q) as what is not ruled out."""
+        votes = copy(self)
+        Votes._hold(votes, self.ballots, self.classes, self.items, self.voters, allowed)
+        return votes
 
     def _rows(self, rows: Any) -> Votes:
         rows = np.arange(len(self))[rows]

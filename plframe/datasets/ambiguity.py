@@ -115,7 +115,7 @@ def ambiguated(data: Dataset, setting: Ambiguity, seed: int) -> Dataset:
         )
     candidates = ambiguate(truth, **asdict(setting), X=data.X, random_state=seed)
     made = Finding("synthetic", "The candidate sets are synthetic, made from the true labels.")
-    return replace(data, candidates=candidates, truth=truth, findings=[*data.findings, made])
+    return replace(data, candidates=candidates, truth=truth).told([*data.findings, made])
 
 
 def _resemblance_ranks(

@@ -63,7 +63,7 @@ def load_published(name: str) -> Dataset:
     entry = PUBLISHED[name]
     data = read_data(locate(entry))
     credit = Finding("credit", "{name}: {credit}. " + TERMS, name=name, credit=entry.credit)
-    return replace(data, name=name, notes=[], findings=[credit])
+    return replace(data, name=name).told([credit])
 
 
 def locate(entry: Published) -> Path:

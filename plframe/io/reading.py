@@ -29,6 +29,7 @@ from plframe.io.labels.columns import read_candidates, read_truth
 from plframe.io.labels.voting import Items
 from plframe.io.matrices import read_matrices
 from plframe.io.tables import Table, choose_features, expand_vectors, one_row_an_item, tidy
+from plframe.io.tables.contents import unused_content
 from plframe.io.tables.roles import (
     Roles,
     expect_features,
@@ -155,7 +156,7 @@ def read_file(
         if format_of(path) == ".npy" and schema:
             refuse_others(options, (), "a .npy file")
             return Dataset(load_matrix(path), name=path.name)
-        table = _read_table(path, options, [*schema.features][:50] if schema else [])
+        table = read_table(path, options, [*schema.features][:50] if schema else [])
     if schema is None:
         options = with_item(table, options)
     if options.join:
@@ -188,7 +189,7 @@ def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, Rea
         plain = replace(
             options, delimiter=None, encoding=None, sheet=None, candidates=None, annotators=()
         )
-        table = _read_table(path, plain, [])
+        table = read_table(path, plain, [])
     theirs, ours = split_options(labels, table, options)
     voting, roles = stated_roles(labels, theirs), item_roles(table, ours)
     guess_labels(labels, voting, theirs, truth_only=False)
@@ -234,9 +235,9 @@ def _dataset(
     return replace(
         data,
         roles={k: str(v) for k, v in roles.elsewhere.items()} | used,
-        findings=table.findings,
         schema=schema,
-    )
+        context=unused_content(table, roles.of, roles.id) if labelled else {},
+    ).told(table.findings)
 
 
 @contextmanager
@@ -255,7 +256,7 @@ def opening(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _read_table(path: Path, options: ReadOptions, expected: list[str]) -> Table:
+def read_table(path: Path, options: ReadOptions, expected: list[str]) -> Table:
     if format_of(path) == ".npy":
         raise InputError(f"{path.name} has no labels. Give a label table, and --embeddings.")
     if format_of(path) in (".xls", ".ods", ".numbers", ".zip"):

@@ -7,16 +7,16 @@ import os
 import re
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from plframe.errors import InputError, note, require
+from plframe.io.formats.excel_writing import write_excel
 from plframe.io.formats.text import format_of
 from plframe.runtime import replacing, row_blocks
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _LIBRARIES = {".xlsx": "openpyxl", ".parquet": "pyarrow"}
-_SHEET_ROWS = 1_048_575
 
 
 def check_table_format(path: Path) -> None:
@@ -47,7 +47,13 @@ def write_table(table: Any, path: str | os.PathLike[str], *, escape_formulas: bo
     >>> Path("labels.csv").read_text().split()
     ['label', 'cat']
     """
-    path = Path(path)
+    write_frame(table, Path(path), escape_formulas)
+
+
+def write_frame(
+    table: Any, path: Path, escape_formulas: bool, choices: dict[str, list[str]] | None = None
+) -> None:
+    """In xlsx, each column of `choices` gets a drop-down."""
     check_table_format(path)
     suffix = format_of(path)
     with replacing(path) as file, ExitStack() as stack:
@@ -55,7 +61,7 @@ def write_table(table: Any, path: str | os.PathLike[str], *, escape_formulas: bo
         if path.suffix.lower() == ".gz":
             stream = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0))
         if suffix == ".xlsx":
-            _write_excel(table, stream)
+            write_excel(table.columns.tolist(), _rows(table), stream, choices or {})
         elif suffix == ".parquet":
             table.to_parquet(stream, index=False)
         elif suffix in (".json", ".jsonl"):
@@ -95,21 +101,3 @@ def write_delimited(table: Any, stream: Any, delimiter: str, escape_formulas: bo
 
 def _rows(table: Any) -> Any:
     return table.astype(object).where(table.notna(), None).to_numpy().tolist()
-
-
-def _write_excel(table: Any, stream: IO[bytes]) -> None:
-    from openpyxl import Workbook
-    from openpyxl.utils.exceptions import IllegalCharacterError
-
-    if len(table) > _SHEET_ROWS:
-        raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows, not {len(table):,}. Write CSV.")
-    book = Workbook()
-    for number, row in enumerate([list(table.columns), *_rows(table)], 1):
-        for place, value in enumerate(row, 1):
-            try:
-                cell = book.active.cell(number, place, value)
-            except IllegalCharacterError:
-                raise InputError(f"xlsx cannot hold the text {value!r}. Write CSV.") from None
-            if isinstance(value, str):
-                cell.data_type = "s"
-    book.save(stream)

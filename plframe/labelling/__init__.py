@@ -1,8 +1,18 @@
-"""The user's jobs: inspect data, resolve its labels, judge its voters, and predict."""
+"""The user's jobs: inspect data, resolve its labels, review them, judge its voters, and predict."""
 
-from plframe.labelling.disambiguation import disambiguate
+from plframe.labelling.disambiguation import disambiguate, fit, resolve
 from plframe.labelling.inspection import inspect_data
+from plframe.labelling.resolution import Resolution
 from plframe.labelling.results import predict
 from plframe.labelling.voters import aggregate, voter_report
 
-__all__ = ["aggregate", "disambiguate", "inspect_data", "predict", "voter_report"]
+__all__ = [
+    "Resolution",
+    "aggregate",
+    "disambiguate",
+    "fit",
+    "inspect_data",
+    "predict",
+    "resolve",
+    "voter_report",
+]

@@ -6,7 +6,7 @@ from typing import Any
 from plframe.arrays import FloatArray
 from plframe.data import Dataset, Votes
 from plframe.errors import counted
-from plframe.labelling.summary import in_words, summarise
+from plframe.labelling.summary import in_words
 from plframe.labelling.voters import voter_report
 from plframe.reports import Grid, Section, plots, render_page
 
@@ -17,12 +17,12 @@ _OF_VOTERS = (
 )
 
 
-def labels_page(data: Dataset, confidence: FloatArray, flags: str) -> str:
+def labels_page(data: Dataset, confidence: FloatArray, scores: dict[str, Any], flags: str) -> str:
     def figures() -> Iterator[tuple[str, Any]]:
         yield counted(len(confidence), "row"), plots.histogram(confidence.max(axis=1), "confidence")
 
     sections = [
-        Section("", paragraphs=[str(line) for line in in_words(summarise(data, confidence))]),
+        Section("", paragraphs=[str(line) for line in in_words(scores)]),
         Section("Confidence", figures=figures()),
         *voter_sections(data, confidence),
         Section("Method", paragraphs=[flags, *data.notes]),

@@ -1,15 +1,22 @@
 """Result tables: one row for each input row, in input order."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from plframe.arrays import FloatArray, LabelArray
-from plframe.data import Dataset
-from plframe.errors import InputError
-from plframe.runtime import row_blocks
+from plframe.data import Dataset, take_rows
+from plframe.errors import InputError, Notice, note, tell
+from plframe.labelling.cells import set_cells
+from plframe.labelling.fallback import fallback_names
+from plframe.model import Model, as_model, check_cells
+from plframe.model.prediction_sets import check_coverage
+from plframe.runtime import progress, row_blocks
 from plframe.runtime.executors import on_cluster
+
+_BLOCK_CELLS = 2**22
 
 
 def predict(
@@ -18,6 +25,8 @@ def predict(
     *,
     min_confidence: float = 0.0,
     all_classes: bool = False,
+    coverage: float | None = None,
+    unfamiliar: bool = False,
     scheduler: str | None = None,
 ) -> Any:
     """Classify new rows, and return a data frame like `disambiguate`'s, up to the runner-up.
@@ -29,9 +38,14 @@ def predict(
     data : Dataset or array-like of shape (m, d)
         The new rows. A `Dataset`'s ids are carried into the result.
     min_confidence : float
-        Leave the label empty below this confidence.
+        Leave the label empty below this confidence. A model that was fitted with a taxonomy then
+        adds a column `fallback`: the most specific name that is sure enough.
     all_classes : bool
         Add a column `confidence:CLASS` for every class.
+    coverage : float, optional
+        Add a column `set`: classes that hold the truth this often.
+    unfamiliar : bool
+        Add a column `unfamiliar`: whether the row is far from all the training rows.
     scheduler : str, optional
         The address of a Dask scheduler over which to spread the batches.
 
@@ -43,20 +57,43 @@ def predict(
     ['b']
     """
     check_min_confidence(min_confidence)
-    data = data if isinstance(data, Dataset) else Dataset(data)
+    if not (hasattr(data, "X") and hasattr(data, "ids")):
+        data = Dataset(data)
+    thresholds, coarse = None, getattr(model, "coarse_", None)
+    if coverage is not None:
+        check_coverage(coverage)
+        thresholds = as_model(model).assurance().thresholds
+        tell(thresholds.basis(coverage), Notice)
+
+    def columns_of(proba: FloatArray) -> dict[str, Any]:
+        columns = label_columns(model.classes_, proba, min_confidence)
+        columns |= class_columns(model.classes_, proba) if all_classes else {}
+        if thresholds and coverage:
+            columns["set"] = set_cells(thresholds.members(proba, coverage), model.classes_, proba)
+        if coarse is not None and min_confidence:
+            columns["fallback"] = fallback_names(proba, model.classes_, coarse, min_confidence)
+        return columns
+
     with on_cluster(scheduler):
-        proba = model.predict_proba(data.X)
-    return result_table(data, model.classes_, proba, min_confidence, all_classes, {})
+        flags = {"unfamiliar": as_model(model).unfamiliar(data.X)} if unfamiliar else {}
+        parts = [columns_of(proba) for proba in _probabilities(model, data.X)]
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    if n := int(flags.get("unfamiliar", np.zeros(0)).sum()):
+        wording = "{n:#row} of {m:,} are unlike the training rows: their confidence means little."
+        note("unfamiliar", wording, n=n, m=data.X.shape[0])
+    return result_table(data, columns | flags)
 
 
-def review_list(table: Any) -> Any:
-    """Rows flagged `outside` and then the rest, each least certain first, with their row number."""
-    flagged = table["outside"].notna() if "outside" in table else np.zeros(len(table), dtype=bool)
-    order = np.lexsort((table["confidence"], ~flagged))
-    doubtful = order[((table["confidence"] < 1) | flagged).to_numpy()[order]]
-    review = table.iloc[doubtful].copy()
-    review["input_row"] = doubtful + 1
-    return review
+def _probabilities(model: Any, X: Any) -> Iterator[FloatArray]:
+    """In blocks, so that many classes do not cost rows × classes of memory."""
+    blocks = row_blocks(X.shape[0], _BLOCK_CELLS // len(model.classes_))
+    if len(blocks) == 1:
+        yield model.predict_proba(X)
+        return
+    if isinstance(model, Model):  # A bad value is named by its row in the whole.
+        check_cells(X := model.encoded(X), model.impute)
+    for block in progress(blocks, "Predicting"):
+        yield model.predict_proba(take_rows(X, block))
 
 
 def check_min_confidence(value: float) -> None:
@@ -64,14 +101,7 @@ def check_min_confidence(value: float) -> None:
         raise InputError(f"The least confidence must be from 0 to 1, not {value}.")
 
 
-def result_table(
-    data: Dataset,
-    classes: LabelArray,
-    proba: FloatArray,
-    min_confidence: float,
-    all_classes: bool,
-    extra: dict[str, Any],
-) -> Any:
+def label_columns(classes: LabelArray, proba: FloatArray, min_confidence: float) -> dict[str, Any]:
     rows, names, nothing = np.arange(len(proba)), classes.astype(object), np.array(None)
     best, second = proba.argmax(axis=1), np.empty(len(proba), dtype=np.intp)
     for block in row_blocks(len(proba), 2**20 // proba.shape[1]):
@@ -79,15 +109,20 @@ def result_table(
             np.arange(proba.shape[1]) == best[block, None], 0, proba[block]
         ).argmax(axis=1)
     confidence, runner_up = proba[rows, best].round(6), proba[rows, second] * (second != best)
-    columns = {
+    return {
         "label": np.where(confidence >= min_confidence, names[best], nothing),
         "confidence": confidence,
         "runner_up": np.where(runner_up > 0, names[second], nothing),
         "runner_up_confidence": runner_up.round(6),
-        **extra,
     }
-    if all_classes:
-        columns |= {f"confidence:{name}": proba[:, i].round(6) for i, name in enumerate(names)}
+
+
+def class_columns(classes: LabelArray, proba: FloatArray) -> dict[str, Any]:
+    return {f"confidence:{name}": proba[:, i].round(6) for i, name in enumerate(classes.tolist())}
+
+
+def result_table(data: Dataset, columns: dict[str, Any]) -> Any:
+    """The ids first, under a name that no result can have."""
     if data.ids is not None:
         taken = data.id_name in (*columns, "input_row")
         columns = {"id:" * taken + data.id_name: data.ids, **columns}

@@ -61,3 +61,9 @@ def in_words(summary: dict[str, Any]) -> Iterator[Finding]:
     if unvoted := summary.get("unvoted_accuracy"):
         wording = "Accuracy {value:.3f} on {rows:#item} with a true label and no vote."
         yield Finding("unvoted-accuracy", wording, **unvoted)
+    if audit := summary.get("audit"):
+        wording = (
+            "Audit: the labels are {accuracy:.1%} right (95% interval {low:.1%} to {high:.1%}), "
+            "from {rows:#random row}."
+        )
+        yield Finding("audit", wording, **audit)

@@ -14,13 +14,33 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from plframe import __version__
-from plframe.arrays import FloatArray, LabelArray
-from plframe.data import CandidateSets, Dataset, Schema, Votes, as_rows, candidates_for, take_rows
-from plframe.errors import Finding, InputError, PlframeError, note, unknown
+from plframe.arrays import BoolArray, FloatArray, LabelArray
+from plframe.data import (
+    Answers,
+    CandidateSets,
+    Dataset,
+    Schema,
+    Votes,
+    as_rows,
+    candidates_for,
+    take_rows,
+)
+from plframe.errors import (
+    Finding,
+    InputError,
+    Notice,
+    PlframeError,
+    PlframeWarning,
+    note,
+    tell,
+    unknown,
+)
+from plframe.model.assurance import Assurance, Sample
 from plframe.model.encoding.choosing import choose_encoders, encoders_by_role
 from plframe.model.encoding.columns import is_frozen
 from plframe.model.encoding.step import Encoding
 from plframe.model.poll import Poll
+from plframe.model.prediction_sets import check_coverage
 from plframe.model.scaling import FeatureScaler
 from plframe.model.stage_cache import StageCache
 from plframe.model.training import Training, seed_from
@@ -31,8 +51,18 @@ from plframe.runtime import progress, row_blocks, setting, using_threads
 from plframe.runtime.executors import CLUSTER, in_batches
 from plframe.space import SEARCHES, choose_search, has_faiss, require_faiss
 
-_RESULTS = ("classes_", "confidence_", "transduction_", "n_features_in_", "feature_names_in_")
+_RESULTS = (
+    "classes_",
+    "confidence_",
+    "transduction_",
+    "n_features_in_",
+    "feature_names_in_",
+    "coarse_",
+)
 _REMOTE_ROWS = 2048
+_NOT_ASSURED = (
+    "This model was saved before plframe had prediction sets and unfamiliar rows. Fit it again."
+)
 
 
 class State(NamedTuple):
@@ -82,6 +112,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         encoded = replace(training, X=self.encoding_.fit_transform(training.X, seed))
         with using_threads(self.n_jobs), setting(CLUSTER, None):
             self.confidence_: FloatArray = self._learn(encoded, seed)
+        self._assurance: Assurance | Sample | None = Sample.of(encoded, training.X)
         self.classes_: LabelArray = training.y.classes
         self.transduction_ = self.classes_[self.confidence_.argmax(axis=1)]
         self.n_features_in_ = training.X.shape[1]
@@ -107,6 +138,8 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Fit, and keep how the data was read."""
         Training(data.X, data.y, data.groups, cache=cache).fit(self)
         self.schema_ = replace(data.schema or self.schema_, features=self.schema_.features)
+        if data.taxonomy:
+            self.coarse_ = data.taxonomy.groups(self.classes_)
         return self
 
     def poll(self, y: CandidateSets) -> Poll | None:
@@ -131,7 +164,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> FloatArray:
         """Class probabilities (m, q) of rows (m, d). A data frame's columns are matched by name."""
         check_is_fitted(self)
-        X = self._numbers(X)
+        X = self.encoded(X)
         if CLUSTER.get() is None:
             with using_threads(self.n_jobs):
                 return self._predict(X)
@@ -140,7 +173,54 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         parts = dict(progress(results, "Predicting", len(blocks)))
         return np.vstack([parts[index] for index in range(len(blocks))])
 
-    def _numbers(self, X: Any) -> Any:
+    def predict_sets(self, X: Any, coverage: float = 0.9) -> list[set[Any]]:
+        """For each row, a set of classes that holds the truth with probability `coverage`.
+
+        From candidate sets or votes alone that is an estimate. After `labelling.fit` or
+        `labelling.resolve` with 50 or more audited rows it is conformal. A `Notice` says which.
+        """
+        check_is_fitted(self)
+        check_coverage(coverage)
+        thresholds = self.assurance().thresholds
+        tell(thresholds.basis(coverage), Notice)
+        members = thresholds.members(self.predict_proba(X), coverage)
+        return [set(self.classes_[row].tolist()) for row in members]
+
+    def unfamiliar(self, X: Any) -> BoolArray:
+        """Whether each row is far from all the training rows. Some 3% of ordinary rows are."""
+        assurance, encoded = self.assurance(), self.encoded(X)
+        raw = as_rows(X) if self.encoding_.encoders else None
+        with using_threads(self.n_jobs):
+            flags = [
+                assurance.unfamiliar(take_rows(raw, block), as_rows(take_rows(encoded, block)))
+                for block in row_blocks(encoded.shape[0], 2**13)
+            ]
+        return np.concatenate(flags)
+
+    def assurance(self) -> Assurance:
+        check_is_fitted(self)
+        if self._assurance is None:
+            raise InputError(_NOT_ASSURED)
+        if isinstance(sample := self._assurance, Sample):
+            quiet = warnings.catch_warnings(action="ignore", category=PlframeWarning)
+            with quiet, using_threads(self.n_jobs):
+                held_out, own = self._held_out_sample(sample), self.confidence_[sample.rows]
+                self._assurance = Assurance.of(sample, self.encoding_, held_out, own)
+        assert isinstance(self._assurance, Assurance)
+        return self._assurance
+
+    def _held_out_sample(self, sample: Sample) -> FloatArray:
+        return self.held_out_proba(sample.training)
+
+    def take_audit(self, held_out: FloatArray, answers: Answers) -> None:
+        """Let the audited rows set the thresholds of the prediction sets."""
+        rows, assurance = answers.audit & answers.settled, self.assurance()
+        truth = answers.allowed[rows].argmax(axis=1)
+        thresholds = assurance.thresholds.with_audit(held_out[rows], truth)
+        self._assurance = replace(assurance, thresholds=thresholds)
+
+    def encoded(self, X: Any) -> Any:
+        """The model's columns of X, with text and pictures as numbers."""
         if isinstance(X, str):
             raise InputError("X is one string. Pass a list of them.")
         X = self.encoding_.transform(as_rows(X, keep_sparse=self.encoding_.directions is not None))
@@ -256,8 +336,12 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def sketch(self, X: Any) -> tuple[dict[str, Any], FloatArray, FloatArray]:
         """For a report: its heaviest part's stages, and these rows before and after the metric."""
         part = self.parts()[0]
-        scaled = part.scaler_.transform(self._numbers(X))
+        scaled = part.scaler_.transform(self.encoded(X))
         return part.state().stages, scaled, part.metric_.transform(scaled)
+
+    def ready_to_save(self) -> None:
+        if self._assurance is not None:
+            self.assurance()
 
     def state(self) -> State:
         """All that `from_state` needs to make the fitted model again."""
@@ -273,6 +357,8 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         schema = asdict(replace(self.schema_, features={}))
         encoding = {key: value for key, value in vars(self.encoding_).items() if key != "encoders"}
         tables = {"settings": settings, "results": results, "schema": schema, "encoding": encoding}
+        if isinstance(self._assurance, Assurance):
+            tables["assurance"] = self._assurance.table()
         return State(tables, {}, {}, self.encoding_.encoders)
 
     @classmethod
@@ -282,6 +368,9 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model = restore(cls(**stages, **state.tables["settings"]), state.tables["results"])
         model.encoding_ = Encoding(state.encoders, **state.tables["encoding"])
         model.restore_parts(state)
+        table = state.tables.get("assurance")
+        assurance = Assurance.from_table(table, len(model.classes_)) if table else None
+        model._assurance = assurance  # noqa: SLF001
         features = model.encoding_.features(model.scaler_.columns)
         model.schema_ = replace(Schema(**state.tables["schema"]), features=features)
         shape = len(model.transduction_), len(model.classes_)

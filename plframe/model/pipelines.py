@@ -44,6 +44,12 @@ class Wrapped:
         fitted = Training(data.X, data.y, data.groups).fit(self.estimator)
         return fitted if hasattr(fitted, "confidence_") else as_model(fitted)
 
+    def encoded(self, X: Any) -> Any:
+        return X
+
+    def take_audit(self, held_out: Any, answers: Any) -> None:
+        """It has no prediction sets."""
+
     def held_out_proba(self, training: Training) -> Any:
         return cross_fit(self.estimator, training, 5, getattr(self.estimator, "random_state", 0))
 
@@ -67,13 +73,25 @@ class Piped(Pipeline):  # type: ignore[misc]
         return super().fit(X, y, **routed)
 
     def fit_dataset(self, data: Dataset, cache: Any = None) -> Any:
-        return self.fit(data.X, data.y, data.groups)
+        self.fit(data.X, data.y, data.groups)
+        if data.taxonomy:
+            self[-1].coarse_ = data.taxonomy.groups(self.classes_)
+        return self
 
     def embedded(self, data: Dataset) -> Dataset:
         return data
 
     def held_out_proba(self, training: Training) -> Any:
         return self[-1].held_out_proba(replace(training, X=self._prepared(training.X)))
+
+    def encoded(self, X: Any) -> Any:
+        return self[-1].encoded(self._prepared(X))
+
+    def unfamiliar(self, X: Any) -> Any:
+        return self[-1].unfamiliar(self._prepared(X))
+
+    def predict_sets(self, X: Any, coverage: float = 0.9) -> Any:
+        return self[-1].predict_sets(self._prepared(X), coverage)
 
     def sketch(self, X: Any) -> Any:
         return self[-1].sketch(self._prepared(X))

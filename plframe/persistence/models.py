@@ -50,6 +50,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         raise InputError(f"Only plframe's classifiers can be saved, not {type(model).__name__}.")
     if not hasattr(model, "classes_"):
         raise InputError("The model is not fitted yet.")
+    model.ready_to_save()
     writer = archive.Writer()
     packed = _pack(model, writer.store)
     with warnings.catch_warnings(action="ignore"):

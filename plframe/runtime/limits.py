@@ -9,6 +9,7 @@ from plframe.errors import InputError
 MAX_CLASSES = 5_000
 MAX_FEATURES = 100_000
 MAX_CATEGORIES = 1_000
+MAX_DEPTH = 100
 MAX_UNPACKED_BYTES = 16 * 2**30
 
 
@@ -26,6 +27,10 @@ def check_features(count: int, where: str) -> None:
             f"{where} has {count:,} features, and the limit is {MAX_FEATURES:,}. "
             "Are rows and columns swapped? If not, reduce the features first, as with PCA."
         )
+
+
+def too_deep(where: str) -> InputError:
+    return InputError(f"{where} is nested over {MAX_DEPTH} levels deep, which is the limit.")
 
 
 def check_unpacked(size: int, where: str) -> None:

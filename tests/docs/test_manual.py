@@ -36,7 +36,15 @@ def follow(page, run_command):
 
 
 @pytest.mark.parametrize(
-    "page", ["walkthrough.md", "votes.md", "text-and-pictures.md", "python.md", "experiments.md"]
+    "page",
+    [
+        "walkthrough.md",
+        "votes.md",
+        "review.md",
+        "text-and-pictures.md",
+        "python.md",
+        "experiments.md",
+    ],
 )
 def test_examples(page):
     follow(page, lambda words: cli(*words[1:]).output)

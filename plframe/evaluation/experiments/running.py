@@ -201,7 +201,7 @@ def _fingerprint(data: Dataset) -> str:
     sets = data.candidates
     labels = None if sets is None else (sets.mask, plain(sets.classes), sets.votes)
     if isinstance(sets, Votes):
-        columns = columns, vars(sets.ballots), sets.allowed
+        columns = columns, vars(sets.ballots)
     test = data.test and _fingerprint(data.test)
     return str(
         joblib.hash((columns, contents, labels, plain(data.truth), plain(data.groups), test))

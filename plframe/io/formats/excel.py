@@ -57,6 +57,7 @@ def _choose_sheet(source: str, book: Any, wanted: str | None, hints: list[str]) 
         rows = sheet.iter_rows(max_row=30, values_only=True)
         tops[sheet.title] = [cell for row in rows for cell in row if cell is not None]
     filled = [name for name, cells in tops.items() if cells]
+    filled = [name for name in filled if book[name].sheet_state == "visible"] or filled
     likely = [name for name in filled if any(name_key(str(c)) in known for c in tops[name])]
     if not filled:
         raise InputError(f"{source} is empty.")

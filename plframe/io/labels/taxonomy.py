@@ -41,7 +41,8 @@ def read_taxonomy(
             f"{path.name} puts several names under {uses.most_common(1)[0][0]!r} and "
             "expands none. Its first column must be the coarse name: are they swapped?"
         )
-    return Taxonomy(path.name, members, key)
+    spellings = {key(tidy(row[0])): tidy(row[0]) for row in reversed(rows)}
+    return Taxonomy(path.name, members, key, spellings)
 
 
 def _separator(cells: set[str], labels: set[str]) -> str | None:

@@ -164,7 +164,7 @@ def _reason_to_leave_out(table: Table, name: str, reading: Reading) -> Role | No
     distinct = set(cells)
     if 2 * sum(bool(_DATE.match(cell)) for cell in distinct) > len(distinct):
         return Role.LIKE_DATE
-    if _is_quantity(cells):
+    if _is_quantity(cells) and not are_picture_paths(cells[:1000]):
         return None
     if len(distinct) == len(table) > 3:
         return kind_of_content(table, name) or Role.LIKE_ID

@@ -14,6 +14,7 @@ from scipy.special import softmax
 from plframe.arrays import FloatArray
 from plframe.data import CandidateSets, twins
 from plframe.errors import Finding, InputError, PlframeWarning, listing, tell, warn
+from plframe.model.assurance import Sample
 from plframe.model.auto.evidence import FEW_ROWS, distrust, logits, posterior
 from plframe.model.auto.judging import judge, pooled, set_apart
 from plframe.model.auto.portfolio import resolve_members
@@ -160,7 +161,7 @@ class AutoPartialLabelClassifier(Model):
     def _learn_from_votes(
         self, poll: Poll, training: Training, seed: int, deadline: float | None
     ) -> FloatArray:
-        weights = poll.votes.voted * (
+        weights = poll.votes.telling * (
             1.0 if training.sample_weight is None else training.sample_weight
         )
         if (n := np.count_nonzero(weights)) < 2 or training.take(weights > 0).n_units < 2:
@@ -256,6 +257,9 @@ class AutoPartialLabelClassifier(Model):
 
     def held_out_proba(self, training: Training) -> FloatArray:
         return self.out_of_fold_proba_
+
+    def _held_out_sample(self, sample: Sample) -> FloatArray:
+        return self.out_of_fold_proba_[sample.rows]
 
     def parts(self) -> list[Any]:
         if not hasattr(self, "members_"):

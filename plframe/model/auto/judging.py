@@ -65,7 +65,7 @@ def pooled(poll: Poll, views: list[FloatArray], labels: FloatArray) -> FloatArra
     The weights act on how far a view departs from the classes' overall shares, so features that
     say nothing leave just those shares.
     """
-    voted = poll.votes.voted
+    voted = poll.votes.telling
     base = np.log((labels[voted].sum(axis=0) + 1) / (voted.sum() + labels.shape[1]))
     departures = np.array([logits(view) - logits(np.exp(base)) for view in views])
     sample = np.flatnonzero(voted)[:: -(-voted.sum() // 20_000)]

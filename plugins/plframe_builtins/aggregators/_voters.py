@@ -1,5 +1,6 @@
 """What the models of voters share: the E step, and honest confidence."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from plframe_builtins._confidence import normalise_rows
 FIRST_SKILL = 0.6
 """How often a voter is taken to know the answer, until the votes say otherwise."""
 
+_FEWEST_ANSWERS = 20
 _SHARED_WITH_FEATURES = 1.25
 _BEND = 2.0  # The log odds from which confidence grows only by their logarithm.
 
@@ -26,7 +28,19 @@ class Crowd:
         self.uses = ballots.counts.sum(axis=0)
         self.cast = self.by_voter(self.uses)
         self.voted = (self.counts.sum(axis=1) > 0).astype(np.float32)
+        self._proba = proba
         self._features = None if proba is None else np.log(proba.astype(np.float32) + 1e-30)
+
+    def led_by_answers(self) -> "Crowd | None":
+        """The crowd with the items of known class counted many times, if there are enough."""
+        if self.ballots.allowed is None:
+            return None
+        known = (self.ballots.allowed.sum(axis=1) == 1) & (self.voted > 0)
+        if known.sum() < _FEWEST_ANSWERS:
+            return None
+        weights = np.where(known, np.clip(2 * self.voted.sum() / known.sum(), 1, 10), 1)
+        counts = self.ballots.counts.multiply(weights[:, None]).tocsr()
+        return Crowd(replace(self.ballots, counts=counts), self._proba)
 
     def knowing(self, skill: FloatArray) -> FloatArray:
         """The likelihood (b, q) of each ballot, if its voter knows the answer or else guesses."""
@@ -46,6 +60,8 @@ class Crowd:
             scores += self._features
         elif classes is not None:
             scores += np.log(classes).astype(np.float32)
+        if self.ballots.allowed is not None:
+            scores[~self.ballots.allowed] = -np.inf
         scores -= scores.max(axis=1, keepdims=True)
         np.exp(scores.clip(-80, out=scores), out=scores)
         scores /= scores.sum(axis=1, keepdims=True)

@@ -67,6 +67,12 @@ class Confusion:
 
     def posterior(self, crowd: Crowd) -> FloatArray:
         posterior = crowd.posterior(crowd.knowing(np.full(len(crowd.cast), FIRST_SKILL)))
+        # A mistake that most voters share is a fixed point of EM. Answers can lead out of it.
+        if led := crowd.led_by_answers():
+            posterior = self._steps(led, posterior)
+        return self._steps(crowd, posterior)
+
+    def _steps(self, crowd: Crowd, posterior: FloatArray) -> FloatArray:
         pull = self.shrinkage * max(crowd.q / 5, 1)
         for _ in range(self.max_iter):
             tally, classes = crowd.tally(posterior), crowd.voted @ posterior + 1

@@ -1,0 +1,76 @@
+"""What a reviewer said of some rows. Unlike a vote, an answer is final."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.data.candidates import CandidateSets
+from plframe.data.votes import Votes
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    allowed: BoolArray
+    """(n, q): the classes that each row's answers leave. All of them, where there is none."""
+    audit: BoolArray
+    """(n,): whether the row was drawn at random, and answered."""
+
+    @classmethod
+    def none(cls, shape: tuple[int, ...]) -> Self:
+        return cls(np.broadcast_to(True, shape), np.zeros(shape[0], bool))
+
+    @property
+    def given(self) -> BoolArray:
+        return np.asarray(~self.allowed.all(axis=1))
+
+    @property
+    def settled(self) -> BoolArray:
+        """The rows whose answer names one class."""
+        return np.asarray(self.given & (self.allowed.sum(axis=1) == 1))
+
+    def only(self, rows: BoolArray) -> Self:
+        return replace(self, allowed=self.allowed | ~rows[:, None], audit=self.audit & rows)
+
+    def with_copies(self, original: IntArray, sets: CandidateSets) -> Self:
+        """An unanswered row takes its copies' answers, unless they clash, or its own set does."""
+        if not self.given.any():
+            return self
+        shared = np.ones(self.allowed.shape, bool)
+        np.logical_and.at(shared, original[self.given], self.allowed[self.given])
+        shared = shared[original]
+        takes = ~self.given & (shared & _hard(sets)).any(axis=1)
+        return replace(self, allowed=np.where(takes[:, None], shared, self.allowed))
+
+    def applied(self, sets: CandidateSets) -> CandidateSets:
+        """What the set and the answer both allow; if they share nothing, the answer."""
+        if not self.given.any():
+            return sets
+        mask = self._narrowed(_hard(sets))
+        if isinstance(sets, Votes):
+            return sets.within(mask)
+        if sets.votes is None:
+            return CandidateSets(mask, sets.classes)
+        return CandidateSets.from_votes(np.where(sets.mask, sets.votes, 1.0) * mask, sets.classes)
+
+    def imposed(self, confidence: FloatArray) -> FloatArray:
+        """The confidence, with none left for a class that an answer rules out."""
+        if not (rows := self.given).any():
+            return confidence
+        result = confidence.copy()
+        kept = confidence[rows] * self.allowed[rows]
+        kept = np.where(kept.any(axis=1, keepdims=True), kept, self.allowed[rows])
+        result[rows] = kept / kept.sum(axis=1, keepdims=True)
+        return result
+
+    def _narrowed(self, mask: BoolArray) -> BoolArray:
+        both = mask & self.allowed
+        return np.where(both.any(axis=1, keepdims=True), both, self.allowed)
+
+
+def _hard(sets: CandidateSets) -> BoolArray:
+    """The classes that are not ruled out. A lack of votes rules out nothing."""
+    if not isinstance(sets, Votes):
+        return sets.mask
+    return np.ones(sets.shape, bool) if sets.allowed is None else sets.allowed

@@ -1,0 +1,77 @@
+"""A review as a file: a table with a column to fill in, or a page to answer in."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+
+from plframe.arrays import IntArray, LabelArray
+from plframe.data import ENCODED, Dataset, Schema
+from plframe.errors import InputError, note
+from plframe.io.answers import REVIEW_COLUMNS, id_column, protect_answers
+from plframe.io.writing import check_table_format, write_frame
+from plframe.labelling.queue import Queue
+from plframe.runtime import write_text
+
+PAGE_ROWS = 2_000
+_CELL_LENGTH = 5_000
+
+
+def is_page(path: Path) -> bool:
+    return path.suffix.lower() in (".html", ".htm")
+
+
+def check_review(path: Path, audit: int) -> None:
+    if not is_page(path):
+        check_table_format(path)
+        protect_answers(path)
+    elif audit > PAGE_ROWS:
+        raise InputError(f"A page holds {PAGE_ROWS:,} rows. For a larger audit, write CSV or xlsx.")
+
+
+def contents(data: Dataset) -> dict[str, tuple[str, LabelArray]]:
+    """The columns of text and of pictures, features or not, each with its role and values."""
+    roles = Schema.carried_by(data.X).features
+    names = [name for name, role in roles.items() if role in ENCODED and name in data.X]
+    return {name: (roles[name], data.X[name].to_numpy()) for name in names} | data.context
+
+
+def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) -> Any:
+    review = table.drop(columns="answered", errors="ignore").iloc[queue.rows].copy()
+    if data.id_name in REVIEW_COLUMNS:
+        review = review.rename(columns={data.id_name: id_column(data)})
+    # A reviewer who sees the guess tends to agree with it, and that would flatter the audit.
+    guesses = [name for name in review.columns[int(data.ids is not None) :] if name != "candidates"]
+    review[guesses] = review[guesses].mask(np.repeat(queue.audit[:, None], len(guesses), axis=1))
+    review["input_row"] = queue.rows + 1
+    for name, (_, values) in contents(data).items():
+        if name not in (*review, *REVIEW_COLUMNS):
+            review[name] = [_excerpt(cell) for cell in values[queue.rows]]
+    if queue.spare.any():
+        first = np.zeros(len(original), np.intp)
+        first[original[queue.rows[::-1]]] = queue.rows[::-1] + 1
+        review["copy_of"] = np.where(queue.spare, first[original[queue.rows]], np.array(None))
+    review["answer"] = None
+    if queue.audit.any():
+        review["audit"] = queue.audit
+    return review.reset_index(drop=True)
+
+
+def _excerpt(cell: Any) -> str | None:
+    if not isinstance(cell, str):
+        return None
+    shown = "".join(c if c.isprintable() else " " for c in cell[:_CELL_LENGTH])
+    return shown + "…" * (len(cell) > _CELL_LENGTH)
+
+
+def write_sheet(review: Any, path: Path, classes: LabelArray, escape_formulas: bool) -> None:
+    write_frame(review, path, escape_formulas, choices={"answer": [*map(str, classes.tolist())]})
+
+
+def write_page(content: dict[str, Any], path: Path) -> None:
+    if (listed := len(content["rows"])) < content["open"]:
+        wording = "The page holds the first {n:,} of {m:,} rows. Answer them, and write another."
+        note("page-limit", wording, n=listed, m=content["open"])
+    templates = Environment(loader=PackageLoader("plframe.reports"), autoescape=True)
+    write_text(path, templates.get_template("review.html").render(content=content, limit=PAGE_ROWS))
