@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         Encoder,
         MetricLearner,
         Predictor,
+        Reader,
         Solver,
     )
     from plframe.registry.hooks import Component, Preset, hookimpl
@@ -42,6 +43,7 @@ __all__ = [
     "Predictor",
     "Preset",
     "Range",
+    "Reader",
     "Solver",
     "Space",
     "Votes",

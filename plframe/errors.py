@@ -11,6 +11,9 @@ from typing import Any
 class PlframeError(Exception):
     """Base of every error that plframe raises on purpose."""
 
+    def __str__(self) -> str:
+        return _shortened(super().__str__())
+
 
 class InputError(PlframeError, ValueError):
     """Data, a file or a setting that cannot be used. The message names the cause."""
@@ -33,7 +36,14 @@ class Finding:
         self.kind, self.wording, self.fields = kind, wording, fields
 
     def __str__(self) -> str:
-        return _Wording().format(self.wording, **self.fields)
+        return _shortened(_Wording().format(self.wording, **self.fields))
+
+
+def _shortened(message: str) -> str:
+    """A message may quote a cell, and a cell may be a whole document."""
+    lines = message.split("\n")
+    cut = (line if len(line) <= 1000 else f"{line[:550]} [...] {line[-350:]}" for line in lines)
+    return "\n".join(cut) if len(lines) <= 60 else _shortened(" ".join(lines))
 
 
 class _Wording(string.Formatter):

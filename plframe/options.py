@@ -56,6 +56,9 @@ class ReadOptions:
     case_sensitive: Annotated[bool, Help("Keep a and A apart.")] = False
     categorical: Annotated[Texts, Help("Read as categories.", "COLUMNS")] = ()
     groups: Annotated[Text, Help("Keep these rows in one fold.", "COLUMN")] = None
+    reader: Annotated[Text, Help("The file's format, if it is not recognised.", "SPEC", True)] = (
+        None
+    )
     delimiter: Annotated[Text, Help("What separates the columns.", "CHAR", True)] = None
     decimal: Annotated[Text, Help("The decimal mark: . or ,", "CHAR", True)] = None
     encoding: Annotated[Text, Help("A text file's encoding.", "NAME", True)] = None

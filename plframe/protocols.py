@@ -13,7 +13,10 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
 from plframe.arrays import FloatArray
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from plframe.data import Ballots
+    from plframe.options import ReadOptions
     from plframe.space import Space
 
 
@@ -87,3 +90,19 @@ class Encoder(Protocol):
 
     def encode(self, values: Sequence[Any]) -> FloatArray:
         """Map m values to features (m, d)."""
+
+
+@runtime_checkable
+class Reader(Protocol):
+    """Turns a file into a table. The framework then finds its labels and features as in a CSV.
+
+    It may also have `assume(columns) -> dict`: reading options that hold unless the user gives
+    others, such as `item`, `voter`, `candidates` and `ignore`. For the conformance suite it needs
+    `sample(folder) -> Path`, which writes a small file of its format.
+    """
+
+    def accepts(self, path: Path) -> bool:
+        """Whether the file is of its format. It is asked of every file, so a glance must do."""
+
+    def read(self, path: Path, options: ReadOptions) -> Any:
+        """A data frame, or a dict of equally long columns. Raise `InputError` for a bad file."""

@@ -2,24 +2,47 @@
 
 import json
 import os
+import stat
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
 from typing import Any, TextIO
 
 import typer
 
 from plframe.errors import InputError, Notice, PlframeError
-from plframe.runtime import printable, reporting, setting
+from plframe.runtime import limits, printable, reporting, setting
 
 results: ContextVar[TextIO] = ContextVar("results")
 """The real standard output. Whatever a plugin prints goes to standard error instead."""
 
 
+@contextmanager
+def writing_results() -> Iterator[TextIO]:
+    output = results.get(sys.stdout)
+    try:
+        yield output
+        output.flush()
+    except OSError as error:
+        # Or Python would try to write the rest as it exits, and report that as well.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())
+        if isinstance(error, BrokenPipeError):  # as in `plframe ... | head`
+            raise typer.Exit(1) from None
+        raise PlframeError(f"Writing to standard output failed: {error.strerror}.") from error
+
+
+def is_file(stream: TextIO) -> bool:
+    """A terminal is not, and a pipe may end in one."""
+    with suppress(OSError):
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    return False
+
+
 def show(text: str) -> None:
-    print(printable(text), file=results.get(sys.stdout), flush=True)
+    with writing_results() as output:
+        print(printable(text), file=output)
 
 
 def show_json(value: Any) -> None:
@@ -58,8 +81,10 @@ def session(quiet: bool) -> Iterator[None]:
     except KeyboardInterrupt:
         _tell("error", "Interrupted.")
         raise typer.Exit(130) from None
-    except BrokenPipeError:  # as in `plframe ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:
+        raise typer.Exit(1) from None
+    except MemoryError:
+        _tell("error", limits.out_of_memory("The work"))
         raise typer.Exit(1) from None
     except Exception as error:
         if os.environ.get("PLFRAME_DEBUG"):

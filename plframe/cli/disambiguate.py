@@ -92,7 +92,7 @@ def disambiguate(
         scores["audit"] = audited
     if report:
         write_text(report, labels_page(data, resolved.confidence, scores, record["flags"]))
-    deliver(frame, table, as_json, record | scores)
+    deliver(frame, table, as_json, record | scores, inputs)
     for line in () if as_json else summary.in_words(scores):
         show(str(line)) if table.output else tell(line, Notice)
 

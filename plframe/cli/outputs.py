@@ -3,24 +3,26 @@
 from pathlib import Path
 from typing import Any
 
-from plframe.cli.console import results, show, show_json
+from plframe.cli.console import is_file, show, show_json, writing_results
 from plframe.cli.options import Stages, TableOptions
 from plframe.errors import InputError, Notice, counted, note, tell, warn
 from plframe.runtime import check_output
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
+    from plframe.io.answers import protect_review
+
     paths = [path for path in outputs if path is not None]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("Two outputs have the same path. Give each its own.")
     for path in paths:
         check_output(path, inputs)
+        protect_review(path)
 
 
 def check_tables(
     table: TableOptions, extra: list[Path | None], inputs: list[Path], as_json: bool
 ) -> None:
-    from plframe.io.answers import protect_review
     from plframe.io.writing import check_table_format
     from plframe.labelling.results import check_min_confidence
     from plframe.model.prediction_sets import check_coverage
@@ -32,8 +34,15 @@ def check_tables(
         raise InputError("--json prints a summary, so the table needs a file: give -o.")
     check_outputs([table.output, *extra], inputs)
     for path in filter(None, (table.output, *extra)):
+        if path is table.output and _is_anndata(path):
+            if not any(map(_is_anndata, inputs)):
+                raise InputError(f"{path.name} would be a copy of the input, which is no .h5ad.")
+            continue
         check_table_format(path)
-        protect_review(path)
+
+
+def _is_anndata(path: Path) -> bool:
+    return path.suffix.lower() == ".h5ad"
 
 
 def check_report(report: Path | None) -> None:
@@ -45,17 +54,23 @@ def check_report(report: Path | None) -> None:
         check_format(report)
 
 
-def deliver(frame: Any, table: TableOptions, as_json: bool, details: dict[str, Any]) -> None:
+def deliver(
+    frame: Any, table: TableOptions, as_json: bool, details: dict[str, Any], inputs: list[Path]
+) -> None:
+    from plframe.io.formats.annotated import write_copy
     from plframe.io.writing import write_delimited, write_table
 
     abstained = int(frame["label"].isna().sum())
     if abstained:
         note("abstained", "{n:#row} below --min-confidence: left without a label.", n=abstained)
     if table.output is None:
-        write_delimited(frame, results.get().buffer, ",", table.escape_formulas)
-        results.get().buffer.flush()
+        with writing_results() as output:
+            write_delimited(frame, output.buffer, ",", table.escape_formulas, not is_file(output))
         return
-    write_table(frame, table.output, escape_formulas=table.escape_formulas)
+    if _is_anndata(table.output):
+        write_copy([*filter(_is_anndata, inputs)][-1], frame, table.output)
+    else:
+        write_table(frame, table.output, escape_formulas=table.escape_formulas)
     if as_json:
         show_json({"output": table.output, "rows": len(frame), "abstained": abstained, **details})
     else:
@@ -65,8 +80,9 @@ def deliver(frame: Any, table: TableOptions, as_json: bool, details: dict[str, A
 def explain(model: Any, stages: Stages, data: Any) -> dict[str, Any]:
     """Tell the user which method ran, and what it could not do. Returns the fit's record."""
     from plframe.data import Votes
-    from plframe.labelling.inspection import inseparable
+    from plframe.labelling.inspection import inseparable, tell_futility
 
+    tell_futility(data)
     for finding in inseparable(data.y):
         tell(finding)
     if stages.aggregator and not isinstance(data.y, Votes):

@@ -54,4 +54,4 @@ def predict(
     frame = labelling.predict(
         model, noted(data), unfamiliar=unfamiliar, scheduler=scheduler, **table.columns
     )
-    deliver(frame, table, as_json, {})
+    deliver(frame, table, as_json, {}, options.paths(source))

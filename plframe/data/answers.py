@@ -30,6 +30,10 @@ class Answers:
         """The rows whose answer names one class."""
         return np.asarray(self.given & (self.allowed.sum(axis=1) == 1))
 
+    def decided(self, sets: CandidateSets) -> BoolArray:
+        """The answered rows that have one class left. The others may be asked about again."""
+        return np.asarray(self.given & (self._narrowed(_hard(sets)).sum(axis=1) == 1))
+
     def only(self, rows: BoolArray) -> Self:
         return replace(self, allowed=self.allowed | ~rows[:, None], audit=self.audit & rows)
 

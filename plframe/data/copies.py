@@ -62,7 +62,10 @@ def _log_chance(X: Any, rows: IntArray) -> FloatArray:
         column = X.iloc[rows, place]
         codes = pd.factorize(column, use_na_sentinel=False)[0]
         others = np.bincount(codes)[codes] - 1
-        chance += np.log((others + 0.5) / m)
+        chance += np.log((others + 0.5) / m) * column.notna().to_numpy()
         if roles.get(column.name) in ENCODED or block_of(column.name):
             chance -= 30 * (column.notna().to_numpy() & (others == 0))
-    return chance
+    # Zeros are how a failed embedding is often filled in.
+    return np.where(
+        (X.iloc[rows].select_dtypes("number") == 0).sum(axis=1) == X.shape[1], 0, chance
+    )

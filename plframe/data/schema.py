@@ -1,7 +1,7 @@
 """What each column is, and how it was read. It goes from the reader into a model and its file."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Self
@@ -32,6 +32,7 @@ class Role(StrEnum):
     IGNORED = "ignored"
     UNUSED = "not used"
     OF_VOTE = "left out: describes the vote"
+    BOOKKEEPING = "left out: the tool's bookkeeping"
     VARYING = "left out: differs within an item"
     LIKE_LABEL = "left out: named like a label"
     LIKE_ID = "left out: looks like an id"
@@ -53,6 +54,10 @@ class Schema:
     id: str | None = None
     features: Mapping[str, str] = field(default_factory=dict)
     decimal: str = "."
+    matrix: str | None = None
+    """Which of a file's matrices held the features, if it has several."""
+    variables: Sequence[str] = ()
+    """The names of that matrix's columns, if it has any."""
 
     def attach(self, X: Any) -> None:
         """Let a frame carry the schema to `fit`. As text it survives copies and Parquet."""

@@ -31,11 +31,13 @@ class Taxonomy:
     def _walk(self, top: str) -> list[str]:
         graph: dict[str, dict[str, None]] = {}
         level = {top: None}
-        for _ in range(limits.MAX_DEPTH):
+        for _ in range(limits.MAX_RANKS):
             graph |= {key: self._coarse_members[key] for key in level}
             level = {below: None for key in level for below in graph[key] if below not in graph}
+            if not level:
+                break
         if level:
-            raise limits.too_deep(self.source)
+            raise limits.too_deep(self.source, limits.MAX_RANKS)
         try:
             TopologicalSorter(graph).prepare()
         except CycleError as error:

@@ -13,7 +13,7 @@ from scipy import sparse
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.data.ballots import Ballots, count_ballots, merge_repeats
 from plframe.data.candidates import CandidateSets
-from plframe.data.ids import locate_ids, number_ids
+from plframe.data.ids import id_key, locate_ids, number_ids
 from plframe.data.rows import as_pandas, take_rows
 from plframe.errors import InputError, listing, warn
 
@@ -138,6 +138,9 @@ class Votes(CandidateSets):
             raise InputError(f"Each column is a voter. Make {ids[0]!r} the index, or drop it.")
         rows, who = np.nonzero(frame.notna().to_numpy())
         said, sets = _answers(frame.to_numpy()[rows, who], classes)
+        if classes is None and abstains_by_number(sets.classes):
+            wording = "-1 is read as a class. If it means no vote, use `Votes.from_matrix`."
+            warn("blank-class", wording)
         cast = rows[said >= 0], who[said >= 0], said[said >= 0]
         ballots = count_ballots(*cast, sets.mask, frame.shape)
         return cls.of(ballots, sets.classes, frame.index.to_numpy(), frame.columns.to_numpy())
@@ -222,6 +225,12 @@ class Votes(CandidateSets):
     def __repr__(self) -> str:
         sizes = f"{self.ballots.counts.sum():.0f} votes on {len(self)} items"
         return f"<Votes: {sizes}, {len(self.voters)} voters, {len(self.classes)} classes>"
+
+
+def abstains_by_number(classes: Any) -> bool:
+    """Whether -1 stands beside class numbers, as in a label matrix, and not just beside 1."""
+    names = {id_key(name) for name in classes}
+    return "-1" in names and not names <= {"-1", "1"} and all(map(str.isdecimal, names - {"-1"}))
 
 
 def ballots_of(

@@ -10,6 +10,7 @@ from plframe.io import read_data
 from plframe.runtime.files import cache_folder
 
 TERMS = "Published by Min-Ling Zhang's group, for academic use only."
+TIMEOUT, RETRIES = 15, 2  # seconds of silence, and further tries
 _GITHUB = "https://raw.githubusercontent.com"
 _ROBUST_PLL = (
     f"{_GITHUB}/mathefuchs/robust-pll/398659255438af55e163e0e9e1697c2d423ee97d"
@@ -82,7 +83,9 @@ def locate(entry: Published) -> Path:
         note("download", wording, folder=cache, **vars(entry))
     pooch.get_logger().setLevel("WARNING")
     try:
-        return Path(pooch.retrieve(entry.url, f"sha256:{entry.sha256}", entry.file, cache))
+        files, urls = {entry.file: f"sha256:{entry.sha256}"}, {entry.file: entry.url}
+        store = pooch.Pooch(cache, "", files, urls, retry_if_failed=RETRIES)
+        return Path(store.fetch(entry.file, downloader=pooch.HTTPDownloader(timeout=TIMEOUT)))
     except (OSError, ValueError) as error:
         reason = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
         raise InputError(

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray
-from plframe.data import candidates_for, class_indices
+from plframe.data import class_indices
+from plframe.model.base import scored_sets
 
 
 def covering_rate(estimator: Any, X: Any, y: Any) -> float:
@@ -26,7 +27,7 @@ def covering_rate(estimator: Any, X: Any, y: Any) -> float:
     >>> covering_rate(model, [[0.5], [8.5]], [{"a"}, {"a", "b"}])
     1.0
     """
-    return float(candidates_for(estimator.classes_, y).contains(estimator.predict(X)).mean())
+    return float(scored_sets(estimator, y).contains(estimator.predict(X)).mean())
 
 
 def approximated_accuracy(estimator: Any, X: Any, y: Any) -> float:
@@ -82,6 +83,6 @@ SCORERS = {s.__name__: s for s in (covering_rate, approximated_accuracy, log_lik
 
 def _aligned(estimator: Any, X: Any, y: Any) -> tuple[FloatArray, BoolArray]:
     """A fold may lack classes, so columns are matched by name."""
-    candidates = candidates_for(estimator.classes_, y)
+    candidates = scored_sets(estimator, y)
     columns = class_indices(estimator.classes_, candidates.classes)
     return estimator.predict_proba(X), candidates.mask[:, columns] & (columns >= 0)

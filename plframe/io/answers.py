@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -16,13 +16,14 @@ from plframe.data import Answers, Dataset, is_frame
 from plframe.data.rows import as_pandas
 from plframe.errors import InputError, listing, unknown, warn
 from plframe.io.labels.cells import parse_cell
-from plframe.io.reading import opening, read_table
+from plframe.io.readers import read_plain
 from plframe.io.tables import Table, cell_text, from_rows, tidy
 from plframe.options import ReadOptions
 
 REVIEW_COLUMNS = ("input_row", "copy_of", "answer", "audit")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?")
-_DATE = re.compile(r"\w{1,4}[-/.: ]\w{1,4}([-/.:][\d: T.]+( ?[AP]M)?)?", re.IGNORECASE)
+_MONTH = "(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*"
+_DATE = re.compile(rf"(\d{{1,4}}|{_MONTH})([-/.] ?(\d{{1,4}}|{_MONTH})){{1,2}}", re.IGNORECASE)
 _NEGATION = re.compile(r"not\s+|!\s*", re.IGNORECASE)
 # Spreadsheets save a logical cell in their own language.
 _TRUE = "true 1 1.0 yes y x wahr vrai verdadero verdadeiro vero waar sant sand tosi prawda истина"
@@ -43,7 +44,11 @@ def protect_answers(path: Path) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):
             table = _read(path)
+        # Results whose ids are named `answer` are no review.
         column = table.lookup("answer")
+        column = (
+            None if column == next(iter(table.columns)) and "runner_up" in table.columns else column
+        )
         filled = column is not None and any(map(tidy, table.text(column)))
     except InputError:  # A review with a stray quote in it still holds someone's work.
         with path.open("rb") as stream:
@@ -61,7 +66,7 @@ def protect_review(path: Path) -> None:
     if path.is_file():
         with path.open("rb") as stream:
             head = stream.read(2**12).replace(b"\0", b"")
-        if b"input_row" in head or (head.startswith(b"PK") and path.stat().st_size < 2**22):
+        if head.startswith(b"PK") or re.search(rb"(?im)(^|[,;\t])\"?answer\"?\s*($|[,;\t])", head):
             protect_answers(path)
 
 
@@ -90,8 +95,7 @@ def read_answers(sources: Any, data: Dataset) -> Answers:
 
 
 def _read(path: Path) -> Table:
-    with opening(path):
-        return read_table(path, ReadOptions(), ["answer", "input_row"])
+    return read_plain(path, ReadOptions(), ["answer", "input_row"])
 
 
 def _as_table(source: Any, data: Dataset) -> Table:
@@ -110,7 +114,10 @@ def _as_table(source: Any, data: Dataset) -> Table:
     else:
         raise InputError(f"Answers must be a file, a data frame or a mapping, not {source!r:.60}.")
     cells = [
-        [cell_text([*map(str, v)] if isinstance(v, set | frozenset | tuple) else v) for v in row]
+        [
+            cell_text([*map(str, v)] if isinstance(v, set | frozenset | tuple | np.ndarray) else v)
+            for v in row
+        ]
         for row in rows
     ]
     return from_rows("the answers", header, enumerate(cells or [[""] * len(header)], 1), "entry")
@@ -152,8 +159,30 @@ def _may_become(own: str, saved: str) -> bool:
         exact, shown = (Decimal(text.replace(",", ".")) for text in (own, saved))
         digits = len(shown.as_tuple().digits) if "e" in saved.lower() else 15
         return abs(exact - shown) <= abs(exact).scaleb(1 - digits) / 2
-    dated = all(_DATE.fullmatch(text) and re.search(r"\d", text) for text in (own, saved))
-    return _as_saved(own) == _as_saved(saved) or dated
+    if _DATE.fullmatch(own) and _DATE.fullmatch(saved):
+        # Its numbers stay, in some order. A year may be added or shortened, and a month named.
+        before, after = (_date_parts(text) for text in (own, saved))
+        return before <= after and not _is_formed_alike(own, saved)
+    return _as_saved(own) == _as_saved(saved)
+
+
+def _date_parts(text: str) -> Counter[int]:
+    months = re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec")
+    numbers = dict(zip(months, range(1, 13), strict=True)) | {
+        "mär": 3,
+        "mai": 5,
+        "okt": 10,
+        "dez": 12,
+    }
+    parts = re.findall(r"\d+|[^\W\d]+", text.lower())
+    return Counter(
+        int(part) % 100 if part.isdecimal() else numbers.get(part[:3], 0) for part in parts
+    )
+
+
+def _is_formed_alike(own: str, saved: str) -> bool:
+    """Then it was not rewritten, and is just another id."""
+    return re.sub(r"\d", "0", own) == re.sub(r"\d", "0", saved)
 
 
 class _Rows:

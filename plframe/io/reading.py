@@ -16,18 +16,15 @@ from scipy import sparse
 from plframe.data import Dataset, Role, Schema, Votes, is_frame
 from plframe.data.rows import LONE
 from plframe.data.schema import FEATURES
-from plframe.errors import InputError, PlframeError, counted, listing, warn
-from plframe.io.formats.arff import read_arff
+from plframe.errors import InputError, counted, listing, warn
 from plframe.io.formats.arrays import is_sparse_file, load_matrix
-from plframe.io.formats.delimited import read_delimited
-from plframe.io.formats.excel import read_excel
-from plframe.io.formats.json_lines import read_json_lines
-from plframe.io.formats.parquet import read_parquet
 from plframe.io.formats.text import format_of
 from plframe.io.joining import item_roles, match_items, split_options
 from plframe.io.labels.columns import read_candidates, read_truth
 from plframe.io.labels.voting import Items
 from plframe.io.matrices import read_matrices
+from plframe.io.opening import opening
+from plframe.io.readers import STANDARD_INPUT, chosen_reader, read_table, with_assumed
 from plframe.io.tables import Table, choose_features, expand_vectors, one_row_an_item, tidy
 from plframe.io.tables.contents import unused_content
 from plframe.io.tables.roles import (
@@ -41,13 +38,6 @@ from plframe.io.tables.roles import (
 from plframe.options import ReadOptions, make_options, refuse_others
 from plframe.runtime import require_file
 
-_READERS = {
-    **dict.fromkeys((".xlsx", ".xlsm"), read_excel),
-    **dict.fromkeys((".parquet", ".pq"), read_parquet),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
-    ".arff": read_arff,
-}
-STANDARD_INPUT = "standard input"
 _MATRICES = (".mat", ".npz")
 _EMBEDDING = "embedding "
 
@@ -149,14 +139,20 @@ def read_file(
     With `truth_only`, the caller will make candidate sets, and a lone label is the truth.
     """
     with opening(path):
-        if schema and format_of(path) == ".npz" and is_sparse_file(path):
+        reader, suffix = chosen_reader(path, options), format_of(path)
+        if not reader and schema and suffix == ".npz" and is_sparse_file(path):
             return Dataset(load_matrix(path), name=path.name)
-        if format_of(path) in _MATRICES:
+        if not reader and suffix in _MATRICES:
             return read_matrices(path, options, schema is None, truth_only)
-        if format_of(path) == ".npy" and schema:
+        if not reader and suffix == ".npy" and schema:
             refuse_others(options, (), "a .npy file")
             return Dataset(load_matrix(path), name=path.name)
-        table = read_table(path, options, [*schema.features][:50] if schema else [])
+    if schema and schema.matrix and suffix == ".h5ad" and not options.features:
+        options = replace(options, features=[schema.matrix])
+    table = read_table(path, options, reader, [*schema.features][:50] if schema else [], not schema)
+    if truth_only and "candidates" in table.assumed:
+        table.assumed["truth"] = table.assumed.pop("candidates")
+    options = with_assumed(table, options, labelled=schema is None)
     if schema is None:
         options = with_item(table, options)
     if options.join:
@@ -176,20 +172,36 @@ def read_file(
         with opening(Path(options.taxonomy or path)):
             sets, taxonomy = read_candidates(table, roles, options, Items(items, ids))
         if options.item:
-            table = one_row_an_item(table, roles, items, first)
+            table = one_row_an_item(
+                table, roles, items, first, bool(options.features or options.embeddings)
+            )
     X = _with_embeddings(choose_features(table, roles, options), options, items, first)
+    if table.matrix:
+        X = _with_matrix(X, table, first, schema)
     return _dataset(table, roles, options, X, sets, taxonomy, labelled=schema is None)
 
 
 def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, ReadOptions, Any, Any]:
     """The items' table, roles and options, with the labels that the other file gives them."""
     assert options.join is not None
-    with opening(path := Path(options.join)):
-        # Two files need not have been saved alike, so a delimiter or encoding is the first one's.
-        plain = replace(
-            options, delimiter=None, encoding=None, sheet=None, candidates=None, annotators=()
+    require_file(path := Path(options.join))
+    # Two files need not have been saved alike, so a delimiter or encoding is the first one's.
+    plain = replace(
+        options,
+        reader=None,
+        delimiter=None,
+        encoding=None,
+        sheet=None,
+        candidates=None,
+        annotators=(),
+    )
+    table = read_table(path, plain, chosen_reader(path, plain), labelled=False)
+    if table.matrix:
+        options = replace(
+            options,
+            features=(),
+            id=options.id or table.assumed["id"] if options.item else options.id,
         )
-        table = read_table(path, plain, [])
     theirs, ours = split_options(labels, table, options)
     voting, roles = stated_roles(labels, theirs), item_roles(table, ours)
     guess_labels(labels, voting, theirs, truth_only=False)
@@ -231,55 +243,14 @@ def _dataset(
     used = {name: str(roles.of.get(name, Role.UNUSED)) for name in table.columns}
     commas = any(finding.kind == "decimal-commas" for finding in table.findings)
     features = {k: role for k, role in (used | roles.encoded).items() if role in FEATURES}
-    (schema := Schema(roles.id, features, "," if commas else ".")).attach(X)
+    matrix = (table.matrix.name, table.matrix.variables) if table.matrix else ()
+    (schema := Schema(roles.id, features, "," if commas else ".", *matrix)).attach(X)
     return replace(
         data,
         roles={k: str(v) for k, v in roles.elsewhere.items()} | used,
         schema=schema,
         context=unused_content(table, roles.of, roles.id) if labelled else {},
     ).told(table.findings)
-
-
-@contextmanager
-def opening(path: Path) -> Iterator[None]:
-    """Whatever a reading library raises becomes an error that names the file."""
-    require_file(path)
-    try:
-        yield
-    except (PlframeError, Warning):
-        raise
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror or error}") from error
-    except Exception as error:
-        raise InputError(
-            f"{path.name} is damaged, or is not what its name says: {type(error).__name__}: {error}"
-        ) from error
-
-
-def read_table(path: Path, options: ReadOptions, expected: list[str]) -> Table:
-    if format_of(path) == ".npy":
-        raise InputError(f"{path.name} has no labels. Give a label table, and --embeddings.")
-    if format_of(path) in (".xls", ".ods", ".numbers", ".zip"):
-        raise InputError(f"{path.name} is in a format that plframe does not read. Use xlsx or CSV.")
-    lists = (
-        *options.annotators,
-        *options.indicators,
-        *options.votes,
-        *options.features,
-        *options.text,
-        *options.image,
-    )
-    named = (
-        options.candidates,
-        options.truth,
-        options.id,
-        options.item,
-        options.voter,
-        options.exclusions,
-    )
-    hints = [*filter(None, named), *(n for text in lists for n in text.split(",")), *expected]
-    table = _READERS.get(format_of(path), read_delimited)(path, options, hints)
-    return replace(table, folder=Path() if path.stem == STANDARD_INPUT else path.parent)
 
 
 def _with_embeddings(frame: Any, options: ReadOptions, items: Any, first: Any) -> Any:
@@ -309,6 +280,28 @@ def _with_embeddings(frame: Any, options: ReadOptions, items: Any, first: Any) -
         )
     names = [f"{_EMBEDDING}{index}" for index in range(matrix.shape[1])]
     return pd.concat([frame, pd.DataFrame(matrix, columns=names)], axis=1)
+
+
+def _with_matrix(frame: Any, table: Table, rows: Any, schema: Schema | None) -> Any:
+    """The table's own matrix, with its columns in the order in which a model knows them."""
+    assert table.matrix is not None
+    name, values, variables = table.matrix
+    if frame.shape[1]:
+        raise InputError(
+            f"The features of {table.source} are its matrix {name}, or columns: not both."
+        )
+    if schema and schema.variables and list(schema.variables) != variables:
+        index = pd.Index(variables)
+        if missing := [each for each in schema.variables if each not in index]:
+            raise InputError(
+                f"{table.source} lacks variables that the model needs: {listing(missing)}."
+            )
+        if index.has_duplicates:
+            raise InputError(
+                f"{table.source} repeats names of variables, so they cannot be matched."
+            )
+        values = values[:, index.get_indexer(schema.variables)]
+    return values if len(rows) == values.shape[0] else values[rows]
 
 
 def _ids(table: Table, roles: Roles, labelled: bool) -> Any:

@@ -12,10 +12,11 @@ from typing import Any
 from plframe.errors import InputError, note, require
 from plframe.io.formats.excel_writing import write_excel
 from plframe.io.formats.text import format_of
-from plframe.runtime import replacing, row_blocks
+from plframe.runtime import printable, replacing, row_blocks
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _LIBRARIES = {".xlsx": "openpyxl", ".parquet": "pyarrow"}
 
 
@@ -23,7 +24,7 @@ def check_table_format(path: Path) -> None:
     suffix = format_of(path)
     if suffix in _LIBRARIES and suffix == path.suffix.lower():
         require(_LIBRARIES[suffix], _LIBRARIES[suffix], f"Writing {suffix}")
-    elif suffix in (*_LIBRARIES, ".xls", ".ods", ".mat", ".npz", ".npy", ".arff", ".zip"):
+    elif suffix in (*_LIBRARIES, ".xls", ".ods", ".mat", ".npz", ".npy", ".arff", ".zip", ".h5ad"):
         raise InputError(f"plframe cannot write {path.name}. Use .csv, .tsv, .xlsx or .parquet.")
 
 
@@ -71,11 +72,16 @@ def write_frame(
             write_delimited(table, stream, "\t" if suffix == ".tsv" else ",", escape_formulas)
 
 
-def write_delimited(table: Any, stream: Any, delimiter: str, escape_formulas: bool) -> None:
-    escaped = 0
+def write_delimited(
+    table: Any, stream: Any, delimiter: str, escape_formulas: bool, shown: bool = False
+) -> None:
+    """What may be `shown` in a terminal also has its control characters written as escapes."""
+    escaped = controls = 0
 
     def guarded(cell: Any) -> Any:
-        nonlocal escaped
+        nonlocal escaped, controls
+        if shown and isinstance(cell, str) and _CONTROL.search(cell):
+            controls, cell = controls + 1, printable(cell)
         risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
         if risky and escape_formulas:
             escaped += 1
@@ -91,6 +97,9 @@ def write_delimited(table: Any, stream: Any, delimiter: str, escape_formulas: bo
     write([table.columns])
     for block in row_blocks(len(table), 2**14):
         write(_rows(table.iloc[block]))
+    if controls:
+        wording = "Control characters in {n:#cell} are shown as text. -o writes them as they are."
+        note("controls", wording, n=controls)
     if escaped:
         wording = (
             "Put an apostrophe before {n:#cell} that a spreadsheet would run as a formula. "

@@ -10,11 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from plframe.data import NO_CANDIDATES, CandidateSets, Dataset, Votes, twins
-from plframe.errors import Finding
+from plframe.errors import Finding, tell
 from plframe.labelling.summary import vote_counts
 from plframe.labelling.voters import unheard_classes
 
 _MOST_ROWS = 20_000
+ALL_CLASSES = (
+    "Every set holds every class, so there is nothing to learn, and any prediction is covered."
+)
 
 
 def inspect_data(data: Dataset) -> dict[str, Any]:
@@ -56,7 +59,10 @@ def inspect_data(data: Dataset) -> dict[str, Any]:
         "set_sizes": {size: int(m) for size, m in enumerate(np.bincount(sizes)) if m},
         "votes": vote_counts(sets) if isinstance(sets, Votes) else None,
         "notes": data.notes,
-        "warnings": [str(finding) for finding in _problems(frame, sets, data.truth)],
+        "warnings": [
+            str(finding)
+            for finding in (*_problems(frame, sets, data.truth), *_test_problems(data.test))
+        ],
     }
 
 
@@ -69,16 +75,45 @@ def _problems(frame: Any, sets: CandidateSets | None, truth: Any) -> Iterator[Fi
         return
     # A row that allows every class says nothing of any of them.
     telling = np.flatnonzero(~sets.mask.all(axis=1) | (len(sets.classes) == 1))
+    if not len(telling) and not np.ptp(sets.prior, axis=1).any():
+        yield Finding("all-classes", ALL_CLASSES)
+        return
     sample = np.random.default_rng(0).permutation(telling)[:_MOST_ROWS]
     ruling = CandidateSets(sets)[telling]
     yield from (*_class_problems(ruling), *_typos(ruling))
     yield from unheard_classes(sets) if isinstance(sets, Votes) else ()
     yield from _giveaways(frame.iloc[sample], sets[sample])
-    if isinstance(sets, Votes):  # They often miss the truth, and are not taken to hold it.
+    yield from _spelt_out(frame.iloc[sample], sets[sample])
+    yield from missed_truth(sets, truth)
+
+
+def _test_problems(test: Dataset | None) -> Iterator[Finding]:
+    if test is not None and test.candidates is not None:
+        yield from missed_truth(test.candidates, test.truth)
+
+
+def missed_truth(sets: CandidateSets, truth: Any) -> Iterator[Finding]:
+    if truth is None or not (known := pd.notna(truth)).any():
         return
-    if truth is not None and (missed := int((~sets.contains(truth) & pd.notna(truth)).sum())):
+    missed = int((~sets.contains(truth) & known).sum())
+    if missed > known.sum() / 2:
+        wording = (
+            "The true label is not a candidate in {share:.0%} of the rows. Do the true labels "
+            "count from another number than the classes, or belong to other rows?"
+        )
+        yield Finding("foreign-truth", wording, share=missed / known.sum())
+    elif missed and not isinstance(sets, Votes):  # Votes often miss it, and may.
         wording = "The true label is not a candidate in {n:#row}. See --miss-rate."
         yield Finding("missed-truth", wording, n=missed)
+
+
+def tell_futility(data: Dataset) -> None:
+    """Warn of what would make any score of this data meaningless."""
+    if data.y.mask.all() and data.y.shape[1] > 1 and not np.ptp(data.y.prior, axis=1).any():
+        tell(Finding("all-classes", ALL_CLASSES))
+    for finding in missed_truth(data.y, data.truth):
+        if finding.kind == "foreign-truth":
+            tell(finding)
 
 
 def _class_problems(sets: CandidateSets) -> Iterator[Finding]:
@@ -108,10 +143,14 @@ def _typos(sets: CandidateSets) -> Iterator[Finding]:
 
 
 def _near(name: str, other: str) -> bool:
+    """A slip changes a letter or two of one word. `Rock Warbler` is no `Reed Warbler`."""
+    if len(words := name.split()) == len(others := other.split()) > 1:
+        differing = [pair for pair in zip(words, others, strict=True) if pair[0] != pair[1]]
+        return len(differing) == 1 and min(map(len, differing[0])) > 2 and _near(*differing[0])
     matched = sum(b.size for b in difflib.SequenceMatcher(None, name, other).get_matching_blocks())
     # `class 10` is no misspelling of `class 1`.
     alike = re.findall(r"[1-9]\d*", name) == re.findall(r"[1-9]\d*", other)
-    return alike and max(len(name), len(other)) - matched <= 1 + len(other) // 6
+    return alike and max(len(name), len(other)) - matched <= 1 + len(other) // 8
 
 
 def _giveaways(frame: Any, sets: CandidateSets) -> Iterator[Finding]:
@@ -135,6 +174,25 @@ def _giveaways(frame: Any, sets: CandidateSets) -> Iterator[Finding]:
                 "{share:.0%} of rows. If it was made from the label, leave it out with --ignore."
             )
             yield Finding("giveaway", wording, column=name, share=hits)
+
+
+def _spelt_out(frame: Any, sets: CandidateSets) -> Iterator[Finding]:
+    """Features of two values that each mark one class, as a one-hot copy of the label does."""
+    if len(sets) < 20:
+        return
+    alone, marked = sets.mask & (sets.mask.sum(axis=1, keepdims=True) == 1), {}
+    for name in frame.columns[:2000]:
+        codes, values = pd.factorize(frame[name])
+        for rows in (codes == 0, codes == 1) if len(values) == 2 else ():
+            fits = sets.mask[rows].all(axis=0) & ~alone[~rows].any(axis=0) & (alone.sum(axis=0) > 2)
+            if (same := (sets.mask == rows[:, None]).all(axis=0) | fits).any() and rows.sum() > 2:
+                marked[name] = same.argmax()
+    if len(set(marked.values())) >= max(2, len(sets.classes) / 2):
+        wording = (
+            "The features {columns:*} spell out the label: each marks one class. If they were made "
+            "from it, leave them out with --ignore."
+        )
+        yield Finding("spelt-out", wording, columns=list(marked))
 
 
 def _nearest_value(values: Any, half: int, n_classes: int) -> Any:

@@ -110,7 +110,7 @@ class Resolution:
         # An answer that leaves the label and other classes too does not say whether it is right.
         scored = answers.audit & (answers.settled | ~right)
         others = ~answers.settled & (self.confidence.max(axis=1).round(6) >= min_confidence)
-        if not (scored := scored & written if (scored & written).any() else scored).any():
+        if not (scored := scored & written).any():
             return None
         n_settled = int(answers.settled.sum())
         if not (n_settled or others.any()):
@@ -129,7 +129,9 @@ class Resolution:
         **columns
             The arguments of `table`.
         """
-        queue = make_queue(self._risk, self._answers.given, self._original, audit, random_state)
+        queue = make_queue(
+            self._risk, self._answers.decided(self.data.y), self._original, audit, random_state
+        )
         return reviews.review_table(self.data, self.table(**columns), queue, self._original)
 
     def write_review(
@@ -149,7 +151,9 @@ class Resolution:
         if not reviews.is_page(path):
             table = self.review(audit, random_state, **columns)
             return reviews.write_sheet(table, path, self.data.y.classes, escape_formulas)
-        queue = make_queue(self._risk, self._answers.given, self._original, audit, random_state)
+        queue = make_queue(
+            self._risk, self._answers.decided(self.data.y), self._original, audit, random_state
+        )
         X = self._model.encoded(self.data.X) if self.data.X.shape[1] else None
         content = page_content(
             self.data, X, queue, self.confidence, self._risk, self._answers, self._outside

@@ -7,9 +7,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from plframe.arrays import IntArray, LabelArray
-from plframe.data import ENCODED, Dataset, Schema
+from plframe.data import ENCODED, Dataset, Schema, Votes
 from plframe.errors import InputError, note
 from plframe.io.answers import REVIEW_COLUMNS, id_column, protect_answers
+from plframe.io.tables import name_key
 from plframe.io.writing import check_table_format, write_frame
 from plframe.labelling.queue import Queue
 from plframe.runtime import write_text
@@ -42,12 +43,14 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
     if data.id_name in REVIEW_COLUMNS:
         review = review.rename(columns={data.id_name: id_column(data)})
     # A reviewer who sees the guess tends to agree with it, and that would flatter the audit.
-    guesses = [name for name in review.columns[int(data.ids is not None) :] if name != "candidates"]
+    kept = () if isinstance(data.y, Votes) else ("candidates",)
+    guesses = [name for name in review.columns[int(data.ids is not None) :] if name not in kept]
     review[guesses] = review[guesses].mask(np.repeat(queue.audit[:, None], len(guesses), axis=1))
     review["input_row"] = queue.rows + 1
     for name, (_, values) in contents(data).items():
-        if name not in (*review, *REVIEW_COLUMNS):
-            review[name] = [_excerpt(cell) for cell in values[queue.rows]]
+        if name != data.id_name or data.ids is None:
+            taken = name_key(name) in map(name_key, (*review, *REVIEW_COLUMNS))
+            review["text:" * taken + name] = [_excerpt(cell) for cell in values[queue.rows]]
     if queue.spare.any():
         first = np.zeros(len(original), np.intp)
         first[original[queue.rows[::-1]]] = queue.rows[::-1] + 1

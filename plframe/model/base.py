@@ -23,6 +23,7 @@ from plframe.data import (
     Votes,
     as_rows,
     candidates_for,
+    class_indices,
     take_rows,
 )
 from plframe.errors import (
@@ -34,6 +35,7 @@ from plframe.errors import (
     note,
     tell,
     unknown,
+    warn,
 )
 from plframe.model.assurance import Assurance, Sample
 from plframe.model.encoding.choosing import choose_encoders, encoders_by_role
@@ -60,6 +62,10 @@ _RESULTS = (
     "coarse_",
 )
 _REMOTE_ROWS = 2048
+_UNSHUFFLED = (
+    "The scored rows have other classes than the training rows. If they are a fold of sorted data, "
+    "the score is far too low: an integer `cv` does not shuffle. Pass cv=ShuffledKFold(5)."
+)
 _NOT_ASSURED = (
     "This model was saved before plframe had prediction sets and unfamiliar rows. Fit it again."
 )
@@ -113,6 +119,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with using_threads(self.n_jobs), setting(CLUSTER, None):
             self.confidence_: FloatArray = self._learn(encoded, seed)
         self._assurance: Assurance | Sample | None = Sample.of(encoded, training.X)
+        self._candidate_shares = training.y.prior.mean(axis=0)
         self.classes_: LabelArray = training.y.classes
         self.transduction_ = self.classes_[self.confidence_.argmax(axis=1)]
         self.n_features_in_ = training.X.shape[1]
@@ -237,7 +244,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         On ordinary labels this is accuracy.
         """
         predicted = self.predict(X)
-        covered = candidates_for(self.classes_, y).contains(predicted)
+        covered = scored_sets(self, y).contains(predicted)
         return float(np.average(covered, weights=sample_weight))
 
     def check(self) -> None:
@@ -420,6 +427,20 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = bool(self.impute)
         return tags
+
+
+def scored_sets(estimator: Any, y: Any) -> CandidateSets:
+    """`y` for scoring, with a warning if it is of other classes than the model was fitted on."""
+    sets, model = candidates_for(estimator.classes_, y), estimator
+    model = model.steps[-1][1] if hasattr(model, "steps") else model
+    fitted = getattr(model, "_candidate_shares", None)
+    if fitted is not None and len(sets) >= 10:
+        places, shares = class_indices(sets.classes, model.classes_), sets.prior.mean(axis=0)
+        shared = np.minimum(shares, np.where(places >= 0, fitted[places], 0)).sum()
+        # Chance alone parts the shares of few rows and many classes.
+        if 1 - shared > 0.2 + 0.7 * np.sqrt(len(fitted) / len(sets)):
+            warn("unshuffled", _UNSHUFFLED)
+    return sets
 
 
 def _predict_block(X: Any, model: Model) -> FloatArray:

@@ -36,6 +36,7 @@ _IDLE_ROUNDS = (
     "rounds={rounds} has no effect: the second round gave the metric {metric!r} nothing new to "
     "learn. Rounds need a learned metric and a disambiguator."
 )
+_APPROXIMATE = "Neighbours are approximate (faiss). `--search exact` switches this off."
 _NO_FAISS = "faiss-cpu is not installed, so this model's neighbour search is exact and slower."
 
 
@@ -160,7 +161,7 @@ class PartialLabelClassifier(Model):
         preset = registry().find("preset", name)
         if is_auto(preset):
             raise InputError("`auto` is a classifier of its own: AutoPartialLabelClassifier().")
-        usual = {name: kind.defaults[0] for name, kind in KINDS.items() if name != "encoder"}
+        usual = {name: KINDS[name].defaults[0] for name in (*STAGES, "aggregator")}
         settings: dict[str, Any] = usual | dict(preset.settings)
         for kind in KINDS.keys() & settings:
             settings[kind] = registry().qualify(kind, str(settings[kind]), preset.distribution)
@@ -235,6 +236,11 @@ class PartialLabelClassifier(Model):
         with blaming("predictor", self.predictor_):
             self.predictor_.fit(self.space_, read_only(confidence[copies]))
         self.classes_ = training.y.classes
+        if self.space_.search == "approximate" and not self.space_.searched and has_faiss():
+            with self.space_.unannounced():
+                self._proba(self.space_.points[:1])
+            if self.space_.searched:
+                note("approximate-search", _APPROXIMATE)
         return confidence if confidence.flags.writeable else confidence.copy()
 
     def report_idle_solver(self) -> None:
@@ -269,7 +275,7 @@ class PartialLabelClassifier(Model):
     def probe(self) -> FloatArray:
         """Probabilities for a few made-up rows. This also readies the neighbour search."""
         rows = np.random.default_rng(0).normal(size=(4, self.scaler_.width))
-        with using_threads(self.n_jobs), np.errstate(all="ignore"):
+        with using_threads(self.n_jobs), np.errstate(all="ignore"), self.space_.unannounced():
             return self._proba(self._points(rows))
 
     def held_out_proba(self, training: Training) -> FloatArray:

@@ -18,6 +18,7 @@ from plframe.runtime import limits, replacing
 
 FORMAT = "plframe-model"
 _MANIFEST = "model.json"
+_MOST_MANIFEST = 2**28
 
 
 class Writer:
@@ -49,7 +50,13 @@ class Writer:
 class Reader:
     def __init__(self, archive: zipfile.ZipFile, source: str) -> None:
         self._archive = archive
+        if archive.getinfo(_MANIFEST).file_size > _MOST_MANIFEST:
+            raise InputError(
+                f"{source} has a manifest of over {_MOST_MANIFEST >> 20} MB, which is the limit."
+            )
+        limits.check_memory(10 * archive.getinfo(_MANIFEST).file_size, f"Loading {source}", "")
         manifest = json.loads(archive.read(_MANIFEST))
+        limits.check_depth(manifest, source)
         if manifest["format"] != FORMAT or manifest["version"] < 1:
             raise ValueError("its manifest is not a model's")
         if manifest["version"] > VERSION:

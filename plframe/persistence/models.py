@@ -2,6 +2,7 @@
 
 import os
 import warnings
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,8 @@ from plframe.persistence import archive
 from plframe.persistence.migrations import STORED_STAGES
 from plframe.persistence.values import Unsavable, decode, encode
 from plframe.registry import fitted_state, instantiate, registry, restore, values_of
-from plframe.runtime import require_file
+from plframe.runtime import limits, require_file
+from plframe.runtime.signatures import identify
 
 Store = Callable[[Any], str]
 Fetch = Callable[[str], Any]
@@ -89,11 +91,30 @@ def load_model(path: str | os.PathLike[str]) -> Any:
                 raise ValueError(error) from error
     except InputError:
         raise
+    except MemoryError:
+        raise limits.out_of_memory(f"Loading {path.name}") from None
+    except RecursionError:
+        raise limits.too_deep(path.name) from None
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from error
     except Exception as error:
+        if other := _other_kind(path):
+            raise InputError(f"{path.name} is not a plframe model. It is {other}.") from error
         raise InputError(
             f"{path.name} is damaged, or is not a plframe model: {type(error).__name__}: {error}"
         ) from error
     return model
+
+
+def _other_kind(path: Path) -> str | None:
+    with suppress(OSError, zipfile.BadZipFile):
+        if kind := identify(path):
+            return None if "model file" in kind or "damaged" in kind else kind
+        with path.open("rb") as stream:
+            head = stream.read(1024)
+        if len(head) > 8 and b"\0" not in head:
+            return "text. The model goes first, and the data after it"
+    return None
 
 
 def _check_copy(part: PartialLabelClassifier, writer: archive.Writer) -> None:

@@ -20,7 +20,7 @@ class Component:
     Parameters
     ----------
     kind : str
-        "metric", "disambiguator", "predictor", "solver", "aggregator" or "encoder".
+        "metric", "disambiguator", "predictor", "solver", "aggregator", "encoder" or "reader".
     name : str
         What users type: letters, digits, `-` and `_`. Model files record it.
     target : str

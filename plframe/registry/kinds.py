@@ -22,6 +22,7 @@ KINDS = {
     "solver": Kind(("solve",), ("nnls",), is_stage=True),
     "aggregator": Kind(("aggregate",), ("shares", "blend"), tried_with="disambiguate votes.csv"),
     "encoder": Kind(("fit", "encode"), ("tfidf", "vision"), tried_with="compose reviews.csv"),
+    "reader": Kind(("accepts", "read"), tried_with="inspect FILE"),
 }
 STAGES = tuple(name for name, kind in KINDS.items() if kind.is_stage)
 SETTINGS = (*STAGES, "rounds", "scale", "geometry", "search", "aggregator", "encoder")

@@ -1,23 +1,30 @@
 """Running jobs here, in local processes, or on a Dask cluster."""
 
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, redirect_stdout
+from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager, redirect_stdout, suppress
 from contextvars import ContextVar
 from copy import copy
-from functools import partial
+from functools import cache, partial
+from importlib import metadata
 from itertools import islice
 from multiprocessing import parent_process
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import joblib
 
-from plframe.errors import InputError, PlframeError, require
+from plframe import __version__
+from plframe.errors import InputError, PlframeError, require, warn
 from plframe.runtime.reporters import setting
 from plframe.runtime.threads import thread_count, using_threads
 
 _WAVE = 256
+_NUMERICS = ("numpy", "scipy", "scikit-learn", "torch", "transformers", "sentence-transformers")
+WORKER_WAIT = 20
 
 
 class Job:
@@ -67,7 +74,13 @@ def run_jobs(jobs: list[Job], n_jobs: int | None, scheduler: str | None = None) 
     with joblib.parallel_config("loky", inner_max_num_threads=threads), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="joblib")  # about tasks dropped on Ctrl-C
         parallel = joblib.Parallel(processes, return_as="generator_unordered", batch_size=1)
-        yield from parallel(joblib.delayed(_run)(job, job, threads) for job in jobs)
+        try:
+            yield from parallel(joblib.delayed(_run)(job, job, threads) for job in jobs)
+        except BrokenExecutor as error:
+            raise PlframeError(
+                "A worker process was killed, most likely for lack of memory. Try fewer --jobs. "
+                "With --cache, the finished cells are kept."
+            ) from error
 
 
 def on_cluster(address: str | None) -> AbstractContextManager[None]:
@@ -81,25 +94,79 @@ def _run(job: Job, holder: Job, threads: int | None) -> Any:
         return job.work(holder.data)
 
 
+def versions() -> dict[str, str]:
+    """Of what decides a result: plframe, its numerics and its plugins, as far as they are here."""
+    plugins = {point.dist.name for point in metadata.entry_points(group="plframe") if point.dist}
+    found = {}
+    for name in (*_NUMERICS, *filter(None, plugins)):
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found | {"plframe (code)": __version__}
+
+
+def _require_versions(ours: dict[str, str], theirs: dict[str, str]) -> None:
+    if names := sorted(name for name in ours.keys() & theirs if ours[name] != theirs[name]):
+        found = ", ".join(f"{name} {theirs[name]} for our {ours[name]}" for name in names)
+        raise InputError(f"A Dask worker has other versions: {found}. Install the same on all.")
+
+
+def _run_checked(job: Job, holder: Job, ours: dict[str, str]) -> Any:
+    """A worker may have joined after the first check."""
+    _require_versions(ours, _own_versions())
+    return _run(job, holder, 1)
+
+
+_own_versions = cache(versions)
+
+
+def _await_workers(client: Any, address: str) -> None:
+    deadline = time.monotonic() + WORKER_WAIT
+    if not client.nthreads():
+        wording = "The Dask scheduler at {address} has no workers. Waiting {n} s for one."
+        warn("no-workers", wording, address=address, n=WORKER_WAIT)
+    while not client.nthreads():
+        if time.monotonic() > deadline:
+            raise InputError(f"The Dask scheduler at {address} has no workers. Start some.")
+        time.sleep(0.2)
+
+
 def _run_remotely(jobs: list[Job], address: str) -> Iterator[Any]:
     distributed = require("distributed", "distributed", "--scheduler")
     try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
+        with warnings.catch_warnings(action="ignore"):  # Versions are checked below.
+            client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
+        _await_workers(client, address)
+        ours = versions()
+        try:
+            for theirs in client.run(versions).values():
+                _require_versions(ours, theirs)
+        except (ImportError, AttributeError) as error:
+            raise InputError(f"A Dask worker lacks plframe {__version__}: {error}") from error
         # Data goes in as a task, not by `scatter`, so that it outlives the worker that holds it.
         submit = partial(client.submit, pure=False)
         unique = {id(job.data): Job(job.data, id) for job in jobs}
         held = {key: submit(copy, holder) for key, holder in unique.items()}
-        futures = {submit(_run, Job(None, job.work), held[id(job.data)], 1): job for job in jobs}
-        for future in distributed.as_completed(futures, loop=client.loop):
+        futures = {
+            submit(_run_checked, Job(None, job.work), held[id(job.data)], ours): job for job in jobs
+        }
+        finished: SimpleQueue[Any] = SimpleQueue()
+        for future in futures:
+            future.add_done_callback(finished.put)
+        while futures:
+            try:
+                job = futures.pop(future := finished.get(timeout=2))
+            except Empty:
+                _await_workers(client, address)
+                continue
             try:
                 yield future.result()
             except distributed.KilledWorker as error:
-                if futures[future].lost is None:
+                if job.lost is None:
                     raise PlframeError(
                         f"A batch killed the Dask workers that ran it: {error}"
                     ) from error
-                yield futures[future].lost(error)
+                yield job.lost(error)

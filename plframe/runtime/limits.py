@@ -2,14 +2,20 @@
 
 import os
 import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from plframe.errors import InputError
 
 MAX_CLASSES = 5_000
 MAX_FEATURES = 100_000
 MAX_CATEGORIES = 1_000
-MAX_DEPTH = 100
+MAX_DEPTH = 200
+MAX_RANKS = 1_000
 MAX_UNPACKED_BYTES = 16 * 2**30
 
 
@@ -29,8 +35,27 @@ def check_features(count: int, where: str) -> None:
         )
 
 
-def too_deep(where: str) -> InputError:
-    return InputError(f"{where} is nested over {MAX_DEPTH} levels deep, which is the limit.")
+def too_deep(where: str, limit: int = MAX_DEPTH) -> InputError:
+    return InputError(f"{where} is nested more than {limit:,} levels deep, which is the limit.")
+
+
+def check_depth(value: Any, where: str) -> None:
+    """Of parsed JSON or TOML. Python's own limit differs between its versions."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        inner = (
+            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
+        )
+        if not (level := list(chain.from_iterable(inner))):
+            return
+    raise too_deep(where)
+
+
+def out_of_memory(what: str) -> InputError:
+    return InputError(
+        f"{what} ran out of memory, of which there is {_memory() / 2**30:.3g} GB. Use fewer rows "
+        "or features, or allow more."
+    )
 
 
 def check_unpacked(size: int, where: str) -> None:
@@ -38,7 +63,7 @@ def check_unpacked(size: int, where: str) -> None:
     if size > limit:
         raise InputError(
             f"{where} unpacks to more than {limit / 2**30:.3g} GB, which is the limit. "
-            "The file may be damaged; if not, split it."
+            "Split it, or allow more memory."
         )
 
 
@@ -60,10 +85,38 @@ def fits_memory(size: float) -> bool:
 
 
 def _memory() -> float:
-    import psutil
-
     stated = os.environ.get("PLFRAME_MEMORY_GB")
     try:
-        return float(stated) * 2**30 if stated else float(psutil.virtual_memory().total)
+        return float(stated) * 2**30 if stated else _allowed()
     except ValueError:
         raise InputError(f"PLFRAME_MEMORY_GB is {stated!r}, which is not a number.") from None
+
+
+@cache
+def _allowed() -> float:
+    """The least of the machine's memory, a container's cap, and what `ulimit` leaves."""
+    import psutil
+
+    caps, process = [psutil.virtual_memory().total, *cgroup_caps(Path("/"))], psutil.Process()
+    if hasattr(process, "rlimit"):
+        used = process.memory_info()
+        for kind, taken in (
+            (psutil.RLIMIT_AS, used.vms),
+            (psutil.RLIMIT_DATA, getattr(used, "data", 0)),
+        ):
+            if (cap := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                caps.append(max(cap - taken, cap / 20))
+    return float(min(caps))
+
+
+def cgroup_caps(root: Path) -> Iterator[int]:
+    """Of this process's control groups and those above them, in version 1 or 2."""
+    groups = ["::/"]
+    with suppress(OSError):
+        groups += (root / "proc/self/cgroup").read_text().splitlines()
+    for group in groups:
+        own = Path(group.split(":", 2)[-1].lstrip("/"))
+        for folder in (own, *own.parents):
+            for file in (f"{folder}/memory.max", f"memory/{folder}/memory.limit_in_bytes"):
+                with suppress(OSError, ValueError):  # No such file, or "max".
+                    yield int((root / "sys/fs/cgroup" / file).read_text())

@@ -4,7 +4,8 @@ A query scans a fixed number of rows, so only the choice of cells costs more on 
 a graph index built on several threads, the index is the same on every run.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +31,18 @@ def has_faiss() -> bool:
         return bool(require_faiss())
     except InputError:
         return False
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The caller spreads blocks over threads. OpenMP keeps this setting for each thread."""
+    faiss = require_faiss()
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
 
 
 class ApproximateSearch:
@@ -91,14 +104,16 @@ class ApproximateSearch:
         self, queries: FloatArray, k: int, own: IntArray | None
     ) -> tuple[IntArray, FloatArray]:
         """As `ExactSearch.query`. The distances are exact; a true neighbour may be missed."""
-        require_faiss().omp_set_num_threads(1)  # The caller spreads blocks over threads.
         rows = self._single(queries)
         nearby = [
             self._cell_search.query(rows[block].astype(np.float64), self._index.nprobe, None)[0]
             for block in row_blocks(len(rows), self._cell_search.block_size)
         ]
         cells = np.concatenate(nearby, dtype=np.int64)
-        _, found = self._index.search_preassigned(rows, k + 1, cells, np.zeros(cells.shape, "f4"))
+        with _one_thread():
+            _, found = self._index.search_preassigned(
+                rows, k + 1, cells, np.zeros(cells.shape, "f4")
+            )
         usable = found >= 0 if own is None else (found >= 0) & (found != own[:, None])
         indices, distances = nearest_among(
             self._coordinates, queries, np.nonzero(usable)[0], found[usable], k

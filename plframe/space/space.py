@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -91,7 +92,7 @@ class Space:
         self.layout: dict[str, Any] | None = None
         self._graph: Neighbors | None = None
         self._weights: dict[int, Weights] = {}
-        self.solver_used = self.searched = False
+        self.solver_used = self.searched = self._announced = False
 
     @property
     def points(self) -> FloatArray:
@@ -115,7 +116,11 @@ class Space:
         """
         k, self.searched = self._clamp(k, queries), True
         if queries is not None:
-            return self._find(k, self._checked(queries))
+            found = self._find(k, queries := self._checked(queries))
+            # A method with no graph searches only now.
+            if self.search == "approximate" and self._graph is None and not self._announced:
+                self._report_recall(found, queries)
+            return found
         if self._graph is None or self._graph.indices.shape[1] < k:
             self._graph = self._find(k, None)
             if self.search == "approximate" and k:
@@ -164,6 +169,15 @@ class Space:
         gram.reshape(b, -1)[:, :: k + 1] += RIDGE
         return gram, rhs[:, :, 0] / size[:, None]
 
+    @contextmanager
+    def unannounced(self) -> Iterator[None]:
+        """For made-up queries, whose recall would say nothing."""
+        before, self._announced = self._announced, True
+        try:
+            yield
+        finally:
+            self._announced = before
+
     def _clamp(self, k: int, queries: FloatArray | None) -> int:
         if k < 1:
             raise InputError(f"The number of neighbours must be at least 1, not {k}.")
@@ -198,14 +212,20 @@ class Space:
             list(parallel_map(search, row_blocks(count, index.block_size), "Finding neighbours"))
         return Neighbors(read_only(indices), read_only(distances))
 
-    def _report_recall(self, graph: Neighbors) -> None:
+    def _report_recall(self, graph: Neighbors, queries: FloatArray | None = None) -> None:
         n, k = graph.indices.shape
+        if not n:
+            return
+        self._announced = True
         exact = ExactSearch(self._coordinates)
-        sample = np.random.default_rng(0).permutation(n)[:256]
+        sample = np.arange(n)[:: -(-n // 256)]
 
         def hits(block: slice) -> int:
             rows = sample[block]
-            radius = exact.query(self._coordinates[rows], k, rows)[1][:, -1:]
+            if queries is None:
+                radius = exact.query(self._coordinates[rows], k, rows)[1][:, -1:]
+            else:
+                radius = exact.query(self.embed(queries[rows]), k, None)[1][:, -1:]
             return int((graph.distances[rows] <= radius).sum())
 
         recall = sum(parallel_map(hits, row_blocks(len(sample), 32))) / (len(sample) * k)

@@ -15,7 +15,9 @@ from plframe.errors import InputError, PlframeWarning, listing, unknown
 from plframe.registry import KINDS, build, from_spec, registry
 from plframe.registry.contracts import BrokenRule
 from plframe.runtime import using_threads
-from plframe.testing import rules, strategies
+from plframe.testing import readers, rules, strategies
+
+_OWN_RULES = {"reader": readers.RULES}
 
 
 def check_component(component: Any, kind: str | None = None, *, examples: int = 25) -> None:
@@ -27,7 +29,7 @@ def check_component(component: Any, kind: str | None = None, *, examples: int = 
     ----------
     component : str or object
         A registered name, a spec, or an instance.
-    kind : {"metric", "disambiguator", "predictor", "solver", "aggregator", "encoder"}, optional
+    kind : str, optional
         Needed only if the name, or the instance's methods, fit more than one kind.
     examples : int
         Generated inputs for each rule. They are the same on every run.
@@ -65,11 +67,15 @@ def run_suite(component: Any, kind: str, examples: int) -> Iterator[tuple[str, s
         return
     yield "cloning", None
     seeded = build(kind, component, seed=0)
-    checks = rules.RULES | rules.RULES_BY_KIND.get(kind, {})
+    checks = _OWN_RULES.get(kind) or rules.RULES | rules.RULES_BY_KIND.get(kind, {})
     for title, rule in checks.items():
         failure = _search(rule, seeded, kind, examples)
         yield title, failure
-        if failure and rule in (rules.output_contract, rules.repeatability):
+        if failure and rule in (
+            rules.output_contract,
+            rules.repeatability,
+            readers.reads_its_sample,
+        ):
             return  # The later rules compare outputs, so they would only echo this one.
 
 
@@ -123,7 +129,10 @@ def _explained(error: Exception) -> str:
 
 
 @st.composite
-def _cases(draw: st.DrawFn, kind: str) -> rules.Case:
+def _cases(draw: st.DrawFn, kind: str) -> Any:
+    if kind == "reader":
+        start, stop = sorted(draw(st.tuples(st.integers(0, 100), st.integers(0, 100))))
+        return readers.ReaderCase(start, stop, draw(st.binary(max_size=4)))
     if kind == "solver":
         return rules.SolverCase(*draw(strategies.solver_problems()))
     if kind == "encoder":

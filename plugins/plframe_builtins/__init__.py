@@ -46,6 +46,27 @@ _COMPONENTS = {
         ("blend", "blend:Blend", "Those two and a model of rules, mixed to suit the votes"),
     ],
 }
+# These share the framework's table code, and so live beside it.
+_READERS = [
+    ("csv", "formats.delimited:Delimited", "CSV and TSV, as people save them"),
+    ("xlsx", "formats.excel:Excel", "A workbook's sheet"),
+    ("parquet", "formats.parquet:Parquet", "Parquet"),
+    ("json", "formats.json_lines:JsonLines", "JSON Lines, or an array of objects"),
+    ("arff", "formats.arff:Arff", "Weka's ARFF"),
+    ("anndata", "formats.annotated:AnnData", "AnnData's .h5ad: labels from obs, and a matrix"),
+    (
+        "label-studio",
+        "exports.label_studio:LabelStudio",
+        "JSON, JSON-MIN or CSV: choices, taxonomy",
+    ),
+    ("mturk", "exports.mturk:MTurk", "Mechanical Turk's batch results"),
+    ("toloka", "exports.toloka:Toloka", "Toloka's results"),
+    ("appen", "exports.appen:Appen", "Appen's full and aggregated reports"),
+    ("zooniverse", "exports.zooniverse:Zooniverse", "Zooniverse's classifications"),
+    ("prodigy", "exports.prodigy:Prodigy", "Prodigy's JSON Lines"),
+    ("doccano", "exports.doccano:Doccano", "doccano's export, zipped or not"),
+    ("snorkel", "exports.snorkel:Snorkel", "A label matrix: a column a rule, and -1 for no vote"),
+]
 
 
 @hookimpl
@@ -54,7 +75,7 @@ def plframe_components() -> list[Component]:
         Component(kind, name, f"{__name__}.{kind}s.{target}", summary)
         for kind, components in _COMPONENTS.items()
         for name, target, summary in components
-    ]
+    ] + [Component("reader", name, f"plframe.io.{target}", text) for name, target, text in _READERS]
 
 
 @hookimpl

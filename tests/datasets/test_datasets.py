@@ -68,6 +68,7 @@ def server(monkeypatch, tmp_path):
         published.PUBLISHED, "lost", published.Published("lost.mat", "Cour", url, digest)
     )
     monkeypatch.delenv("PLFRAME_DATA", raising=False)
+    monkeypatch.setattr(published, "RETRIES", 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     def stop():
@@ -90,6 +91,19 @@ def test_a_wrong_checksum_keeps_nothing(server):
     with pytest.raises(InputError, match="checksum"):
         load("lost")
     assert not list(Path("downloads").iterdir())
+
+
+def test_a_silent_server_is_given_up_on_and_asked_again(server, monkeypatch):
+    answer, asked = SimpleHTTPRequestHandler.do_GET, []
+
+    def late_at_first(self):
+        asked.append(self.path)
+        return threading.Event().wait(0.6) if len(asked) == 1 else answer(self)
+
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "do_GET", late_at_first)
+    monkeypatch.setattr(published, "RETRIES", 3)
+    monkeypatch.setattr(published, "TIMEOUT", 0.3)
+    assert load("lost").y.shape == (90, 3) and len(asked) > 1
 
 
 def test_offline_the_error_says_where_to_put_the_file(server, monkeypatch):

@@ -56,7 +56,7 @@ def test_the_separator_is_reported_and_can_be_set():
         (["[1, 0, 1]", "[0, 1, 0]"], "--indicators"),
         (["a|b", "a;b"], "'|' in some cells"),
         (["a", "['a', 'b'"], "line 3, column 'labels'"),
-        (["a", '{"other": 1}'], "choices"),
+        (["a", '{"other": "b"}'], "choices"),
         (["", ""], "no labels"),
         ([f"note {i}" for i in range(5001)], "free-text"),
     ],
@@ -172,7 +172,7 @@ def test_a_bare_list_of_one():
 
 @pytest.mark.parametrize(
     ("odd", "message"),
-    [("NA", "--blank"), ("cat\ndog", "newline"), ("dog;cow", "one class"), ("1.0", "two classes")],
+    [("NA", "--blank"), ("cat\ndog", "newline"), ("dog;cow", "one class"), ("1.00", "two classes")],
 )
 def test_a_name_that_may_be_meant_otherwise(odd, message):
     with pytest.warns(PlframeWarning, match=message):

@@ -137,6 +137,21 @@ def test_the_id_wins_over_a_row_number_from_another_order():
     }
 
 
+@pytest.mark.parametrize(
+    "ids", [("R-0003", "R-0004"), ("2020-01-05", "2020-01-06"), ("1-2", "2-1")]
+)
+def test_an_unknown_id_is_not_saved_by_its_row_number(ids):
+    with pytest.raises(InputError, match="no row with the id"):
+        read_answers(write("a.csv", f"id,input_row,answer\n{ids[0]},1,cat"), pets([ids[1], "z"]))
+
+
+def test_no_output_replaces_answers_of_any_form():
+    write_blobs()
+    write("a.csv", "id,answer\n000,cat\n")
+    for command in ("disambiguate", "fit"):
+        assert "holds answers" in cli(command, "pets.csv", "-o", "a.csv", code=2).output
+
+
 def test_skipped_audit_rows_and_empty_files_are_reported():
     with pytest.warns(PlframeWarning, match="skips 1 audit row"):
         read_answers(write("a.csv", "id,answer,audit\na,,true\nb,cat,true"), pets(["a", "b"]))

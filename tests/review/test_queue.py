@@ -42,6 +42,20 @@ def test_equal_rows_of_few_values_are_not_copies(width):
     assert (originals(X) == np.arange(600)).all()
 
 
+@pytest.mark.parametrize("filler", [np.nan, 0])
+def test_rows_without_features_are_not_copies(filler):
+    X = blobs(300)[0]
+    X[:6] = filler
+    assert (originals(X) == np.arange(300)).all()
+
+
+def test_a_row_that_is_still_open_is_asked_about_again():
+    X, _, truth = blobs()
+    data = Dataset(X, [{"cat", "dog", "lynx"}, {"cat", "dog"}, *({each} for each in truth[2:])])
+    review = resolve(data, PartialLabelClassifier(), answers={0: "not dog", 1: "not cat"}).review()
+    assert set(review["input_row"]) == set(range(1, 91)) - {2}
+
+
 def test_audited_rows_are_random_blind_and_not_repeated():
     resolved = resolve(spoilt(), PartialLabelClassifier())
     review = resolved.review(audit=100)

@@ -20,7 +20,7 @@ from plframe.evaluation.scores import SCORERS
 from plframe.evaluation.tuning import at_point, grid_points
 from plframe.model import ALL_SETTINGS, ShuffledKFold, as_model, assemble, seed_from
 from plframe.options import FILE_OPTIONS, OPTIONS
-from plframe.runtime import require_file
+from plframe.runtime import limits, require_file
 
 _KEYS = ("title", "data", "ambiguate", "systems", "baseline", "folds", "repeats", "seed")
 _DATA_KEYS = ("source", "name", "ambiguate", "rows", *OPTIONS)
@@ -61,7 +61,10 @@ def read_experiment(
     require_file(path)
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
+        limits.check_depth(table, "It")
         return _build({"title": path.stem, **table, **changes}, path.parent, [path])
+    except RecursionError:
+        raise limits.too_deep(path.name) from None
     except (tomllib.TOMLDecodeError, UnicodeError, InputError) as error:
         raise InputError(f"{path.name}: {error}") from error
 

@@ -17,6 +17,7 @@ from plframe.evaluation.experiments.comparison import Comparison
 from plframe.evaluation.experiments.definition import Experiment, Problem, read_experiment
 from plframe.evaluation.experiments.trials import Fold, System, make_folds, run_trial
 from plframe.evaluation.tuning import at_point, grid_points
+from plframe.labelling.inspection import tell_futility
 from plframe.model import StageCache, Training, as_model, check_cells
 from plframe.runtime import progress
 from plframe.runtime.executors import Job, on_cluster, run_jobs
@@ -106,6 +107,7 @@ def run_experiment(
     planned, jobs = [], []
     for problem in experiment.problems:
         Training.checked(problem.data.X, problem.data.y)
+        tell_futility(problem.data)
         check_cells(problem.data.X, any(system.model.impute for system in experiment.systems))
         folds = make_folds(problem.data, experiment.folds, experiment.repeats, seed)
         with on_cluster(scheduler):

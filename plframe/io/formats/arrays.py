@@ -1,8 +1,10 @@
 """The numeric variables of a `.mat`, `.npz` or `.npy` file, by name."""
 
 import math
+import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,16 @@ from plframe.arrays import FloatArray
 from plframe.data.rows import checked_sparse, stays_sparse
 from plframe.errors import InputError, require
 from plframe.runtime import limits
+from plframe.runtime.signatures import identify
 
 
 def load_variables(path: Path) -> dict[str, Any]:
     """Arrays and sparse matrices. A struct's fields are named `struct.field`."""
     with path.open("rb") as stream:
         head = stream.read(516)
+    kind = identify(path, head)
+    if kind and not any(suffix in kind for suffix in ("(.mat)", "(.npz)", "damaged")):
+        raise InputError(f"{path.name} is {kind}.")
     if head.startswith(b"PK"):
         limits.check_archive(path)
         with np.load(path, allow_pickle=False) as archive:
@@ -28,9 +34,13 @@ def load_variables(path: Path) -> dict[str, Any]:
         h5py = require("h5py", "h5py", "Reading a MATLAB v7.3 file")
         with h5py.File(path, "r") as file:
             return dict(_hdf5_members(path, h5py, file, ""))
-    shapes = [shape for _, shape, kind in scipy.io.whosmat(path) if kind != "sparse"]
-    limits.check_unpacked(sum(8 * math.prod(shape) for shape in shapes), path.name)
-    return dict(_mat_members(scipy.io.loadmat(path, struct_as_record=True, spmatrix=False), ""))
+    # SciPy can neither list nor read MATLAB's objects, such as strings, but skips them.
+    with suppress(TypeError):
+        shapes = [shape for _, shape, kind in scipy.io.whosmat(path) if kind != "sparse"]
+        limits.check_unpacked(sum(8 * math.prod(shape) for shape in shapes), path.name)
+    with warnings.catch_warnings(action="ignore", category=scipy.io.matlab.MatReadWarning):
+        members = scipy.io.loadmat(path, struct_as_record=True, spmatrix=False)
+    return dict(_mat_members(members, ""))
 
 
 def is_sparse_file(path: Path) -> bool:
@@ -49,7 +59,9 @@ def load_matrix(path: Path) -> Any:
         return as_features(matrix if stays_sparse(matrix) else matrix.toarray(), path.name)
     with path.open("rb") as stream:
         if stream.read(6) != b"\x93NUMPY":
-            raise InputError(f"{path.name} is not a .npy file.")
+            raise InputError(
+                f"{path.name} is not a .npy file. It is {identify(path) or 'something else'}."
+            )
     mapped = np.load(path, mmap_mode="r", allow_pickle=False)
     limits.check_unpacked(mapped.nbytes, path.name)
     return as_features(np.load(path, allow_pickle=False), path.name)
@@ -94,9 +106,11 @@ def _npz_member(path: Path, archive: Any, name: str) -> Any:
 
 def _mat_members(members: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     for name, value in members.items():
-        if name.startswith("__"):
+        if name.startswith("__") or isinstance(value, scipy.io.matlab.MatlabOpaque):
             continue
-        if value.dtype.names and value.size == 1:
+        if sparse.issparse(value):
+            yield prefix + name, value.tocsc()
+        elif value.dtype.names and value.size == 1:
             fields = {field: value[field].item() for field in value.dtype.names}
             yield from _mat_members(fields, f"{prefix}{name}.")
         elif value.dtype == object and all(np.shape(cell) == (1,) for cell in value.flat):
@@ -113,7 +127,11 @@ def _hdf5_members(path: Path, h5py: Any, group: Any, prefix: str) -> Iterator[tu
         member = group[name]
         if isinstance(member, h5py.Dataset):
             limits.check_unpacked(member.nbytes, path.name)
-            if member.dtype.kind in "fiub" and not (member.external or member.is_virtual):
+            if member.external or member.is_virtual:
+                continue
+            if (names := _hdf5_names(h5py, member)) is not None:
+                yield prefix + name, names
+            elif member.dtype.kind in "fiub":
                 yield prefix + name, np.asarray(member).T  # MATLAB stores by columns.
         elif "MATLAB_sparse" in member.attrs:
             parts = dict(_hdf5_members(path, h5py, member, ""))
@@ -123,3 +141,18 @@ def _hdf5_members(path: Path, h5py: Any, group: Any, prefix: str) -> Iterator[tu
             yield prefix + name, sparse.csc_array((*content, starts), shape=shape)
         else:
             yield from _hdf5_members(path, h5py, member, f"{prefix}{name}.")
+
+
+def _hdf5_names(h5py: Any, member: Any) -> Any:
+    """A matrix of characters, or a cell of them. MATLAB writes each as a UTF-16 code."""
+
+    def texts(item: Any) -> list[str]:
+        if item.attrs.get("MATLAB_class") != b"char" or item.external or item.is_virtual:
+            return []
+        limits.check_unpacked(item.nbytes, "A name")
+        return [row.tobytes().decode("utf-16-le", "replace") for row in np.asarray(item, "<u2").T]
+
+    if h5py.check_ref_dtype(member.dtype) and member.size <= limits.MAX_CLASSES:
+        cells = [texts(member.file[reference]) for reference in np.asarray(member).T.flat]
+        return np.array([cell[0] for cell in cells]) if all(cells) else None
+    return np.array(names) if (names := texts(member)) else None

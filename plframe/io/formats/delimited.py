@@ -3,21 +3,36 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from plframe.errors import Finding, InputError, warn
+from plframe.errors import Finding, InputError, counted, warn
+from plframe.io.formats.base import SAMPLE_ROWS, Format, hints_from
 from plframe.io.formats.text import open_text
-from plframe.io.tables import SAMPLE, assemble_table, find_header
-from plframe.io.tables.table import LABELLED_NAMES, Record, Table, from_rows, is_blank, name_key
+from plframe.io.tables import SAMPLE, assemble_table, find_header, from_rows
+from plframe.io.tables.table import LABELLED_NAMES, Record, Table, is_blank, name_key
 from plframe.options import ReadOptions
 
 # In order of preference: where a comma and a semicolon both fit, the comma is a decimal mark.
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _SPELLINGS = {name: mark for mark, name in _DELIMITERS.items()} | {"\\t": "\t"}
+
+
+class Delimited(Format):
+    """CSV and TSV. It also gets any file that no other reader accepts."""
+
+    suffixes = (".csv", ".tsv", ".txt")
+    takes_any_text = True
+
+    def read(self, path: Path, options: ReadOptions, expected: Sequence[str] = ()) -> Table:
+        return read_delimited(path, options, hints_from(options, expected))
+
+    def sample(self, folder: Path) -> Path:
+        SAMPLE_ROWS.to_csv(path := folder / "sample.csv", index=False)
+        return path
 
 
 def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
@@ -62,7 +77,9 @@ def records(
 
     # Ids keep their spaces, so `a, "b, c"` is read by a second look at the cells that need it.
     raw: list[str] = []
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))  # A cell may be a document.
     reader = csv.reader(_copied(watched(), raw), delimiter=delimiter)
+    widths = 0, 0
     start, spaced_quote = 1, f'{delimiter} "'
     try:
         for cells in reader:
@@ -73,6 +90,16 @@ def records(
             mark = "#" if len(cells) == 1 else "# "  # `#12,,` is a row with an id and no more.
             comment = bool(cells) and cells[0].lstrip().startswith(mark) and is_blank(cells[1:])
             if not comment and not is_blank(cells):
+                if (
+                    not raw[-1].endswith(("\n", "\r"))
+                    and len(cells) < widths[0] == widths[1]
+                    and source
+                ):
+                    raise InputError(
+                        f"{source}, line {start} has {counted(len(cells), 'cell')} and no end, "
+                        f"but those above have {widths[0]}. Is the file cut short?"
+                    )
+                widths = (widths[1], len(cells)) if comments is not None else widths
                 yield start, cells
             elif comment and len(cells) > 1 and comments is not None:
                 comments.append(start)

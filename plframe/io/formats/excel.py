@@ -3,15 +3,30 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from plframe.errors import InputError, listing, require, unknown, warn
+from plframe.io.formats.base import SAMPLE_ROWS, Format, hints_from
 from plframe.io.tables import assemble_table
 from plframe.io.tables.table import LABELLED_NAMES, Record, Table, cell_text, is_blank, name_key
 from plframe.options import ReadOptions
 from plframe.runtime import limits
+
+
+class Excel(Format):
+    """A workbook's sheet: the one with a label column, or that of `--sheet`."""
+
+    suffixes = (".xlsx", ".xlsm")
+
+    def read(self, path: Path, options: ReadOptions, expected: Sequence[str] = ()) -> Table:
+        return read_excel(path, options, hints_from(options, expected))
+
+    def sample(self, folder: Path) -> Path:
+        SAMPLE_ROWS.to_excel(path := folder / "sample.xlsx", index=False)
+        return path
 
 
 def read_excel(path: Path, options: ReadOptions, hints: list[str]) -> Table:
@@ -21,31 +36,50 @@ def read_excel(path: Path, options: ReadOptions, hints: list[str]) -> Table:
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it drops
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         formulas = openpyxl.load_workbook(again, read_only=True)
-        name = _choose_sheet(path.name, book, options.sheet, hints)
-        rows = _sheet_records(path.name, book[name], formulas[name])
+        width = _survey(path)
+        name = _choose_sheet(path.name, book, options.sheet, hints, width)
+        rows = _sheet_records(path.name, book[name], formulas[name], width)
         table = assemble_table(path.name, rows, hints, "row", ragged=True)
-    _warn_of_merged_rows(path)
     if len(book.sheetnames) > 1:
         table.note("sheet", "Read the sheet {sheet!r}. --sheet picks another.", sheet=name)
     return table
 
 
-def _warn_of_merged_rows(path: Path) -> None:
-    """openpyxl's streaming reader does not report merged cells."""
+def _survey(path: Path) -> int:
+    """The last column that holds anything, and warnings of what openpyxl's streaming reader hides.
+
+    Without that bound, it would fill each row out to the farthest cell that has a mere format.
+    """
     with zipfile.ZipFile(path) as archive:
-        for name in archive.namelist():
-            content = archive.read(name) if name.startswith("xl/worksheets/sheet") else b""
-            for span in re.finditer(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(\d+))"', content):
-                if span[2] != span[3]:
-                    wording = (
-                        "{file} has cells merged across rows, as {cells}. Only the first row "
-                        "holds the value, and the rest are read as empty."
-                    )
-                    return warn("merged-cells", wording, file=path.name, cells=span[1].decode())
-    return None
+        sheets = [name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+", name)]
+        content = b"".join(map(archive.read, sheets))
+    merged = re.finditer(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(\d+))"', content)
+    if span := next((span for span in merged if span[2] != span[3]), None):
+        wording = (
+            "{file} has cells merged across rows, as {cells}. Only the first row "
+            "holds the value, and the rest are read as empty."
+        )
+        warn("merged-cells", wording, file=path.name, cells=span[1].decode())
+    results = re.findall(rb"(?:</f>|<f [^>]*/>)<v>([^<]*)</v>", content)
+    if set(results) == {b"0"} and (len(results) > 9 or b'fullCalcOnLoad="1"' in _book(path)):
+        wording = (
+            "Every formula in {file} has the result 0, as when formulas were never calculated. "
+            "Open it in a spreadsheet program, recalculate, and save it."
+        )
+        warn("uncalculated", wording, file=path.name)
+    cells = set(re.findall(rb'<(?:\w+:)?c(?: r="([A-Z]+)\d+")?(?: [^>]*)?(?<!/)>', content))
+    if not cells or b"" in cells:  # Its cells do not say where they stand.
+        return 0
+    last = max(cells, key=lambda letters: (len(letters), letters))
+    return reduce(lambda number, letter: 26 * number + letter - 64, last, 0)
 
 
-def _choose_sheet(source: str, book: Any, wanted: str | None, hints: list[str]) -> str:
+def _book(path: Path) -> bytes:
+    with zipfile.ZipFile(path) as archive:
+        return b"".join(archive.read(n) for n in archive.namelist() if n.endswith("workbook.xml"))
+
+
+def _choose_sheet(source: str, book: Any, wanted: str | None, hints: list[str], width: int) -> str:
     if wanted is not None:
         if wanted not in book.sheetnames:
             raise InputError(f"{source}: {unknown('sheet', wanted, book.sheetnames)}")
@@ -54,7 +88,7 @@ def _choose_sheet(source: str, book: Any, wanted: str | None, hints: list[str]) 
     tops: dict[str, list[Any]] = {}
     for sheet in book.worksheets:
         sheet.reset_dimensions()
-        rows = sheet.iter_rows(max_row=30, values_only=True)
+        rows = sheet.iter_rows(max_row=30, max_col=width or None, values_only=True)
         tops[sheet.title] = [cell for row in rows for cell in row if cell is not None]
     filled = [name for name, cells in tops.items() if cells]
     filled = [name for name in filled if book[name].sheet_state == "visible"] or filled
@@ -66,11 +100,11 @@ def _choose_sheet(source: str, book: Any, wanted: str | None, hints: list[str]) 
     return (likely or filled)[0]
 
 
-def _sheet_records(source: str, values: Any, formulas: Any) -> Iterator[Record]:
+def _sheet_records(source: str, values: Any, formulas: Any, width: int) -> Iterator[Record]:
     for sheet in (values, formulas):
         sheet.reset_dimensions()  # Some writers state a size that cuts rows off.
-    written = enumerate(formulas.iter_rows(), 1)
-    for number, row in enumerate(values.iter_rows(), 1):
+    written = enumerate(formulas.iter_rows(max_col=width or None), 1)
+    for number, row in enumerate(values.iter_rows(max_col=width or None), 1):
         # A formula that no spreadsheet program has worked out reads as an empty cell.
         blank = [i for i, cell in enumerate(row) if cell.value is None and hasattr(cell, "row")]
         if blank:
@@ -82,6 +116,8 @@ def _sheet_records(source: str, values: Any, formulas: Any) -> Iterator[Record]:
                         "result. Open the workbook in a spreadsheet program and save it."
                     )
         cells = [_shown(cell) for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
         if not is_blank(cells):
             yield number, cells
 

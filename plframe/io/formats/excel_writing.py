@@ -1,6 +1,8 @@
 """Writing a workbook in which text stays text."""
 
+import gc
 import io
+import sys
 from typing import IO, Any
 
 from plframe.errors import InputError
@@ -20,9 +22,21 @@ def write_excel(
     _fill(book.active, [header, *rows])
     for name, values in choices.items():
         _add_drop_down(book, header.index(name) + 1, len(rows), values)
-    # Saved straight to a full disk, openpyxl leaves a half-closed zip that complains at exit.
-    book.save(buffer := io.BytesIO())
-    stream.write(buffer.getbuffer())
+    stream.write(_saved(book))
+
+
+def _saved(book: Any) -> bytes:
+    """On a full disk, openpyxl leaves files open, which complain as they are collected."""
+    try:
+        book.save(buffer := io.BytesIO())
+    except OSError as error:
+        failure = OSError(error.errno, error.strerror)
+        hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    else:
+        return buffer.getvalue()
+    gc.collect()
+    sys.unraisablehook = hook
+    raise failure
 
 
 def _fill(sheet: Any, rows: list[list[Any]]) -> None:

@@ -1,16 +1,31 @@
 """Parquet. Columns of numbers stay numbers."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from plframe.errors import InputError, require
+from plframe.io.formats.base import SAMPLE_ROWS, Format
 from plframe.io.tables import TEXT, Table, cell_text, tidy
 from plframe.options import ReadOptions
 from plframe.runtime import limits
 
 
-def read_parquet(path: Path, options: ReadOptions, hints: list[str]) -> Table:
+class Parquet(Format):
+    """Parquet. Bytes are read as UTF-8."""
+
+    suffixes = (".parquet", ".pq")
+
+    def read(self, path: Path, options: ReadOptions, expected: Sequence[str] = ()) -> Table:
+        return read_parquet(path)
+
+    def sample(self, folder: Path) -> Path:
+        SAMPLE_ROWS.to_parquet(path := folder / "sample.parquet")
+        return path
+
+
+def read_parquet(path: Path) -> Table:
     arrow = require("pyarrow", "pyarrow", "Reading Parquet")
     with require("pyarrow.parquet", "pyarrow", "Reading Parquet").ParquetFile(path) as file:
         size = 8 * file.metadata.num_rows * file.metadata.num_columns

@@ -10,6 +10,7 @@ from charset_normalizer import CharsetMatch, from_bytes
 
 from plframe.errors import Finding, InputError
 from plframe.runtime import limits
+from plframe.runtime.signatures import identify
 
 # Unrestricted, a detector takes Windows-1252 for its neighbours.
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
@@ -25,6 +26,13 @@ def format_of(path: Path) -> str:
 def open_text(path: Path, encoding: str | None, notes: list[Finding]) -> IO[str]:
     """Open with line ends untouched, having checked that the whole file decodes."""
     content = _unpacked(path)
+    if kind := identify(path, content[:64]):
+        raise InputError(f"{path.name} is not a table of text. It is {kind}.")
+    return decoded(content, path.name, encoding, notes)
+
+
+def decoded(content: bytes, source: str, encoding: str | None, notes: list[Finding]) -> IO[str]:
+    limits.check_memory(3 * len(content), f"Reading {source}", "Split it, or use Parquet.")
     if encoding is None:
         # A table is not prose, so no reading is dropped, or preferred, for how tidy it looks.
         readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=np.inf)
@@ -38,9 +46,7 @@ def open_text(path: Path, encoding: str | None, notes: list[Finding]) -> IO[str]
         text, problem = content[: error.start].decode(encoding) + "\0", f"is not {encoding}"
     if (place := text.find("\0")) >= 0:
         line = text.count("\n", 0, place) + 1
-        raise InputError(
-            f"{path.name} cannot be read as text: line {line} {problem}. Try --encoding."
-        )
+        raise InputError(f"{source} cannot be read as text: line {line} {problem}. Try --encoding.")
     return io.TextIOWrapper(io.BytesIO(text.removeprefix("\ufeff").encode()), "utf-8", newline="")
 
 

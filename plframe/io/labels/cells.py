@@ -4,9 +4,9 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 from plframe.errors import InputError
+from plframe.io.labels.objects import json_labels
 from plframe.io.tables import tidy
 
 SEPARATORS = "|;,"
@@ -14,6 +14,8 @@ SEPARATOR_WORDS = {"none": None, "space": " ", "tab": "\t", "newline": "\n"}
 _BRACKETS = {"[": "]", "{": "}", "(": ")"}
 _QUOTED = re.compile(r"""(?:np\.str_\()?(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")\)?\s*,?\s*""")
 _OPENS_LIST = re.compile(r"""[\[{]\s*['"{\[]|\(\s*['"]|\[np\.str_""")
+_PYTHON_MARK = re.compile(r"'([^'\\]*)': ([01](?:\.0)?|True|False)")
+_PYTHON_MARKS = re.compile(rf"\{{({_PYTHON_MARK.pattern}(, )?)+\}}")
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 
 
@@ -23,7 +25,8 @@ def parse_cell(cell: str, separator: str | None) -> list[str]:
     labels = parse_list(cell)
     if labels is None:
         labels = cell.split(separator) if separator else [cell]
-    return [label for label in dict.fromkeys(map(tidy, labels)) if label]
+    whole = (label.encode(errors="replace").decode() for label in labels)
+    return [label for label in dict.fromkeys(map(tidy, whole)) if label]
 
 
 def parse_list(cell: str) -> list[str] | None:
@@ -35,7 +38,7 @@ def parse_list(cell: str) -> list[str] | None:
     if cell[1:2] in "‘“":
         cell = cell.translate(_STRAIGHT)
     try:
-        return _json_labels(json.loads(cell, parse_float=str, parse_int=str, parse_constant=str))
+        return json_labels(json.loads(cell, parse_float=str, parse_int=str, parse_constant=str))
     except InputError:
         raise
     except (ValueError, RecursionError):
@@ -43,6 +46,8 @@ def parse_list(cell: str) -> list[str] | None:
     closed, inside = cell.endswith(_BRACKETS[cell[0]]), cell[1:-1].strip()
     if choices := re.fullmatch(r"'choices':\s*(\[[^\[\]]*\])", inside):
         return parse_list(choices[1])
+    if _PYTHON_MARKS.fullmatch(cell):  # pandas writes a dict as Python does.
+        return [name for name, mark in _PYTHON_MARK.findall(cell) if mark[0] in "1T"]
     if _OPENS_LIST.match(cell):
         if not closed or (labels := _quoted_labels(inside)) is None:
             raise InputError(f"{cell[:80]!r} starts as a list but is not a well-formed one.")
@@ -85,21 +90,6 @@ def _quoted_labels(text: str) -> list[str] | None:
 def _unescape(match: re.Match[str]) -> str:
     code = match[1]
     return chr(int(code[1:], 16)) if len(code) > 1 else {"n": "\n", "t": "\t"}.get(code, code)
-
-
-def _json_labels(value: Any) -> list[str]:
-    if value is None:
-        return []
-    if isinstance(value, list):
-        return [label for member in value for label in _json_labels(member)]
-    if not isinstance(value, dict):
-        return [str(value).lower() if isinstance(value, bool) else value]
-    if value and "choices" not in value:
-        raise InputError(
-            'A JSON object in a label cell needs the key "choices". '
-            "From Label Studio, export CSV or JSON-MIN."
-        )
-    return _json_labels(value.get("choices"))
 
 
 def find_separator(cells: Iterable[str]) -> str | None:

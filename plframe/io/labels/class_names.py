@@ -1,5 +1,6 @@
 """Warnings about class names that were read literally but may have been meant otherwise."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice, product
@@ -7,15 +8,22 @@ from itertools import islice, product
 from plframe.errors import Finding
 from plframe.io.tables import tidy
 
-_NO_ANSWER = ("na", "n/a", "nan", "null", "?", "-", "unknown", "#n/a", "#ref!", "#value!")
+_NO_ANSWER = ("na", "n/a", "nan", "null", "?", "-", "unknown", "#n/a")
 
 
-def doubts(classes: list[str]) -> Iterator[Finding]:
+def doubts(classes: list[str], encoding_is_guessed: bool) -> Iterator[Finding]:
     """At most one warning of each kind."""
     if blanks := [name for name in classes if name.lower() in _NO_ANSWER]:
         wording = "{names:*} is read as a class. If it means no answer, name it in --blank."
         yield Finding("blank-class", wording, names=blanks)
-    for check in (_negations, _joined, _twins, _garbled):
+    for check in (
+        _negations,
+        _joined,
+        _coarse,
+        _twins,
+        _garbled,
+        *[_foreign] * encoding_is_guessed,
+    ):
         yield from islice(check(dict.fromkeys(classes)), 1)
 
 
@@ -30,12 +38,42 @@ def _negations(classes: Collection[str]) -> Iterator[Finding]:
 
 def _joined(classes: Collection[str]) -> Iterator[Finding]:
     wording = "{name!r} is read as one class. If not, pass --label-separator {mark}."
-    for name, mark in product(classes, ("\n", ";", ",", "/", " or ", "+", "&", " ")):
+    for name, mark in product(classes, ("\n", ";", ",", "#", "/", " or ", "+", "&", " ")):
         # Some marks are common inside one name, and count only if every part is a class.
-        test = any if mark in "\n;," else all
-        if mark in name and test(tidy(part) in classes for part in name.split(mark)):
+        test = any if mark in "\n;,#" else all
+        if mark in name.strip(mark) and test(tidy(part) in classes for part in name.split(mark)):
             word = {"\n": "newline", " ": "space"}.get(mark, repr(mark))
             yield Finding("joined-class", wording, name=name, mark=word)
+
+
+def _coarse(classes: Collection[str]) -> Iterator[Finding]:
+    """As field guides write them: `duck sp.`, and `Greater/Lesser Scaup`."""
+    names = []
+    for name in classes:
+        first, slash, rest = name.partition("/")
+        shared = (
+            slash
+            and " " in rest
+            and (rest in classes or f"{first} {rest.partition(' ')[2]}" in classes)
+        )
+        if shared or re.search(r"\w spp?\.(\s*\(.*\))?$", name):
+            names.append(name)
+    if names:
+        wording = "Read as classes: {names:*5}. If they stand for several, give a --taxonomy."
+        yield Finding("coarse-class", wording, names=names)
+
+
+def _foreign(classes: Collection[str]) -> Iterator[Finding]:
+    """Western words have an accent here and there, but no run of them, and no signs inside."""
+    wording = (
+        "Read as Windows-1252, a class is named {name!r}. If that is garbled, give the file's "
+        "--encoding, such as cp1251 for Cyrillic."
+    )
+    for name in classes:
+        if re.search(
+            r"[^\x00-\x7f]{3}|^[^\x00-\x7f]{2}$|[a-z][¹³¾¿¼¥£±¶]|[¹³¾¼][a-z]|[a-z]\w*[¿¡]", name
+        ):
+            yield Finding("foreign-class", wording, name=name)
 
 
 def _twins(classes: Collection[str]) -> Iterator[Finding]:

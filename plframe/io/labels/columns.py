@@ -5,6 +5,7 @@ import numpy as np
 from plframe.arrays import BoolArray, FloatArray, LabelArray
 from plframe.data import CandidateSets, Taxonomy, Votes
 from plframe.data.ids import id_key
+from plframe.data.votes import abstains_by_number
 from plframe.errors import InputError, warn
 from plframe.io.labels.meanings import (
     Answers,
@@ -13,6 +14,7 @@ from plframe.io.labels.meanings import (
     first_rows,
     no_candidate,
     parse_at,
+    refuse_error_value,
     spelling_key,
 )
 from plframe.io.labels.voting import Items, cast_votes, counted_votes
@@ -58,8 +60,8 @@ def read_candidates(
         sets = counted_votes(counts, items, cells.classes, _allowed(table, ruled_out, items))
         _doubt_total(counts, cells.classes)
     elif options.annotators or options.item:
-        if options.annotators and {"-1", "0"} <= set(cells.classes):
-            warn("blank-class", "-1 is read as a class. If it means no vote, pass --blank=-1.")
+        if options.annotators and abstains_by_number(cells.classes):
+            warn("blank-class", "-1 is read as a class. If it means no vote, pass --blank -1.")
         allowed = _allowed(table, ruled_out, items)
         sets = cast_votes(table, roles, options, answers, items, cells.classes, allowed)
     else:
@@ -117,6 +119,8 @@ def read_truth(
         names = [n for n in parse_at(table, row, column, cell, "|") if key(n) not in blanks]
         if len(names) > 1:
             raise InputError(f"{table.where(row, column)}: {cell!r} is not one true label.")
+        for name in names:
+            refuse_error_value(table, row, column, name)
         labels[cell] = names[0] if names else None
     known = [] if sets is None else sets.classes.tolist()
     spelling = {key(name): name for name in [*filter(None, reversed(labels.values())), *known]}

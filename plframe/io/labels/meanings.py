@@ -1,5 +1,6 @@
 """What the distinct cells of label columns mean: the classes, and who names or denies which."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +22,9 @@ from plframe.io.labels.taxonomy import read_taxonomy
 from plframe.io.tables import Table, tidy
 from plframe.options import ReadOptions
 from plframe.runtime import limits
+
+_AS_FLOAT = re.compile(r"-?(0|[1-9]\d*)\.0")
+_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 
 
 class Answers(NamedTuple):
@@ -93,6 +97,7 @@ class LabelCells:
                         written = tidy(written[1:-1])
                     if self.key(written) in blanks:
                         continue
+                    refuse_error_value(source, row, column, written)
                     denied, label = self._negation(written)
                     names = taxonomy.expand(label) if taxonomy else [label]
                     if names != [label]:
@@ -149,11 +154,19 @@ class LabelCells:
         """The classes, each under its most frequent spelling."""
         declared = [name for text in self._options.classes for name in parse_cell(text, ",")]
         spellings = defaultdict(list)
-        by_use = sorted(self._uses, key=lambda name: (-self._uses[name], name))
+        by_use = sorted(
+            self._uses, key=lambda name: (name != _whole(name), -self._uses[name], name)
+        )
         for name in dict.fromkeys([*declared, *from_headers, *by_use]):
             spellings[self.key(name)].append(name)
         limits.check_classes(len(spellings), self._where)
-        merged = [" = ".join(names) for names in spellings.values() if len(names) > 1]
+        merged = [
+            " = ".join(names) for names in spellings.values() if len({*map(_whole, names)}) > 1
+        ]
+        if numbers := [
+            " = ".join(n) for n in spellings.values() if len({*map(_whole, n)}) < len(n)
+        ]:
+            self._table.note("merged-numbers", "Read as one class each: {names:*5}.", names=numbers)
         if merged:
             wording = "Merged names that differ only in case: {names:*5}. --case-sensitive keeps "
             warn("merged-case", wording + "them apart.", names=merged)
@@ -170,13 +183,23 @@ class LabelCells:
                 "Was a free-text, id or measurement column chosen as the label?"
             )
             warn("many-classes", wording, place=self._where, q=len(classes), n=len(self._table))
-        for doubt in doubts(classes):
+        guessed = any(finding.kind == "encoding" for finding in self._table.findings)
+        for doubt in doubts(classes, guessed):
             tell(doubt)
         return classes
 
 
 def spelling_key(options: ReadOptions) -> Callable[[str], str]:
-    return str if options.case_sensitive else str.lower
+    """pandas writes the whole numbers of a column with a gap as `2.0`. `007` and `1.10` stay."""
+    return _whole if options.case_sensitive else _folded
+
+
+def _whole(name: str) -> str:
+    return name[:-2] if _AS_FLOAT.fullmatch(name) else name
+
+
+def _folded(name: str) -> str:
+    return _whole(name).lower()
 
 
 def blank_keys(options: ReadOptions) -> set[str]:
@@ -192,6 +215,15 @@ def no_candidate(place: str) -> InputError:
         f"{place}: the exclusions leave no candidate. "
         "Correct them, or list further classes with --classes."
     )
+
+
+def refuse_error_value(table: Table, row: int, column: str, label: str) -> None:
+    """In text, `#N/A` is often typed for no answer, and gets only a warning."""
+    if label in _ERRORS or (label == "#N/A" and table.letters):
+        raise InputError(
+            f"{table.where(row, column)} holds the spreadsheet error {label}. Correct it, or if it "
+            f"means no answer, pass --blank '{label}'."
+        )
 
 
 def parse_at(table: Table, row: int, column: str, cell: str, separator: str | None) -> list[str]:

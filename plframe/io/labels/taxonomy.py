@@ -1,6 +1,5 @@
 """A file that expands coarse names, such as `sparrow sp.`, to classes."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -10,6 +9,7 @@ from typing import Any
 from plframe.data import Taxonomy
 from plframe.errors import InputError
 from plframe.io.formats.delimited import records
+from plframe.io.formats.json_lines import parse_json
 from plframe.io.formats.text import open_text
 from plframe.io.labels.cells import SEPARATOR_WORDS, find_separator, parse_cell
 from plframe.io.tables import cell_text, tidy
@@ -74,7 +74,7 @@ def _rows(path: Path) -> list[list[str]]:
         lines = list(stream)
     text = "".join(lines)
     if text.lstrip().startswith("{"):
-        return list(_branches(json.loads(text, parse_float=str, parse_int=str)))
+        return list(_branches(parse_json(text, path.name)))
     # The delimiter is the mark that follows the first name.
     first = next((line for line in lines if line.strip()), "")
     delimiter = "\t" if "\t" in first else min(",;", key=lambda mark: (first + ";,").index(mark))

@@ -34,7 +34,7 @@ def cast_votes(
     """With `--annotators` each column of answers is a voter; otherwise a column names the voter."""
     voters, who = np.array(roles.label_cells if options.annotators else [], dtype=object), None
     if roles.voter:
-        who, first = number_rows(table, roles.voter, "voter", options)
+        who, first = number_rows(table, roles.voter, "voter", options, answers[0].says_anything)
         voters = np.array([*map(tidy, table.take(first).text(roles.voter))], dtype=object)
     parts, offset = [], 0
     for index, each in enumerate(answers):

@@ -5,15 +5,16 @@ from plframe.io.tables.header import SAMPLE, assemble_table, find_header
 from plframe.io.tables.long_format import one_row_an_item
 from plframe.io.tables.numbers import read_column, settle
 from plframe.io.tables.roles import Roles, expect_features, guess_labels, number_rows, stated_roles
+from plframe.io.tables.rows import from_rows
 from plframe.io.tables.table import (
     LABELLED_NAMES,
     TEXT,
     Record,
     Table,
     cell_text,
-    from_rows,
     is_blank,
     name_key,
+    text_column,
     tidy,
 )
 
@@ -39,5 +40,6 @@ __all__ = [
     "read_column",
     "settle",
     "stated_roles",
+    "text_column",
     "tidy",
 ]

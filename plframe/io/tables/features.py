@@ -27,7 +27,7 @@ _GUESSES = (Role.LIKE_ID, Role.LIKE_DATE, Role.LIKE_TEXT, Role.EMPTY, *_ADVICE)
 
 def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
     """A data frame of the feature columns. Every other free column is given its reason."""
-    stated = bool(options.features or options.embeddings or roles.expected)
+    stated = bool(options.features or options.embeddings or roles.expected or table.matrix)
     expected = {column: role for column, (_, role) in roles.expected.items()}
     forced = {column for column, role in expected.items() if role == Role.CATEGORICAL}
     forced |= set(table.find_all(options.categorical))
@@ -60,7 +60,8 @@ def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
     for name, role in roles.of.items() if not stated else ():
         if role in _GUESSES and not name.startswith(UNNAMED):
             advice = _ADVICE.get(role, "list the columns in --features")
-            warn(
+            # An export holds whatever its task was given, addresses and all.
+            (warn if table.bookkeeping is None else table.note)(
                 "left-out",
                 "The column {column!r} is {role}. To use it, " + advice + ".",
                 column=name,
@@ -143,7 +144,22 @@ def _choose_id(table: Table, roles: Roles) -> None:
             return
         roles.of[roles.id] = Role.ID
         wording = "The column {column!r} looks like an id, so it is not a feature."
-        table.note("id", wording, column=roles.id)
+        if _only_rises(table, roles.id):
+            advice = (
+                " It may only be sorted: if so, list the columns in --features. If not, pass --id."
+            )
+            warn("sorted-as-id", wording + advice, column=roles.id)
+        else:
+            table.note("id", wording, column=roles.id)
+
+
+def _only_rises(table: Table, name: str) -> bool:
+    """Whether its numbers rise by leaps, and nothing else says that it is an id."""
+    reading, cells = read_column(table, name), table.text(name)
+    if named_like_id(name) or name_key(name) in ITEM_NAMES or not reading.is_numeric:
+        return False
+    padded = any(re.fullmatch(r"0\d+", cell) for cell in cells[:1000])
+    return not padded and bool((np.diff(np.sort(reading.values["."])) != 1).mean() > 0.2)
 
 
 def _reason_to_leave_out(table: Table, name: str, reading: Reading) -> Role | None:

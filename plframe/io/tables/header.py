@@ -9,12 +9,12 @@ from itertools import chain, islice
 import numpy as np
 
 from plframe.errors import InputError
+from plframe.io.tables.rows import from_rows
 from plframe.io.tables.table import (
     LABELLED_NAMES,
     TRUTH_NAMES,
     Record,
     Table,
-    from_rows,
     is_blank,
     name_key,
 )

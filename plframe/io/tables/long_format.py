@@ -10,11 +10,15 @@ from plframe.io.tables.roles import Roles, named_like_id
 from plframe.io.tables.table import Table, tidy
 
 
-def one_row_an_item(table: Table, roles: Roles, items: IntArray, first: IntArray) -> Table:
+def one_row_an_item(
+    table: Table, roles: Roles, items: IntArray, first: IntArray, features_are_stated: bool
+) -> Table:
     """Collapse long format. What describes an item must agree among its rows, blanks aside."""
     collapsed = table.take(first)
     for name, values in table.columns.items():
         role = roles.of.get(name, Role.FEATURE)
+        if role == Role.FEATURE and name not in roles.of and features_are_stated:
+            continue
         if role not in (Role.FEATURE, Role.TRUTH, Role.GROUPS, *ENCODED):
             continue
         cells = np.array([tidy(cell) for cell in table.text(name)], dtype=object)

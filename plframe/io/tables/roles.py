@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -143,6 +144,8 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
     for column in (each for each in table.find_all(options.features) if each not in roles.encoded):
         if column not in roles.of or not any("*" in pattern for pattern in options.features):
             roles.claim(column, Role.FEATURE)
+    for column in table.bookkeeping or ():
+        roles.of.setdefault(column, Role.BOOKKEEPING)
     return roles
 
 
@@ -179,7 +182,8 @@ def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: b
         roles.voter = _voter(table, free(_VOTER_NAMES), table.find(options.item))
     if roles.voter:
         roles.claim(roles.voter, Role.VOTER)
-    leave_out_labels(table, roles)
+    if not table.matrix:
+        leave_out_labels(table, roles)
 
 
 def _voter(table: Table, found: list[str], item: str) -> str | None:
@@ -231,7 +235,8 @@ def expect_features(table: Table, roles: Roles, schema: Schema, options: ReadOpt
     roles.expected = {c: (name, schema.features[name]) for name, c in found.items() if c}
     if len(roles.expected) < len(found):
         raise InputError(f"{table.source} has one column for two of the model's {listing(found)}.")
-    roles.of = dict.fromkeys(roles.expected, Role.FEATURE) | roles.of
+    stated = {name: role for name, role in roles.of.items() if role != Role.BOOKKEEPING}
+    roles.of |= dict.fromkeys(roles.expected, Role.FEATURE) | stated
     if (
         not roles.id
         and schema.id
@@ -254,7 +259,7 @@ def _has_decimals(table: Table, column: str) -> bool:
 
 
 def number_rows(
-    table: Table, column: str | None, what: str, options: ReadOptions
+    table: Table, column: str | None, what: str, options: ReadOptions, voting: Any = True
 ) -> tuple[IntArray, IntArray]:
     """Each row's item or voter, numbered by first appearance, and the first row of each."""
     if column is None:
@@ -265,7 +270,9 @@ def number_rows(
             raise InputError(
                 f"{table.where(np.argmax(codes == place), column)} is empty: which item is it?"
             )
+        if not (unnamed := (codes == place) & voting).any():
+            continue
         wording = "{place} is empty. Votes with no voter count as one unnamed voter's."
-        warn("blank-voter", wording, place=table.where(np.argmax(codes == place), column))
+        warn("blank-voter", wording, place=table.where(np.argmax(unnamed), column))
     numbers = number_ids(codes, cells, what, options.case_sensitive)[0]
     return numbers, np.unique(numbers, return_index=True)[1]

@@ -4,17 +4,16 @@ import fnmatch
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from plframe.arrays import IntArray, LabelArray
-from plframe.errors import Finding, InputError, counted, listing, unknown
-from plframe.runtime import limits, progress, row_blocks
+from plframe.errors import Finding, InputError, listing, unknown
+from plframe.runtime import row_blocks
 
 TEXT = np.dtypes.StringDType()
 Record: TypeAlias = tuple[int, list[str]]
@@ -38,6 +37,14 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", tidy(name).casefold())
 
 
+class Matrix(NamedTuple):
+    """Features that come with a table, a row for each of its rows."""
+
+    name: str
+    values: Any
+    variables: list[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns hold text, or numbers where the format has typed columns."""
@@ -52,6 +59,13 @@ class Table:
     findings: list[Finding] = field(default_factory=list)
     folder: Path = field(default_factory=Path)
     """Where the paths in it start."""
+    assumed: dict[str, Any] = field(default_factory=dict)
+    """Reading options that its format implies."""
+    bookkeeping: frozenset[str] | None = None
+    """In a tool's export, the columns that are not about the item."""
+    letters: dict[str, str] = field(default_factory=dict)
+    """In a workbook, each column's letter."""
+    matrix: Matrix | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -61,7 +75,8 @@ class Table:
 
     def where(self, row: Any, column: str | None = None) -> str:
         place = f"{self.source}, {self.unit} {self.lines[row]}"
-        return place if column is None else f"{place}, column {column!r}"
+        cell = f" (cell {self.letters[column]}{self.lines[row]})" if column in self.letters else ""
+        return place if column is None else f"{place}, column {column!r}{cell}"
 
     def text(self, name: str) -> list[str]:
         values = self.columns[name]
@@ -122,51 +137,17 @@ def number_text(value: float) -> str:
 def cell_text(value: Any) -> str:
     if isinstance(value, str):
         return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+        return json.dumps(value, ensure_ascii=False, default=cell_text)
     return "" if value is None else number_text(value)
+
+
+def text_column(cells: Iterable[Any]) -> LabelArray:
+    """JSON can hold half of a character, which no text can."""
+    return np.array([cell_text(c).encode(errors="replace").decode() for c in cells], dtype=TEXT)
 
 
 def is_blank(cells: list[str]) -> bool:
     return not any(map(str.strip, cells))
-
-
-def from_rows(
-    source: str, header: list[str], records: Iterator[Record], unit: str, ragged: bool = False
-) -> Table:
-    width = len(header)
-    limits.check_features(width, source)
-    named = max((i + 1 for i, name in enumerate(header) if name.strip()), default=0)
-    parts, lines, size = [], [], 0
-    chunks = iter(lambda: list(islice(records, max(2**14 // max(width, 1), 16))), [])
-    for chunk in progress(chunks, f"Reading {source}"):
-        for line, cells in chunk:
-            if len(cells) == width:
-                continue
-            if not is_blank(cells[width:]) or (len(cells) < named and not ragged):
-                advice = (
-                    "A cell that holds the column separator needs quotes, and a footer must go."
-                )
-                raise InputError(
-                    f"{source}, {unit} {line} has {counted(len(cells), 'cell')}, but the header "
-                    f"has {width}. {'Name every column, or clear the cell.' if ragged else advice}"
-                )
-            cells[:] = (cells + [""] * width)[:width]
-        parts.append(np.array([cells for _, cells in chunk], dtype=TEXT))
-        lines.append(np.array([line for line, _ in chunk]))
-        size += parts[-1].nbytes
-        limits.check_memory(3 * size, f"Reading {source}", "Split it, or use Parquet or .npz.")
-    if not parts:
-        raise InputError(f"{source} has a header but no rows.")
-    columns: dict[str, LabelArray] = {}
-    for index, written in enumerate(header):
-        values = np.concatenate([part[:, index] for part in parts])
-        name = tidy(written)
-        if not name or re.fullmatch(r"Unnamed: \d+", name):
-            if is_blank(values.tolist()):
-                continue
-            name = f"{UNNAMED} {index + 1}"
-        if name in columns:
-            raise InputError(f"{source} has two columns named {name!r}. Rename one.")
-        columns[name] = values
-    return Table(source, columns, np.concatenate(lines), unit)

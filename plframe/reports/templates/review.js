@@ -178,8 +178,12 @@ function drawMatches() {
   $("matches").replaceChildren(...buttons, make("div", { className: "quiet" }, remark));
 }
 
+// A class may itself be named "not spam", and a name comes before any syntax.
+const taken = new Set(classes.map((name) => name.toLowerCase()));
+const denied = (name) => ["not ", "!", "! "].map((mark) => mark + name).find((text) => !taken.has(text.toLowerCase()));
+
 function labelsOf(answer) {
-  return answer.not ? answer.not.map((index) => "not " + classes[index]) : [classes[answer.is]];
+  return answer.not ? answer.not.map((index) => denied(classes[index])) : [classes[answer.is]];
 }
 
 function cell(value) {

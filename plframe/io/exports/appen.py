@@ -1,0 +1,61 @@
+"""Appen's reports, as CrowdFlower's and Figure Eight's: its own columns start with `_`."""
+
+import re
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from plframe.io.exports.base import (
+    Export,
+    flagged,
+    likely_questions,
+    without_votes,
+)
+from plframe.io.tables import Table, text_column
+from plframe.options import ReadOptions
+
+_OWN = re.compile(r"_.*|orig_.*|.*_gold(_reason)?|.*:(confidence|variance|stddev)")
+
+
+class Appen(Export):
+    """Appen's reports. Test questions give true labels, and tainted judgments are skipped."""
+
+    tool = "Appen"
+    sample_rows: ClassVar[list[dict[str, Any]]] = [
+        {"_unit_id": 1, "_worker_id": 7, "mass": 4.5, "pet": "cat", "pet_gold": ""}
+    ]
+
+    def recognises(self, table: Table) -> bool:
+        marks = {"_worker_id", "_unit_state", "_trusted_judgments"}
+        return "_unit_id" in table.columns and bool(marks & table.columns.keys())
+
+    def unpack(self, table: Table, options: ReadOptions, labelled: bool) -> Table:
+        free = [name for name in table.columns if not _OWN.fullmatch(name)]
+        known = [n for n in free if {f"{n}_gold", f"{n}:confidence"} & table.columns.keys()]
+        questions = likely_questions(table, "_unit_id", free, known)
+        truths = {name: f"{name}_gold" for name in questions if f"{name}_gold" in table.columns}
+        # Ticked boxes stand on lines of their own. A test question may allow several answers.
+        lists = {
+            name: text_column(
+                cell.splitlines() if "\n" in cell else cell for cell in table.text(name)
+            )
+            for name in questions
+            if options.label_separator is None
+        }
+        single = {
+            n: text_column("" if "\n" in c.strip() else c for c in table.text(n))
+            for n in truths.values()
+        }
+        table = replace(table, columns=table.columns | lists | single)
+        table = without_votes(
+            table, flagged(table, "_tainted", "true"), questions, "tainted judgments"
+        )
+        return self.describe(
+            table,
+            options,
+            labelled,
+            questions,
+            filter(_OWN.fullmatch, table.columns),
+            item="_unit_id",
+            voter="_worker_id" in table.columns and "_worker_id",
+            truths=truths,
+        )

@@ -1,0 +1,193 @@
+"""What the readers of labelling tools' exports share."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from plframe.data.blocks import is_prose
+from plframe.errors import InputError, PlframeError, listing
+from plframe.io.formats import format_for
+from plframe.io.formats.json_lines import parse_json
+from plframe.io.opening import opening
+from plframe.io.tables import LABELLED_NAMES, Table, name_key, text_column, tidy
+from plframe.io.tables.roles import named_like_id
+from plframe.io.tables.table import TRUTH_NAMES
+from plframe.options import LAYOUTS, ReadOptions
+
+_USUAL_QUESTIONS = (*LABELLED_NAMES, "choice", "choices", "category", "sentiment", "answer")
+
+
+class Export(ABC):
+    """An export is known by its columns, in whatever general format it has been saved."""
+
+    tool: ClassVar[str]
+    sample_rows: ClassVar[list[dict[str, Any]]]
+
+    @abstractmethod
+    def recognises(self, table: Table) -> bool: ...
+
+    @abstractmethod
+    def unpack(self, table: Table, options: ReadOptions, labelled: bool) -> Table:
+        """The table with one vote a row, its bookkeeping, and the options that it implies."""
+
+    def opens(self, path: Path) -> bool:
+        """Whether the file is in a format of the tool's own, which `load` reads."""
+        return False
+
+    def load(self, path: Path, options: ReadOptions) -> Table:
+        table: Table = format_for(path).read(path, options)
+        return table
+
+    def accepts(self, path: Path) -> bool:
+        try:
+            with opening(path):
+                return self.recognises(self.load(path, ReadOptions()))
+        except PlframeError:
+            return False
+
+    def read(self, path: Path, options: ReadOptions, labelled: bool = True) -> Table:
+        if not self.recognises(table := self.load(path, options)):
+            columns = listing(table.columns)
+            raise InputError(f"{path.name} is no export of {self.tool}: its columns are {columns}.")
+        return self.unpack(table, options, labelled)
+
+    def sample(self, folder: Path) -> Path:
+        (path := folder / "sample.json").write_text(json.dumps(self.sample_rows))
+        return path
+
+    def describe(
+        self,
+        table: Table,
+        options: ReadOptions,
+        labelled: bool,
+        questions: Sequence[str],
+        bookkeeping: Iterable[str],
+        titles: Mapping[str, str] | None = None,
+        **assumed: Any,
+    ) -> Table:
+        """Choose the question. The others' answers are no features, and join the bookkeeping."""
+        assumed = {key: value for key, value in assumed.items() if value}
+        if labelled and not any(getattr(options, layout) for layout in LAYOUTS):
+            assumed["candidates"] = self._only(table, questions, titles or {})
+        elif labelled and options.candidates and not table.lookup(options.candidates):
+            self._only(table, [*questions], titles or {}, options.candidates)
+        question = assumed.get("candidates") or table.lookup(options.candidates or "")
+        truths = assumed.pop("truths", {})
+        if question in truths and any(map(tidy, table.text(truths[question]))):
+            assumed["truth"] = truths[question]
+        if text := assumed.pop("text", None):
+            assumed["text"] = [text]
+        unused = frozenset({*bookkeeping, *questions, *truths.values()} & table.columns.keys())
+        table.note("export", "Read as an export of {tool}.", tool=self.tool)
+        return replace(table, assumed=assumed, bookkeeping=unused)
+
+    def _only(
+        self, table: Table, questions: Sequence[str], titles: Mapping[str, str], wanted: str = ""
+    ) -> str:
+        filled = [name for name in questions if any(map(tidy, table.text(name)))]
+        # A box for comments is no question to learn from.
+        closed = [name for name in filled if not _is_comment(table, name)] or filled
+        if len(closed) == 1 and not wanted:
+            return closed[0]
+        shown = ", ".join(
+            repr(name) + (f" ({titles[name][:60]})" if titles.get(name) else "")
+            for name in closed[:30]
+        )
+        asks = f"the question{'s' * (len(closed) > 1)} {shown}"
+        found = (
+            asks
+            if closed
+            else f"no answers that label a row. Its columns are {listing(table.columns, 30)}"
+        )
+        raise InputError(
+            f"{table.source}, from {self.tool}, has {found}. Name one with --candidates"
+            + (f", in place of {wanted!r}." if wanted else ".")
+        )
+
+
+def _is_comment(table: Table, name: str) -> bool:
+    cells = [cell for cell in table.text(name) if cell.strip() not in ("", "{}")]
+    named = any(word in name.lower() for word in ("comment", "feedback"))
+    return named or (is_prose(cells) and not cells[0].startswith(("[", "{")))
+
+
+def likely_questions(
+    table: Table, item: str, columns: Sequence[str], known: Sequence[str]
+) -> list[str]:
+    """Where a format does not mark its questions: the `known` ones and those that voters differ on;
+    failing those, the usual names; failing those, any column of a few repeated words."""
+    items = table.codes(item)[0]
+    first = np.unique(items, return_index=True)[1][items]
+    columns = [name for name in columns if name_key(name) not in TRUTH_NAMES]
+
+    def differs(name: str) -> bool:
+        codes, cells = table.codes(name)
+        return bool((codes != codes[first]).any()) and not (
+            named_like_id(name) or _numbers(cells) > 20
+        )
+
+    def repeats(name: str) -> bool:
+        cells = table.codes(name)[1]
+        return 1 < len(cells) <= len(table) / 2 and not _numbers(cells) and not is_prose(cells)
+
+    found = [name for name in columns if name in known or differs(name)]
+    if all(_is_comment(table, name) for name in found):
+        found += [n for n in columns if name_key(n) in _USUAL_QUESTIONS] or [
+            *filter(repeats, columns)
+        ]
+    return list(dict.fromkeys(found))
+
+
+def _numbers(cells: list[str]) -> int:
+    return int(pd.to_numeric(pd.Series(cells), errors="coerce").notna().sum())
+
+
+@contextmanager
+def parsing(table: Table, row: int, column: str) -> Iterator[Any]:
+    """Gives the cell's JSON. Within, a value of an unexpected shape is the cell's fault."""
+    text, place = str(table.columns[column][row]), table.where(row, column)
+    try:
+        yield parse_json(text, "its text") if text.strip() else None
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+    except (AttributeError, KeyError, IndexError, TypeError, ValueError) as error:
+        raise InputError(f"{place} is not as the tool writes it: {text[:80]!r}") from error
+
+
+def with_columns(table: Table, rows: Sequence[Mapping[str, Any]]) -> Table:
+    """With a column for each key of these, one mapping for each row of the table."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    added = {tidy(name): text_column(row.get(name) for row in rows) for name in names}
+    return replace(table, columns=table.columns | added, letters={})
+
+
+def without_votes(table: Table, rows: Sequence[bool], questions: Iterable[str], why: str) -> Table:
+    """Blank these rows' answers. Their items stay, even if no other vote is left."""
+    if not any(rows):
+        return table
+    table.note("dropped-votes", "Skipped the {why}, in {n:#row}.", why=why, n=sum(rows))
+    blanked = {name: text_column(np.where(rows, "", table.text(name))) for name in questions}
+    return replace(table, columns=table.columns | blanked)
+
+
+def flagged(table: Table, column: str, *values: str) -> list[bool]:
+    """Whether each cell is one of these, in any case. The column may be missing."""
+    cells = table.text(column) if column in table.columns else [""] * len(table)
+    return [tidy(cell).lower() in values for cell in cells]
+
+
+def input_roles(names: Iterable[str], prefix: str) -> tuple[str | None, list[str]]:
+    """Among a task's inputs, the true label if there is one, and all that is named like a label."""
+    keys = {name: name_key(name[len(prefix) :]) for name in names if name.startswith(prefix)}
+    truths = [name for name, key in keys.items() if key in TRUTH_NAMES]
+    labels = [
+        name for name, key in keys.items() if key in (*LABELLED_NAMES, *TRUTH_NAMES) and key != "y"
+    ]
+    return truths[0] if len(truths) == 1 else None, labels

@@ -1,0 +1,104 @@
+"""doccano: a text a line, and in the zip that it offers, a file for each annotator."""
+
+import zipfile
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from plframe.io.exports.base import (
+    Export,
+    parsing,
+    with_columns,
+)
+from plframe.io.formats.json_lines import table_of
+from plframe.io.formats.text import decoded
+from plframe.io.tables import Table
+from plframe.options import ReadOptions
+from plframe.runtime import limits
+
+_OWN = (
+    "Comments",
+    "meta",
+    "metadata",
+    "annotation_approver",
+    "annotations",
+    "entities",
+    "relations",
+)
+
+
+class Doccano(Export):
+    """doccano's JSON Lines or CSV, or its zip of a JSON Lines file for each annotator."""
+
+    tool = "doccano"
+    sample_rows: ClassVar[list[dict[str, Any]]] = [
+        {"id": 1, "text": "It purrs.", "label": ["cat"], "Comments": []}
+    ]
+
+    def opens(self, path: Path) -> bool:
+        if path.suffix.lower() != ".zip" or not zipfile.is_zipfile(path):
+            return False
+        with zipfile.ZipFile(path) as archive:
+            return {Path(name).suffix for name in archive.namelist()} == {".jsonl"}
+
+    def load(self, path: Path, options: ReadOptions) -> Table:
+        if not self.opens(path):
+            return super().load(path, options)
+        limits.check_archive(path)
+        rows, lines = [], []
+        with zipfile.ZipFile(path) as archive:
+            for name in (member.filename for member in archive.infolist() if member.file_size):
+                part = table_of(name, decoded(archive.read(name), name, options.encoding, []))
+                cells = zip(*map(part.text, part.columns), strict=True)
+                own = {"user": Path(name).stem, "Comments": ""}
+                rows += [dict(zip(part.columns, row, strict=True)) | own for row in cells]
+                lines += part.lines.tolist()
+        return with_columns(Table(path.name, {}, np.array(lines)), rows)
+
+    def recognises(self, table: Table) -> bool:
+        if not ("id" in table.columns and table.columns.keys() & {"text", "data"}):
+            return False
+        if {"annotations", "annotation_approver"} <= table.columns.keys():
+            return True
+        # A table of one's own may have comments too, but doccano's are lists, or mostly empty.
+        label = next((n for n in ("label", "cats", "entities") if n in table.columns), None)
+        lists = label is not None and str(table.columns[label][0]).startswith("[")
+        marked = "Comments" in table.columns or (
+            lists and "data" in table.columns and len(table.columns) == 3
+        )
+        return bool(label and marked and (lists or len(table.columns) <= 5))
+
+    def unpack(self, table: Table, options: ReadOptions, labelled: bool) -> Table:
+        if "annotations" in table.columns:
+            table = _flattened(table)
+        questions = [name for name in ("label", "cats", "entities") if name in table.columns][:1]
+        cells = table.codes(questions[0])[1] if questions else []
+        joined = any("#" in cell[1:-1] and not cell.startswith("[") for cell in cells)
+        return self.describe(
+            table,
+            options,
+            labelled,
+            questions,
+            _OWN,
+            item="id",
+            voter="user" in table.columns and "user",
+            label_separator=joined and not any(cell.endswith("#") for cell in cells) and "#",
+            text="text" if "text" in table.columns else "data",
+        )
+
+
+def _flattened(table: Table) -> Table:
+    """Before version 1.3, each text listed its annotations, with numbers for labels and users."""
+    texts, rows = [], []
+    for text in range(len(table)):
+        by_user: dict[Any, list[Any]] = {}
+        with parsing(table, text, "annotations") as annotations:
+            for each in annotations or ():
+                label = {"start": 0} if "start_offset" in each else each["label"]
+                by_user.setdefault(each.get("user"), []).append(label)
+        rows += [{"user": user, "label": labels} for user, labels in by_user.items()] or [
+            {"label": ""}
+        ]
+        texts += [text] * max(len(by_user), 1)
+    return with_columns(table.take(np.array(texts)), rows)
