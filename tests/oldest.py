@@ -1,4 +1,4 @@
-"""Install the oldest release series that pyproject.toml allows of each dependency."""
+"""Install the oldest release that pyproject.toml allows of each dependency."""
 
 import re
 import subprocess
@@ -11,5 +11,5 @@ project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
 names = re.search(r"\[(.*)\]", extras["all"][0])[1].split(",")
 wanted = [*project["dependencies"], *(each for name in names for each in extras[name])]
-pins = [each.replace(">=", "==") + ".*" for each in wanted]
+pins = [each.replace(">=", "==") for each in wanted]
 subprocess.run([sys.executable, "-m", "pip", "install", "-q", f"{root}[dev]", *pins], check=True)

@@ -53,6 +53,9 @@ class Stages:
     miss_rate: Annotated[
         float | None, option("Sets that may miss the truth. 0 fences votes in.", "SHARE")
     ] = None
+    calibrate: Annotated[
+        bool | None, option("Calibrate the confidence, as auto does.", None, "--calibrate")
+    ] = None
     # Every key of a recorded composition is a flag. By hand, `--miss-rate 0` says the same.
     fence: Annotated[str | None, typer.Option(hidden=True)] = None
     members: Annotated[

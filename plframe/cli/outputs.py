@@ -80,11 +80,7 @@ def deliver(
 def explain(model: Any, stages: Stages, data: Any) -> dict[str, Any]:
     """Tell the user which method ran, and what it could not do. Returns the fit's record."""
     from plframe.data import Votes
-    from plframe.labelling.inspection import inseparable, tell_futility
 
-    tell_futility(data)
-    for finding in inseparable(data.y):
-        tell(finding)
     if stages.aggregator and not isinstance(data.y, Votes):
         warn("idle-aggregator", "--aggregator has no effect: these labels are sets, and not votes.")
     if choice := model.choice():

@@ -12,7 +12,7 @@ from plframe.data.schema import ENCODED, Role, Schema
 from plframe.runtime import row_blocks
 from plframe.runtime.pictures import check_pictures
 
-_BY_CHANCE = 0.02  # The share of the matches that may be expected among unrelated rows.
+BY_CHANCE = 0.02  # The share of the matches that may be expected among unrelated rows.
 _FEWEST_DISTINCT = 20
 _MOST_COLUMNS = 256
 
@@ -30,7 +30,7 @@ def originals(X: Any) -> IntArray:
     _, firsts, same, sizes = np.unique(_keys(X), True, True, True)
     if len(firsts) == n or len(firsts) < _FEWEST_DISTINCT:
         return np.arange(n)
-    rare = _log_chance(X, firsts) < np.log(_BY_CHANCE * (sizes > 1).mean() / len(firsts))
+    rare = _log_chance(X, firsts) < np.log(BY_CHANCE * (sizes > 1).mean() / len(firsts))
     copied = (sizes <= max(10, n / 20)) & rare
     return np.where(copied[same], firsts[same], np.arange(n))
 

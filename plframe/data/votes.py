@@ -241,10 +241,11 @@ def ballots_of(
     denials: BoolArray,
     items: LabelArray,
     voters: LabelArray,
+    repeats_are_meant: bool = False,
 ) -> Ballots:
     """Count votes whose voters are known, each voter once an item."""
     keep, said, answers = merge_repeats(item, voter, said, answers, denials)
-    if not keep.all():
+    if not (keep.all() or repeats_are_meant):
         wording = (
             "{voter!r} votes more than once on the item {item!r} ({n:#repeat} in all). A voter "
             "counts once an item, for all the classes that they named."

@@ -45,6 +45,7 @@ def tune(
     folds: int = 3,
     groups: Any = None,
     random_state: int = 0,
+    join_copies: bool = True,
 ) -> dict[str, Any]:
     """The point of `grid` with the best cross-validated score; the first, if several tie.
 
@@ -66,6 +67,8 @@ def tune(
         Rows of one group stay in one fold.
     random_state : int
         Seed of the folds.
+    join_copies : bool
+        Keep rows that repeat each other in one fold.
 
     Examples
     --------
@@ -81,7 +84,9 @@ def tune(
     check_cells(training.X, as_model(model).impute)
     points, score = grid_points(grid), SCORERS[scoring]
     models, totals = [at_point(model, point) for point in points], np.zeros(len(points))
-    splits = ShuffledKFold(folds, random_state=random_state).split(training.X, groups=groups)
+    splits = ShuffledKFold(folds, random_state=random_state, join_copies=join_copies).split(
+        training.X, groups=groups
+    )
     for train, test in progress(splits, "Tuning", folds):
         known, unseen = replace(training.take(train), cache=StageCache()), training.take(test)
         for index, each in enumerate(models):

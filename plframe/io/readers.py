@@ -61,8 +61,8 @@ def read_table(
             table = read_with(reader, path, options, expected, labelled)
         else:
             table = read_plain(path, options, expected)
-            tool = next((tool for tool in tools if tool.recognises(table)), None)
-            table = tool.unpack(table, options, labelled) if tool else table
+            tool = next((tool for tool in tools if tool.recognises(tool.respelt(table))), None)
+            table = tool.unpack(tool.respelt(table), options, labelled) if tool else table
     return replace(table, folder=Path() if path.stem == STANDARD_INPUT else path.parent)
 
 
@@ -116,7 +116,7 @@ def with_assumed(table: Table, options: ReadOptions, labelled: bool) -> ReadOpti
     _drop(assumed, *(key for key in ("voter", "truth") if assumed.get(key) in used))
     _drop(assumed, *["text"] * bool(used & {*assumed.get("text", ())}))
     if said := [f"{words} in {assumed[key]!r}" for key, words in _SAID.items() if key in assumed]:
-        table.note("assumed", "By its format, it has {roles}.", roles=", ".join(said))
+        table.note("assumed", "Taking it to have {roles}.", roles=", ".join(said))
     assumed |= {"ignore": [*options.ignore, *_listed(table.assumed.get("ignore", ()))]}
     given = {key: value for key, value in vars(options).items() if value}
     named = options.features if table.matrix else ()  # They named the matrix, and no column.

@@ -13,6 +13,7 @@ from plframe.data.copies import originals
 from plframe.errors import PlframeWarning, note
 from plframe.io.answers import read_answers
 from plframe.labelling.doubt import misses
+from plframe.labelling.inspection import tell_blind_spots
 from plframe.labelling.resolution import Resolution
 from plframe.labelling.results import check_min_confidence
 from plframe.labelling.voters import tell_voter_doubts
@@ -121,6 +122,7 @@ def resolve(
         if held_out is not None and given.audit.any():
             model.take_audit(held_out, given)
     confidence = answers.imposed(unaided)
+    tell_blind_spots(taught)
     tell_voter_doubts(data, confidence)
     if check_outside:
         best = confidence.argmax(axis=1)
@@ -160,6 +162,7 @@ def fit(
         ours.fit_dataset(data)
         if given.audit.any():
             ours.take_audit(ours.held_out_proba(Training(data.X, data.y, data.groups)), given)
+    tell_blind_spots(data)
     tell_voter_doubts(data, ours.confidence_)
     return model
 

@@ -107,6 +107,13 @@ def missed_truth(sets: CandidateSets, truth: Any) -> Iterator[Finding]:
         yield Finding("missed-truth", wording, n=missed)
 
 
+def tell_blind_spots(data: Dataset) -> None:
+    """Warn of what no fit could learn from these labels."""
+    tell_futility(data)
+    for finding in inseparable(data.y):
+        tell(finding)
+
+
 def tell_futility(data: Dataset) -> None:
     """Warn of what would make any score of this data meaningless."""
     if data.y.mask.all() and data.y.shape[1] > 1 and not np.ptp(data.y.prior, axis=1).any():
@@ -129,6 +136,23 @@ def inseparable(sets: CandidateSets) -> Iterator[Finding]:
     for group in twins(sets):
         wording = "{names:*} always appear together, so they cannot be told apart."
         yield Finding("inseparable", wording, names=sets.classes[group])
+    if pairs := [f"{str(a)!r} only beside {str(b)!r}" for a, b in _shadowed(sets)]:
+        wording = (
+            "Some classes never occur without another: {pairs}. No row shows which of the two it "
+            "is, so the confidence between them is a guess. Label a few such rows exactly."
+        )
+        shown = ", ".join(pairs[:4]) + f" and {len(pairs) - 4} more" * (len(pairs) > 4)
+        yield Finding("never-alone", wording, pairs=shown)
+
+
+def _shadowed(sets: CandidateSets) -> Iterator[tuple[Any, Any]]:
+    """Each class of ten rows or more, if another, commoner one is in all its sets."""
+    mask = sets.mask[~sets.mask.all(axis=1)]
+    counts = mask.sum(axis=0)
+    for index in np.flatnonzero(counts >= 10) if sets.votes is None else ():
+        beside = mask[mask[:, index]].all(axis=0) & (counts > counts[index])
+        if beside.any():
+            yield sets.classes[index], sets.classes[beside.argmax()]
 
 
 def _typos(sets: CandidateSets) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from plframe.model.encoding.choosing import listed
 from plframe.registry import SETTINGS, STAGES, from_spec, is_auto, registry
 
 AUTO_SETTINGS = ("members", "time_budget")
-ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", "fence", *AUTO_SETTINGS)
+ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", "fence", "calibrate", *AUTO_SETTINGS)
 
 
 def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = None) -> Model:
@@ -32,6 +32,7 @@ def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = No
             raise InputError(
                 f"`auto` chooses its own stages: leave out --{stages[0]}, or --preset."
             )
+        given.pop("calibrate", None)  # It always does.
         if isinstance(given.get("members"), str):
             given["members"] = parse_members(given["members"])
         auto = AutoPartialLabelClassifier(**given, **common)

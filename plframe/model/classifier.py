@@ -10,16 +10,28 @@ from scipy import sparse
 from sklearn.base import clone
 
 from plframe.arrays import FloatArray
-from plframe.data import as_rows, take_rows
+from plframe.data import CandidateSets, as_rows, take_rows
 from plframe.errors import InputError, PlframeError, note, unknown, warn
 from plframe.model.base import Model, State
+from plframe.model.copies import without_copies
+from plframe.model.evidence import UNTRUSTED, Temperature, distrust, logits, pooled, posterior
 from plframe.model.folds import cross_fit
 from plframe.model.scaling import SCALES, FeatureScaler
 from plframe.model.stage_cache import Steps, recipe
 from plframe.model.training import Training
 from plframe.model.widening import Widening
 from plframe.protocols import Aggregator, Disambiguator, Encoder, MetricLearner, Predictor, Solver
-from plframe.registry import KINDS, STAGES, build, contracts, fitted_state, fresh, restore, spec_of
+from plframe.registry import (
+    KINDS,
+    STAGES,
+    build,
+    contracts,
+    fitted_state,
+    fresh,
+    restore,
+    spec_of,
+    values_of,
+)
 from plframe.registry.contracts import blaming, read_only
 from plframe.registry.discovery import Entry, is_auto, registry
 from plframe.registry.specs import is_plain
@@ -80,6 +92,8 @@ class PartialLabelClassifier(Model):
         probability.
     fence : bool
         Keep each item among the classes that it has votes for, as `--miss-rate 0` does.
+    calibrate : bool
+        Calibrate the probabilities and the confidence as `auto` does. It costs five more fits.
     n_jobs : int, optional
         Threads; by default every core. The result does not depend on it.
     random_state : int or None
@@ -109,6 +123,7 @@ class PartialLabelClassifier(Model):
     # Under metadata routing, `groups` are the splitter's alone unless the user asks for them.
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": False}
     _usual_aggregator = "shares"
+    _own_results = ("calibration_",)
 
     def __init__(
         self,
@@ -128,6 +143,7 @@ class PartialLabelClassifier(Model):
         image: str | Sequence[str] | None = None,
         aggregator: str | Aggregator = "shares",
         fence: bool = False,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -146,6 +162,7 @@ class PartialLabelClassifier(Model):
         self.image = image
         self.aggregator = aggregator
         self.fence = fence
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -174,13 +191,49 @@ class PartialLabelClassifier(Model):
         for name, choices in (("scale", SCALES), ("geometry", GEOMETRIES)):
             if getattr(self, name) not in choices:
                 raise unknown(name, getattr(self, name), choices)
+        if not isinstance(self.calibrate, bool | np.bool_):
+            raise InputError(f"`calibrate` must be true or false, not {self.calibrate!r}.")
         self.stages()
+
+    def for_trial(self) -> Self:
+        """A copy for `auto` to race, in which each stage is as cheap as it says will do."""
+        cheap = {
+            kind: fresh(stage, **stage.for_trial())
+            for kind, stage in self._working_stages().items()
+            if hasattr(stage, "for_trial")
+        }
+        copy: Self = clone(self).set_params(**cheap)
+        return copy
 
     def stages(self, seed: int | None = None) -> dict[str, Any]:
         """The components, checked and unfitted."""
         return {kind: build(kind, getattr(self, kind), seed) for kind in STAGES}
 
     def _learn(self, training: Training, seed: int) -> FloatArray:
+        self.__dict__.pop("calibration_", None)
+        if not self.calibrate or training.n_units < 2:
+            return self._learn_plainly(training, seed)
+        poll = self.poll(training.y)
+        training, places = (training, slice(None)) if poll else without_copies(training)
+        own = self._learn_plainly(training, seed)
+        held_out = self.held_out_proba(training)
+        sets = CandidateSets.from_votes(poll.likelihood, training.y.classes) if poll else training.y
+        self.calibration_ = Temperature.fit(sets, np.arange(len(sets)), logits(held_out))._asdict()
+        held_out = self._calibrated(held_out)
+        if poll:
+            return poll.posterior(pooled(poll, [held_out], poll.posterior()))
+        if reason := distrust(sets, held_out):
+            warn("untrusted-confidence", UNTRUSTED, reason=reason)
+        temperature = Temperature(**self.calibration_)
+        confidence = temperature.even_out(posterior(sets, held_out, own, temperature.sharpness))
+        left = own * ~sets.mask  # What a miss rate gave to other classes stays with them.
+        return np.asarray(confidence * (1 - left.sum(axis=1, keepdims=True)) + left)[places]
+
+    def _calibrated(self, proba: FloatArray) -> FloatArray:
+        found = getattr(self, "calibration_", None)
+        return Temperature(**found).apply(logits(proba)) if found else proba
+
+    def _learn_plainly(self, training: Training, seed: int) -> FloatArray:
         if (poll := self.poll(training.y)) is None:
             return self._learn_from_sets(training, seed, self.miss_rate)
         prior = poll.posterior()
@@ -211,6 +264,8 @@ class PartialLabelClassifier(Model):
     def _fit_stages(self, training: Training, stages: dict[str, Any]) -> FloatArray:
         steps, copies, X = Steps(training.cache), training.copies(), training.X
         confidence = prior = read_only(training.y.prior)
+        if values_of(stages["metric"]).get("search", "") is None:
+            stages["metric"] = fresh(stages["metric"], search=self.search)
         scaling = self.scale, self.impute
         self.scaler_, scaled = steps.run((X, copies, scaling), _scale, X, copies, *scaling)
         layout = self.geometry, stages["solver"], self.search
@@ -259,7 +314,7 @@ class PartialLabelClassifier(Model):
             scaled = self.scaler_.transform(
                 as_rows(rows) if sparse.issparse(X) else rows, block.start
             )
-            proba[block] = self._proba(self._points(scaled))
+            proba[block] = self._calibrated(self._proba(self._points(scaled)))
         return proba
 
     def _points(self, scaled: FloatArray) -> FloatArray:
@@ -281,11 +336,12 @@ class PartialLabelClassifier(Model):
     def held_out_proba(self, training: Training) -> FloatArray:
         if training.n_units < 2:
             return training.y.prior
-        strict = clone(self).set_params(miss_rate=0.0)
+        strict = clone(self).set_params(miss_rate=0.0, calibrate=False)
         # The encoders see no labels, so the fitted ones serve every fold.
         encoded = replace(training, X=self.encoding_.transform(training.X))
         with setting(CLUSTER, None):
-            return cross_fit(strict, encoded, min(5, training.n_units), self.random_state)
+            proba = cross_fit(strict, encoded, min(5, training.n_units), self.random_state)
+        return self._calibrated(proba)
 
     def parts(self) -> list[Any]:
         return [self]
@@ -308,10 +364,13 @@ class PartialLabelClassifier(Model):
     def describe(self) -> dict[str, Any]:
         specs = {k: spec_of(k, stage, defaults=True) for k, stage in self._working_stages().items()}
         own = {key: specs.get(key, getattr(self, key)) for key in (*_OWN_SETTINGS, "miss_rate")}
-        return own | self._described()
+        return own | self._described() | ({"calibrate": True} if self.calibrate else {})
 
     def short_name(self) -> str:
         return " + ".join(self._flags()[kind].partition(":")[0] for kind in STAGES[:3])
+
+    def flags(self) -> str:
+        return super().flags() + " --calibrate" * bool(self.calibrate)
 
     def _flags(self) -> dict[str, Any]:
         specs = {kind: spec_of(kind, stage) for kind, stage in self.stages().items()}

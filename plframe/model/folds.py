@@ -9,8 +9,9 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold
 
 from plframe.arrays import FloatArray, IntArray
-from plframe.data import take_rows
+from plframe.data import CandidateSets, as_rows, take_rows
 from plframe.errors import InputError
+from plframe.model.copies import fold_units
 from plframe.model.scaling import check_cells
 from plframe.model.training import Training, seed_from
 from plframe.runtime import progress
@@ -30,6 +31,8 @@ class ShuffledKFold:
         How often to shuffle and split anew.
     random_state : int or None
         Seed of the shuffles.
+    join_copies : bool
+        Keep rows that repeat each other, exactly or nearly, in one fold.
 
     Examples
     --------
@@ -37,13 +40,21 @@ class ShuffledKFold:
     [3, 2, 2]
     """
 
-    def __init__(self, n_splits: int = 5, n_repeats: int = 1, random_state: Any = 0) -> None:
+    def __init__(
+        self,
+        n_splits: int = 5,
+        n_repeats: int = 1,
+        random_state: Any = 0,
+        *,
+        join_copies: bool = True,
+    ) -> None:
         for name, value, least in (("folds", n_splits, 2), ("repeats", n_repeats, 1)):
             if not isinstance(value, Integral) or value < least:
                 raise InputError(f"The number of {name} must be {least} or more, not {value!r}.")
         self.n_splits = n_splits
         self.n_repeats = n_repeats
         self.random_state = random_state
+        self.join_copies = join_copies
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of (train, test) pairs."""
@@ -56,6 +67,8 @@ class ShuffledKFold:
         n = X.shape[0] if hasattr(X, "shape") else len(X)
         if groups is not None and len(groups) != n:
             raise InputError(f"There are {len(groups)} groups for {n} rows.")
+        if self.join_copies and (rows := _as_features(X)) is not None:
+            groups = fold_units(rows, groups, self.n_splits)
         units = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
         sizes = np.bincount(units)
         if len(sizes) < self.n_splits:
@@ -80,6 +93,14 @@ class ShuffledKFold:
 
     def __repr__(self) -> str:
         return f"ShuffledKFold({self.n_splits}, {self.n_repeats}, {self.random_state!r})"
+
+
+def _as_features(X: Any) -> Any:
+    """None for the placeholders that splitters are also given."""
+    try:
+        return None if isinstance(X, CandidateSets) else as_rows(X, keep_sparse=True)
+    except (InputError, TypeError):
+        return None
 
 
 def out_of_fold_proba(

@@ -14,6 +14,7 @@ from plframe.errors import InputError, listing, warn
 from plframe.runtime import limits, row_blocks
 
 SCALES = ("standard", "minmax", "none")
+_WILD = 300  # times the range of the middle 90%
 _LARGEST = 1e100  # Squared distances between larger numbers overflow.
 
 
@@ -45,6 +46,7 @@ class FeatureScaler:
         for index in np.flatnonzero(self._fills).tolist():
             known = numbers[~np.isnan(numbers[:, index]), index]
             self.fill_[index] = np.median(known) if len(known) else 0
+        self._fit_bounds(numbers)
         self._fit_scale(numbers)
         self._balance_blocks(X, numbers)
         return self
@@ -100,6 +102,41 @@ class FeatureScaler:
         ):
             raise ValueError("the feature encoding does not hold together")
 
+    def _fit_bounds(self, numbers: FloatArray) -> None:
+        """One wild value, such as 999999999 for "missing", would flatten the rest of its column."""
+        vars(self).pop("bounds_", None)
+        if self.scale == "none" or len(numbers) < 20 or not numbers.size:
+            return
+        low, high = np.quantile(
+            self._filled(numbers[:: len(numbers) // 500 + 1]),
+            [0.05, 0.95],
+            axis=0,
+            method="nearest",
+        )
+        reach = np.where(high > low, _WILD * (high - low), np.inf)
+        bounds = np.array([[-np.inf], [np.inf]]).repeat(len(low), axis=1)
+        extremes = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+        for index in np.flatnonzero((extremes[0] < low - reach) | (extremes[1] > high + reach)):
+            column = numbers[:, index]
+            tame = column[
+                (column >= low[index] - reach[index]) & (column <= high[index] + reach[index])
+            ]
+            # Not where the values themselves run on for that far, as incomes and counts may.
+            if np.ptp(tame) < reach[index] / 10:
+                bounds[:, index] = tame.min(), tame.max()
+        if np.isfinite(bounds).any():
+            self.bounds_ = bounds
+            plain = [i for i, kinds in enumerate(self.categories_) if kinds is None]
+            names = [
+                self.names_[plain[i]] if self.names_ else plain[i]
+                for i in np.flatnonzero(np.isfinite(bounds[0]))
+            ]
+            wording = (
+                "Some values of {columns:*5} lie far beyond all the others, and count as the "
+                'nearest ordinary one. If they mean "missing", leave them empty.'
+            )
+            warn("wild-values", wording, columns=names)
+
     def _fit_scale(self, numbers: FloatArray) -> None:
         n, d = numbers.shape
         self.offset_, self.spread_ = np.zeros(d), np.ones(d)
@@ -120,6 +157,8 @@ class FeatureScaler:
 
     def _filled(self, numbers: FloatArray) -> FloatArray:
         values = numbers.astype(np.float64, order="C")
+        if hasattr(self, "bounds_"):
+            values.clip(*self.bounds_, out=values)
         return np.where(np.isnan(values), self.fill_, values) if self._fills.any() else values
 
     def select(self, X: Any, owner: str) -> Any:

@@ -22,6 +22,7 @@ class ExactSearch:
         # Scores of up to 32 MB are recycled by the allocator; larger ones are mapped afresh.
         self.block_size = int(np.clip(8_000_000 // n, 48, 256))
         self.order = np.arange(n)
+        self._thinned: dict[int, tuple[IntArray, IntArray, ExactSearch] | None] = {}
         # Centring keeps a large offset from using up float32's digits.
         self._centre = np.median(coordinates[:: max(n // 256, 1)], axis=0)
         reach = max(np.abs(coordinates[b] - self._centre).max() for b in coordinates.blocks())
@@ -40,11 +41,28 @@ class ExactSearch:
         self, queries: FloatArray, k: int, own: IntArray | None
     ) -> tuple[IntArray, FloatArray]:
         """The k nearest rows to each query, leaving out the row that `own` names for it."""
-        owners, others = self._shortlist(queries, k, own)
-        if len(others) > 8 * (k + 8) * len(queries):
-            useful = self._earlier_copies[others] <= k
-            owners, others = owners[useful], others[useful]
+        if not (thinned := self._thinned.get(k)):
+            owners, others = self._shortlist(queries, k, own)
+            if len(others) <= 8 * (k + 8) * len(queries):
+                return nearest_among(self._coordinates, queries, owners, others, k)
+            if k not in self._thinned:
+                self._thinned[k] = self._without_ties(k)
+        if thinned := self._thinned[k]:
+            rows, places, search = thinned
+            found, distances = search.query(queries, k, None if own is None else places[own])
+            return rows[found], distances
+        useful = self._earlier_copies[others] <= k
+        owners, others = owners[useful], others[useful]
         return nearest_among(self._coordinates, queries, owners, others, k)
+
+    def _without_ties(self, k: int) -> tuple[IntArray, IntArray, "ExactSearch"] | None:
+        """The rows that can be neighbours, each row's place among them or -1, and their search."""
+        rows, n = np.flatnonzero(self._earlier_copies <= k), self._coordinates.n_rows
+        if len(rows) > 0.9 * n:
+            return None
+        places = np.full(n, -1)
+        places[rows] = np.arange(len(rows))
+        return rows, places, ExactSearch(Coordinates(self._coordinates[rows], "euclidean"))
 
     def _shortlist(
         self, queries: FloatArray, k: int, own: IntArray | None
@@ -57,7 +75,7 @@ class ExactSearch:
         left[:, :-1] = -2 * rows
         scores = left @ self._table  # distance² less |query|²
         if own is not None:
-            scores[np.arange(m), own] = _FAR
+            scores[np.flatnonzero(own >= 0), own[own >= 0]] = _FAR
 
         # The k-th least of the group minima is at least the k-th least score, and far cheaper.
         size = 2 ** int(np.clip(np.log2(n / k) // 2, 0, 6))

@@ -11,15 +11,15 @@ GEOMETRIES = ("cosine", "euclidean")
 
 
 class Coordinates:
-    """Training rows in float64 coordinates, without a float64 copy of float32 points."""
+    """Training rows in float64 coordinates, without a float64 copy of many float32 points."""
 
     def __init__(self, points: FloatArray, geometry: str) -> None:
         self.n_rows, self.width = points.shape
         self._mean = points.mean(axis=0, dtype=np.float64) if geometry == "cosine" else None
         self._points = points
         self._ready = points.dtype == np.float64
-        if self._ready and self._mean is not None:
-            self._points = np.empty(points.shape)
+        if (self._ready and self._mean is not None) or (not self._ready and points.size <= 2**22):
+            self._points, self._ready = np.empty(points.shape), True
             for block in self.blocks():
                 self._points[block] = self.embed(points[block])
 

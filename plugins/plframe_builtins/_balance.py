@@ -11,7 +11,7 @@ from scipy import sparse
 
 from plframe import FloatArray
 
-Balance: TypeAlias = Literal["none", "classes", "sets"]
+Balance: TypeAlias = Literal["none", "classes", "sets", "certain"]
 
 _SCALING_STEPS = 12
 _STIFFNESS = 0.9  # At 1 the shares would be met exactly, however loudly the features object.
@@ -28,6 +28,8 @@ class Rebalancer:
         self._prior = prior.take(self._cells)
         size = len(self._cells)
         self._totals = sparse.csr_array((np.ones(size), (self._rows, np.arange(size))))
+        if balance == "certain":
+            self._wanted = self._like_certain_rows()
         if balance == "sets":
             packed = np.packbits(prior > 0, axis=1)
             sets = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_inverse=True)[1]
@@ -38,7 +40,10 @@ class Rebalancer:
         """Confidence ∝ (prior × score)^sharpness on the candidates, then balanced."""
         evidence = self._normalised(self._prior * (scores.take(self._cells).clip(0) + 1e-3))
         values = self._normalised(evidence**sharpness + 1e-100)
-        if self._balance != "none":  # Class mass normalisation, as in IPAL's Eq. 5.
+        for _ in range(_SCALING_STEPS if self._balance == "certain" else 0):
+            ratio = self._wanted / np.bincount(self._classes, values, self._shape[1]).clip(1e-300)
+            values = self._normalised(values * ratio[self._classes] ** 0.7)
+        if self._balance in ("classes", "sets"):  # Class mass normalisation, as in IPAL's Eq. 5.
             wanted, found = (np.bincount(self._classes, v) for v in (self._prior, values))
             values = self._normalised(values * wanted[self._classes] / found[self._classes])
         if self._balance == "sets":  # Sinkhorn scaling, among the rows that share a set.
@@ -51,6 +56,16 @@ class Rebalancer:
         confidence = np.zeros(self._shape)
         confidence.put(self._cells, values)
         return confidence
+
+    def _like_certain_rows(self) -> FloatArray:
+        """Each class's mass, if the uncertain rows have the certain ones' shares, as far as their
+        sets allow. Proportional fitting finds it also where coarse labels nest."""
+        q, certain = self._shape[1], (np.bincount(self._rows) == 1)[self._rows]
+        counts, values = np.bincount(self._classes, certain, q) + 0.3, self._prior
+        for _ in range(2 * _SCALING_STEPS):
+            held = np.bincount(self._classes, values * ~certain, q) + 1e-9
+            values = self._normalised(values * (counts / held)[self._classes] + 1e-100)
+        return np.bincount(self._classes, values, q)
 
     def _normalised(self, values: FloatArray) -> FloatArray:
         shares: FloatArray = values / (self._totals @ values)[self._rows]

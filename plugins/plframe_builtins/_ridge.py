@@ -4,7 +4,9 @@ Large data goes through the Nyström approximation: Williams & Seeger (2001). Us
 method to speed up kernel machines. NIPS.
 """
 
+import threading
 import warnings
+import weakref
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -20,11 +22,17 @@ _EXACT_UP_TO = 1_200
 _LANDMARKS = 800, 2_000
 _MOST_ENTRIES = 300_000_000  # of the rows × landmarks array, in float32
 _MOST_EXACT = 25_000
+_MOST_KEPT = 20_000_000
+_LAST = threading.local()
 
 
-def gaussian(points: FloatArray, centres: FloatArray, bandwidth: float) -> FloatArray:
+def gaussian(
+    points: FloatArray, centres: FloatArray, bandwidth: float, dtype: type = np.float64
+) -> FloatArray:
     origin = centres.mean(axis=0)
-    left, right = (points - origin) / bandwidth, (centres - origin) / bandwidth
+    left, right = (
+        ((each - origin) / bandwidth).astype(dtype, copy=False) for each in (points, centres)
+    )
     kernel: FloatArray = left @ right.T
     kernel -= 0.5 * (left**2).sum(axis=1)[:, None]
     kernel -= 0.5 * (right**2).sum(axis=1)
@@ -60,8 +68,10 @@ class KernelRidge:
         single = whiten.T.astype(np.float32)
 
         def embed(block: slice) -> FloatArray:
-            kernel = gaussian(space.embed(space.points[block]), self.centres, self.bandwidth)
-            features = np.matmul(kernel.astype(np.float32), single, out=self._features[block])
+            kernel = gaussian(
+                space.embed(space.points[block]), self.centres, self.bandwidth, np.float32
+            )
+            features = np.matmul(kernel, single, out=self._features[block])
             product: FloatArray = features.T @ features
             return product
 
@@ -106,6 +116,21 @@ class KernelRidge:
         for part in parallel_map(lambda b: self._features[b].T @ single[b], self._blocks):
             total += part
         return total
+
+
+def shared_ridge(
+    space: Space, width: float, ridge: float, n_landmarks: Landmarks, seed: int | None
+) -> KernelRidge:
+    """A predictor often wants the factorisation that its disambiguator has just made."""
+    settings, last = (width, ridge, n_landmarks, seed), vars(_LAST).pop("made", None)
+    if last and last[0]() is space and last[1] == settings and seed is not None:
+        found: KernelRidge = last[2]
+        return found
+    del last
+    made = KernelRidge(space, *settings)
+    if len(space.points) * len(made.centres) <= _MOST_KEPT:
+        _LAST.made = weakref.ref(space), settings, made
+    return made
 
 
 def _inverse_factor(matrix: FloatArray) -> FloatArray:

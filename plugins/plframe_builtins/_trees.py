@@ -18,8 +18,11 @@ _ROWS_FOR_FULL_DEPTH = 25_000
 
 
 class Grower:
-    def __init__(self, points: FloatArray, confidence: FloatArray, max_features: float) -> None:
-        self.points, self._max_features = points, max_features
+    def __init__(
+        self, points: FloatArray, confidence: FloatArray, share: float, limit: int | None
+    ) -> None:
+        d = points.shape[1]
+        self.points, self._max_features = points, min(max(int(share * d), 1), limit or d)
         self._cells = np.flatnonzero(confidence > 0)
         self._q = confidence.shape[1]
         self._running = confidence.take(self._cells).cumsum()
@@ -39,12 +42,13 @@ class Grower:
             min_samples_split=max(2, 2 * cut // _ROWS_FOR_FULL_DEPTH),
             random_state=int(rng.integers(2**31)),
         )
+        points, labels = self.points if cut == n else self.points[used], labels[used]
         with config_context(skip_parameter_validation=True):
-            tree.fit(self.points[used], labels[used], check_input=False)
+            tree.fit(points, labels, check_input=False)
         # A leaf votes for the label of one of its rows, at random if they differ.
-        shuffled = rng.permutation(used)
+        shuffled = rng.permutation(cut)
         votes = np.zeros(tree.tree_.node_count, dtype=np.int16)
-        votes[tree.tree_.apply(self.points[shuffled])] = labels[shuffled]
+        votes[tree.tree_.apply(points)[shuffled]] = labels[shuffled]
         return tree.tree_, votes, order[cut:]
 
 

@@ -47,6 +47,21 @@ PRESETS = [
         auto=True,
     ),
     Preset(
+        "certain-kernel",
+        {
+            "disambiguator": "kernel:balance=certain,regularization=0.2",
+            "predictor": "kernel:regularization=0.2",
+        },
+        "The kernel, led by the rows with one candidate: for coarse labels on uneven classes",
+        auto=True,
+    ),
+    Preset(
+        "certain",
+        {"disambiguator": "kernel:balance=certain,n_steps=0", "predictor": "kernel"},
+        "The rows with one candidate label the others, once",
+        auto=True,
+    ),
+    Preset(
         "rank-kernel",
         {"metric": "rank", "disambiguator": "kernel:balance=sets", "predictor": "kernel:width=0.6"},
         "The kernel on ranks, balanced within each set: for heavy tails",
@@ -70,15 +85,19 @@ PRESETS = [
     ),
     Preset(
         "kernel-forest",
-        {"disambiguator": "kernel:balance=sets", "predictor": "forest:n_estimators=150"},
+        {
+            "disambiguator": "kernel:balance=sets",
+            "predictor": "forest:n_estimators=100,feature_limit=20",
+        },
         "Trees after balancing within each set: for sets shared by an image or recording",
         auto=True,
     ),
     Preset(
         "forest",
         {
-            "disambiguator": "forest:n_estimators=16,n_steps=12,max_features=0.18,sharpness=3",
-            "predictor": "forest:n_estimators=130,max_features=0.45",
+            "disambiguator": "forest:n_estimators=12,n_steps=12,max_features=0.18,sharpness=3,"
+            "feature_limit=12",
+            "predictor": "forest:n_estimators=90,max_features=0.45,feature_limit=20",
         },
         "Extra trees throughout: for features of mixed kinds",
         auto=True,

@@ -9,14 +9,14 @@ from sklearn.preprocessing import StandardScaler, normalize
 from plframe.datasets import ambiguate
 
 
-def synthetic(n, d, q):
+def synthetic(n, d, q, labelled=False):
     """Overlapping classes of three Gaussian clusters each. 90% of rows get a false candidate."""
     rng = np.random.default_rng(0)
     centres = 4 / d**0.5 * rng.normal(size=(3 * q, d))
     clusters = rng.integers(3 * q, size=n)
     X = rng.standard_normal((n, d))
     X += centres[clusters]
-    return X, ambiguate(clusters % q, p=0.9, r=1)
+    return X, ambiguate(clusters % q, p=0.9, r=1), *[clusters % q] * labelled
 
 
 def plain_ipal(X, prior, k=10, alpha=0.95, steps=100):

@@ -23,7 +23,9 @@ from plframe import AutoPartialLabelClassifier, PartialLabelClassifier, Space
 from plframe.datasets import ambiguate, load
 from plframe.io import load_model, read_data, save_model
 from plframe.runtime import using_threads
+from plframe_builtins.metrics.gmml import GMML
 from plframe_builtins.metrics.spfml import SPFML, Objective
+from plframe_builtins.predictors.knn import KNN
 from plframe_builtins.solvers.nnls import NNLS
 
 
@@ -140,6 +142,76 @@ def ipal_million():
     growth("IPAL", PartialLabelClassifier(search="approximate"), 1_000_000, 32)
 
 
+def million_accuracy():
+    """What the approximate search costs, on a sample of rows that the exact one can manage."""
+    X, sets, truth = synthetic(1_010_000, 32, 20, labelled=True)
+    known, sample = slice(10_000, None), slice(10_000)
+    model = PartialLabelClassifier(search="approximate").fit(X[known], sets[known])
+    vote = KNN().fit(model.space_, sets.prior[known])
+    queries = model.scaler_.transform(X[sample])
+    for space in (model.space_, Space(model.space_.points, search="exact")):
+        with using_threads(None):
+            ipal, knn = (each.predict_proba(space, queries) for each in (model.predictor_, vote))
+        resolved = knn * sets.mask[sample] + 1e-9 * sets.mask[sample]
+        scores = [(each.argmax(axis=1) == truth[sample]).mean() for each in (ipal, knn, resolved)]
+        print(space.search, "IPAL {:.4f}, PL-KNN {:.4f}, within the set {:.4f}".format(*scores))
+
+
+def ties():
+    X, sets = synthetic(30_000, 2, 4)
+    model, binary = PartialLabelClassifier(), (np.median(X, axis=0) < X) * 1.0
+    against = {"continuous": lambda: model.fit(X, sets)}
+    report("IPAL fit, 30,000 × 2 binary", lambda: model.fit(binary, sets), against, 2)
+
+
+def gmml():
+    small, large = synthetic(20_000, 32, 20), synthetic(200_000, 32, 20)
+    model = GMML(search="approximate")
+    with using_threads(None):
+        against = {"20,000 rows": lambda: model.fit(*small)}
+        report("GMML fit, 200,000 × 32, approximate", lambda: model.fit(*large), against)
+
+
+_TIMED = """
+import sys, time, warnings, numpy as np, plframe
+warnings.simplefilter("ignore")
+given, model = np.load(sys.argv[1]), plframe.AutoPartialLabelClassifier()
+start = time.perf_counter()
+model.fit(given["X"], given["y"])
+print(time.perf_counter() - start)
+"""
+
+
+def auto_against_release():
+    """Beside 0.1.0, taken from git. Each has a process of its own, and they take turns."""
+    root, rules = (
+        Path(__file__).parents[2],
+        Path(os.environ["PLFRAME_DATA"], "votes/question-rules"),
+    )
+    questions = load(
+        rules / "items.csv", embeddings=rules / "embeddings.npy", ambiguate="p=0.7,r=2"
+    )
+    with tempfile.TemporaryDirectory() as old:
+        archive = subprocess.check_output(["git", "archive", "20fdf3c"], cwd=root)
+        subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
+
+        def seconds(tree):
+            path = {"PYTHONPATH": os.pathsep.join([str(tree), f"{tree}/plugins"])}
+            command = [sys.executable, "-P", "-c", _TIMED, Path(old, "rows.npz")]
+            return float(subprocess.check_output(command, env=os.environ | path))
+
+        for name, data in (
+            ("3,000 × 384", questions.take(slice(3000))),
+            ("BirdSong", load("birdsong")),
+        ):
+            np.savez(Path(old, "rows.npz"), X=data.X, y=data.y.mask)
+            then, now = np.min([(seconds(old), seconds(root)) for _ in range(2)], axis=0)
+            print(
+                f"auto, {name}: {now:.1f} s; 0.1.0 {then:.1f} s; {then / now:.2f}× faster",
+                flush=True,
+            )
+
+
 def auto_large():
     growth("auto", AutoPartialLabelClassifier(), 100_000, 64)
 
@@ -217,6 +289,7 @@ CASES = {
     for case in (
         *(ipal_birdsong, ipal_letter, ipal_yahoo, solver, spfml_gradient, spfml_fit),
         *(ipal_million, auto_birdsong, auto_large, memory, sparse_matrix, startup),
+        *(million_accuracy, ties, gmml, auto_against_release),
     )
 }
 

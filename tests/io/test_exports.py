@@ -70,7 +70,12 @@ def studio_rows():
 
 def turk(answer):
     rows = [
-        {"HITId": f"H{i}", "Title": "Name it", "Reward": "$0.05", "WorkerId": f"W{v}"}
+        {
+            "HITId": f"H{i}",
+            "RequesterAnnotation": "BatchId:1;Template:9;",
+            "Reward": "$0.05",
+            "WorkerId": f"W{v}",
+        }
         | {"AssignmentStatus": "Rejected" if v == 9 else "Approved", "WorkTimeInSeconds": 9 + v}
         | {"Input.mass": MASS[i], **answer(label), "Answer.comments": "ok" * (i == 2)}
         for i, v, label in [*VOTES, (0, 9, "dog")]
@@ -257,6 +262,42 @@ def test_prodigys_rejections_are_votes_against():
     ] + [{"text": story(9), "_input_hash": 9, "label": "lynx", "answer": "accept"}]
     data = read_data(save("a.jsonl", rows))
     assert data.y.classes[data.y.prior.argmax(axis=1)].tolist() == [*PETS * 3, "lynx"]
+
+
+def test_one_annotators_export_with_two_likely_columns_asks():
+    rows = [r | {"source": "ab"[r["id"] % 2]} for r in studio_rows() if r["annotator"] == 0]
+    with pytest.raises(InputError, match="'pet', 'source'"):
+        read_data(save("a.csv", rows))
+
+
+def test_names_with_commas_respelt_headers_and_inputs_named_like_bookkeeping():
+    rows = [
+        r | {"pet": r["pet"].replace("lynx", "cat, wild"), "review_count": r["id"] ** 2 % 7}
+        for r in studio_rows()
+    ]
+    data = read_data(save("a.csv", [{k.upper(): v for k, v in row.items()} for row in rows]))
+    assert data.y.classes.tolist() == ["cat", "cat, wild", "dog"]
+    assert list(data.X) == ["MASS", "REVIEW_COUNT"] and len(data.y) == 15
+
+
+def test_a_batch_whose_rows_end_early():
+    frame = pd.DataFrame(turk(lambda p: {"Answer.pet": p})).assign(Approve="", Reject="")
+    write(
+        "a.csv", "".join(line.rstrip(",") + "\n" for line in frame.to_csv(index=False).splitlines())
+    )
+    np.testing.assert_array_equal(read_data("a.csv").y.votes, COUNTS)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"id": 1, "data": [3.1, 7.5], "label": ["a", "b"]},
+        {"id": 1, "text": "hi", "label": "a", "Comments": 3},
+        {"data": {"k": 1}, "annotations": ["a"], "w": 1, "label": "a"},
+    ],
+)
+def test_an_ordinary_table_is_no_export(row):
+    assert "export" not in [each.kind for each in read_data(save("a.jsonl", [row] * 3)).findings]
 
 
 def test_a_label_matrix():

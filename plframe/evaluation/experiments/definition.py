@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,17 @@ from plframe.model import ALL_SETTINGS, ShuffledKFold, as_model, assemble, seed_
 from plframe.options import FILE_OPTIONS, OPTIONS
 from plframe.runtime import limits, require_file
 
-_KEYS = ("title", "data", "ambiguate", "systems", "baseline", "folds", "repeats", "seed")
+_KEYS = (
+    "title",
+    "data",
+    "ambiguate",
+    "systems",
+    "baseline",
+    "folds",
+    "repeats",
+    "seed",
+    "join_copies",
+)
 _DATA_KEYS = ("source", "name", "ambiguate", "rows", *OPTIONS)
 _SYSTEM_KEYS = ("name", "model", "grid", "tune", "tune_by", "tune_folds", *ALL_SETTINGS)
 
@@ -49,6 +59,7 @@ class Experiment:
     repeats: int
     seed: int
     files: list[Path]
+    join_copies: bool = True
 
 
 def read_experiment(
@@ -74,7 +85,9 @@ def _build(table: Mapping[str, Any], folder: Path, files: list[Path]) -> Experim
     seed = seed_from(table.get("seed", 0))
     folds, repeats = table.get("folds", 10), table.get("repeats", 1)
     ShuffledKFold(folds, repeats)
-    systems = [_system(entry, seed) for entry in _entries(table, "systems")]
+    if not isinstance(join := table.get("join_copies", True), bool):
+        raise InputError(f"`join_copies` must be true or false, not {join!r}.")
+    systems = [replace(_system(e, seed), join_copies=join) for e in _entries(table, "systems")]
     names = [system.name for system in systems]
     _refuse_twins(names, "systems")
     baseline = table.get("baseline", names[0])
@@ -84,7 +97,7 @@ def _build(table: Mapping[str, Any], folder: Path, files: list[Path]) -> Experim
     problems = [problem for entry in entries for problem in _problems(entry, folder, seed, files)]
     _refuse_twins([str(problem) for problem in problems], "data sets")
     title = str(table.get("title", "Comparison"))
-    return Experiment(title, problems, systems, baseline, folds, repeats, seed, files)
+    return Experiment(title, problems, systems, baseline, folds, repeats, seed, files, join)
 
 
 def _listed(value: Any) -> list[Any]:

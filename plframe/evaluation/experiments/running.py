@@ -109,7 +109,9 @@ def run_experiment(
         Training.checked(problem.data.X, problem.data.y)
         tell_futility(problem.data)
         check_cells(problem.data.X, any(system.model.impute for system in experiment.systems))
-        folds = make_folds(problem.data, experiment.folds, experiment.repeats, seed)
+        folds = make_folds(
+            problem.data, experiment.folds, experiment.repeats, seed, experiment.join_copies
+        )
         with on_cluster(scheduler):
             views = {
                 system.name: _view(problem.data, system, bool(cache))
@@ -179,7 +181,11 @@ def _recipes(system: System) -> list[tuple[dict[str, Any], str]]:
     found = []
     for point in grid_points(system.grid):
         tried = [at_point(system.model, point | each) for each in grid_points(system.tune)]
-        tuning = (list(system.tune), system.tune_by, system.tune_folds) if system.tune else None
+        tuning = (
+            (list(system.tune), system.tune_by, system.tune_folds, system.join_copies)
+            if system.tune
+            else None
+        )
         settings = [(m.describe(), m.versions(), m.random_state, m.impute) for m in tried]
         # No version vouches for unregistered code, so its cells are never found again.
         token = "" if all(m.is_described_in_full() for m in tried) else secrets.token_hex()

@@ -33,6 +33,7 @@ class System:
     tune: Mapping[str, Any] = field(default_factory=dict)
     tune_by: str = "covering_rate"
     tune_folds: int = 3
+    join_copies: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,8 @@ class Fold:
     """None stands for the file's own test rows."""
 
 
-def make_folds(data: Dataset, folds: int, repeats: int, seed: int) -> list[Fold]:
-    splitter = ShuffledKFold(folds, repeats, seed)
+def make_folds(data: Dataset, folds: int, repeats: int, seed: int, join_copies: bool) -> list[Fold]:
+    splitter = ShuffledKFold(folds, repeats, seed, join_copies=join_copies)
     labels = set() if data.truth is None else set(data.truth.tolist()) - {None}
     if labels and labels.isdisjoint(data.y.classes.tolist()):
         raise InputError(
@@ -55,7 +56,7 @@ def make_folds(data: Dataset, folds: int, repeats: int, seed: int) -> list[Fold]
         if data.test.truth is None and data.test.candidates is None:
             raise InputError(f"The test rows of {data.name} have no labels to score against.")
         return [Fold(0, np.arange(len(data.y)), None)]
-    splits = list(splitter.split(data.y, groups=data.groups))
+    splits = list(splitter.split(data.X, groups=data.groups))
     # With few groups or rows, a shuffle can give the same folds again. Counted twice, they would
     # make any difference look significant.
     distinct: dict[frozenset[bytes], list[tuple[IntArray, IntArray]]] = {}
@@ -119,6 +120,7 @@ def _fit(system: System, point: Mapping[str, Any], known: Training, seed: int) -
     model, chosen = at_point(system.model, point), None
     if system.tune:
         how: Any = {"scoring": system.tune_by, "folds": system.tune_folds, "groups": known.groups}
+        how["join_copies"] = system.join_copies
         # Bad points are expected; the chosen one will warn.
         with warnings.catch_warnings(action="ignore"):
             chosen = tune(model, system.tune, known.X, known.y, random_state=seed, **how)

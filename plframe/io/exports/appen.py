@@ -13,13 +13,14 @@ from plframe.io.exports.base import (
 from plframe.io.tables import Table, text_column
 from plframe.options import ReadOptions
 
-_OWN = re.compile(r"_.*|orig_.*|.*_gold(_reason)?|.*:(confidence|variance|stddev)")
+_OWN = re.compile(r"_.*|orig__.*|.*_gold(_reason)?|.*:(confidence|variance|stddev)")
 
 
 class Appen(Export):
     """Appen's reports. Test questions give true labels, and tainted judgments are skipped."""
 
     tool = "Appen"
+    names = ("_unit_id", "_worker_id", "_tainted", "_unit_state", "_trusted_judgments")
     sample_rows: ClassVar[list[dict[str, Any]]] = [
         {"_unit_id": 1, "_worker_id": 7, "mass": 4.5, "pet": "cat", "pet_gold": ""}
     ]
@@ -29,7 +30,12 @@ class Appen(Export):
         return "_unit_id" in table.columns and bool(marks & table.columns.keys())
 
     def unpack(self, table: Table, options: ReadOptions, labelled: bool) -> Table:
-        free = [name for name in table.columns if not _OWN.fullmatch(name)]
+        own = [
+            n
+            for n in table.columns
+            if _OWN.fullmatch(n) or n.removeprefix("orig_") in table.columns.keys() - {n}
+        ]
+        free = [name for name in table.columns if name not in own]
         known = [n for n in free if {f"{n}_gold", f"{n}:confidence"} & table.columns.keys()]
         questions = likely_questions(table, "_unit_id", free, known)
         truths = {name: f"{name}_gold" for name in questions if f"{name}_gold" in table.columns}
@@ -54,7 +60,7 @@ class Appen(Export):
             options,
             labelled,
             questions,
-            filter(_OWN.fullmatch, table.columns),
+            own,
             item="_unit_id",
             voter="_worker_id" in table.columns and "_worker_id",
             truths=truths,

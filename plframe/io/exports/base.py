@@ -1,6 +1,7 @@
 """What the readers of labelling tools' exports share."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -28,6 +29,9 @@ class Export(ABC):
     """An export is known by its columns, in whatever general format it has been saved."""
 
     tool: ClassVar[str]
+    separator: ClassVar[str | None] = "|"
+    names: ClassVar[tuple[str, ...]] = ()
+    """Its own columns, which a user may have respelt in case or spacing."""
     sample_rows: ClassVar[list[dict[str, Any]]]
 
     @abstractmethod
@@ -36,6 +40,22 @@ class Export(ABC):
     @abstractmethod
     def unpack(self, table: Table, options: ReadOptions, labelled: bool) -> Table:
         """The table with one vote a row, its bookkeeping, and the options that it implies."""
+
+    def respelt(self, table: Table) -> Table:
+        """With its columns named as the tool does. A name that ends in . or : is a prefix."""
+
+        def own(column: str) -> str:
+            for name in self.names:
+                if name[-1] in ".:" and column.lower().startswith(name.lower()):
+                    column = name + column[len(name) :]
+                elif name_key(column) == name_key(name) and column.startswith(
+                    "_"
+                ) == name.startswith("_"):
+                    column = name
+            return column
+
+        columns = {own(name): values for name, values in table.columns.items()}
+        return replace(table, columns=columns) if len(columns) == len(table.columns) else table
 
     def opens(self, path: Path) -> bool:
         """Whether the file is in a format of the tool's own, which `load` reads."""
@@ -48,12 +68,12 @@ class Export(ABC):
     def accepts(self, path: Path) -> bool:
         try:
             with opening(path):
-                return self.recognises(self.load(path, ReadOptions()))
+                return self.recognises(self.respelt(self.load(path, ReadOptions())))
         except PlframeError:
             return False
 
     def read(self, path: Path, options: ReadOptions, labelled: bool = True) -> Table:
-        if not self.recognises(table := self.load(path, options)):
+        if not self.recognises(table := self.respelt(self.load(path, options))):
             columns = listing(table.columns)
             raise InputError(f"{path.name} is no export of {self.tool}: its columns are {columns}.")
         return self.unpack(table, options, labelled)
@@ -85,6 +105,13 @@ class Export(ABC):
         if text := assumed.pop("text", None):
             assumed["text"] = [text]
         unused = frozenset({*bookkeeping, *questions, *truths.values()} & table.columns.keys())
+        if labelled and (others := [n for n in questions if n != question]):
+            wording = (
+                "{columns:*5} may hold answers, and so are no features unless --features says so."
+            )
+            table.note("other-answers", wording, columns=others)
+        # A tool keeps several choices apart in its own way, so a comma is part of a name.
+        assumed.setdefault("label_separator", self.separator)
         table.note("export", "Read as an export of {tool}.", tool=self.tool)
         return replace(table, assumed=assumed, bookkeeping=unused)
 
@@ -114,15 +141,17 @@ class Export(ABC):
 
 def _is_comment(table: Table, name: str) -> bool:
     cells = [cell for cell in table.text(name) if cell.strip() not in ("", "{}")]
-    named = any(word in name.lower() for word in ("comment", "feedback"))
+    named = re.search("(comments?|feedback|remarks?|notes?)$", name.lower()) is not None
     return named or (is_prose(cells) and not cells[0].startswith(("[", "{")))
 
 
 def likely_questions(
     table: Table, item: str, columns: Sequence[str], known: Sequence[str]
 ) -> list[str]:
-    """Where a format does not mark its questions: the `known` ones and those that voters differ on;
-    failing those, the usual names; failing those, any column of a few repeated words."""
+    """Where a format marks no questions: the `known` ones, and those that voters differ on.
+
+    If the voters never overlap, or never differ, any column of a few repeated values may be one.
+    """
     items = table.codes(item)[0]
     first = np.unique(items, return_index=True)[1][items]
     columns = [name for name in columns if name_key(name) not in TRUTH_NAMES]
@@ -135,14 +164,16 @@ def likely_questions(
 
     def repeats(name: str) -> bool:
         cells = table.codes(name)[1]
-        return 1 < len(cells) <= len(table) / 2 and not _numbers(cells) and not is_prose(cells)
+        few = _numbers(cells) <= 10 and not any(
+            "." in cell and _numbers([cell]) for cell in cells[:20]
+        )
+        return 1 < len(cells) <= len(table) / 2 and few and not is_prose(cells)
 
-    found = [name for name in columns if name in known or differs(name)]
-    if all(_is_comment(table, name) for name in found):
-        found += [n for n in columns if name_key(n) in _USUAL_QUESTIONS] or [
-            *filter(repeats, columns)
-        ]
-    return list(dict.fromkeys(found))
+    differing = [name for name in columns if differs(name)]
+    found = [name for name in columns if name in known or name in differing]
+    if all(_is_comment(table, name) for name in differing):
+        found += filter(repeats, columns)
+    return list(dict.fromkeys(found)) or [n for n in columns if name_key(n) in _USUAL_QUESTIONS]
 
 
 def _numbers(cells: list[str]) -> int:

@@ -32,6 +32,7 @@ class Doccano(Export):
     """doccano's JSON Lines or CSV, or its zip of a JSON Lines file for each annotator."""
 
     tool = "doccano"
+    separator = None
     sample_rows: ClassVar[list[dict[str, Any]]] = [
         {"id": 1, "text": "It purrs.", "label": ["cat"], "Comments": []}
     ]
@@ -61,13 +62,17 @@ class Doccano(Export):
             return False
         if {"annotations", "annotation_approver"} <= table.columns.keys():
             return True
-        # A table of one's own may have comments too, but doccano's are lists, or mostly empty.
         label = next((n for n in ("label", "cats", "entities") if n in table.columns), None)
-        lists = label is not None and str(table.columns[label][0]).startswith("[")
-        marked = "Comments" in table.columns or (
-            lists and "data" in table.columns and len(table.columns) == 3
-        )
-        return bool(label and marked and (lists or len(table.columns) <= 5))
+        content = str(table.columns["text" if "text" in table.columns else "data"][0])
+        if label is None or content.startswith(("[", "{")):
+            return False
+        if "Comments" in table.columns:  # doccano's are lists or words, and never counts.
+            return not any(map(str.isdecimal, table.text("Comments")))
+        return str(table.columns[label][0]).startswith("[") and list(table.columns) == [
+            "id",
+            "data",
+            label,
+        ]
 
     def unpack(self, table: Table, options: ReadOptions, labelled: bool) -> Table:
         if "annotations" in table.columns:

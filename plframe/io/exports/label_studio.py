@@ -17,10 +17,8 @@ from plframe.io.exports.base import (
 from plframe.io.tables import Table, text_column, tidy
 from plframe.options import ReadOptions
 
-_OWN = re.compile(
-    r"annotat(ion_id|or)|(cre|upd)ated_(at|by)|lead_time|agreement|_data_.*|review(er|_.*|s.*)"
-    r"|(was_)?cancelled|comment_count|ground_truth|predictions?|state|inner_id"
-)
+_NAMES = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
+_OWN = re.compile("|".join([*_NAMES[1:], "_data_.*", "reviews", "reviewer", "was_cancelled"]))
 _OF_ROWS = ("choices", "taxonomy", "rating")
 _OF_REGIONS = {"start", "x", "points", "startOffset"}
 _ANSWER = re.compile(r'\s*\[?\s*\{.*"(choices|taxonomy|rating|\w*labels)"\s*:', re.DOTALL)
@@ -30,6 +28,7 @@ class LabelStudio(Export):
     """Label Studio's JSON, JSON-MIN and CSV. The task is the item, and each control a question."""
 
     tool = "Label Studio"
+    names = _NAMES
     sample_rows: ClassVar[list[dict[str, Any]]] = [
         {
             "id": 1,
@@ -56,7 +55,10 @@ class LabelStudio(Export):
         spans = [name for name in questions if _has_spans(table, name)]
         questions = [name for name in questions if name not in spans] or spans
         table = replace(table, columns=table.columns | {n: _leaves(table, n) for n in questions})
-        bookkeeping = [*filter(_OWN.fullmatch, table.columns), *spans]
+        own = [
+            n for n in table.columns if (n.startswith("_data_") if column else _OWN.fullmatch(n))
+        ]
+        bookkeeping = [*own, "annotator", *spans]
         text = "text" in table.columns and "text" not in questions and "text"
         return self.describe(
             table,
@@ -71,8 +73,12 @@ class LabelStudio(Export):
 
 
 def _annotations(table: Table) -> str | None:
-    nested = "data" in table.columns and str(table.columns["data"][0]).startswith("{")
-    return next((n for n in ("annotations", "completions") if nested and n in table.columns), None)
+    if not ("data" in table.columns and str(table.columns["data"][0]).startswith("{")):
+        return None
+    names = (name for name in ("annotations", "completions") if name in table.columns)
+    return next(
+        (n for n in names if any(c == "[]" or '"result"' in c for c in table.text(n))), None
+    )
 
 
 def _flattened(table: Table, column: str) -> tuple[Table, list[str]]:

@@ -22,6 +22,7 @@ class MTurk(Export):
     """Mechanical Turk's batch results. The HIT is the item. Rejected assignments are skipped."""
 
     tool = "Mechanical Turk"
+    names = ("HITId", "WorkerId", "AssignmentStatus", "Reject", "Input.", "Answer.")
     sample_rows: ClassVar[list[dict[str, Any]]] = [
         {"HITId": "H1", "WorkerId": "W1", "Input.mass": 4.5, "Answer.pet": "cat"}
     ]
@@ -52,29 +53,33 @@ class MTurk(Export):
 
 def _nested(table: Table, row: int) -> dict[str, Any]:
     """Crowd HTML Elements put all of a form's answers into one cell."""
-    found = {}
+    found: dict[str, Any] = {}
     with parsing(table, row, _NESTED) as forms:
         for name, value in (pair for form in forms or () for pair in form.items()):
             if isinstance(value, dict) and value.keys() & {"label", "labels"}:
                 value = value.get("label", value.get("labels"))
             elif isinstance(value, dict) and all(isinstance(v, bool) for v in value.values()):
-                value = [option for option, ticked in value.items() if ticked]
+                found |= {f"Answer.{name}.{option}": mark for option, mark in value.items()}
+                continue
             found[f"Answer.{name}"] = value
     return found
 
 
 def _grouped(table: Table) -> tuple[Table, list[str]]:
     """Buttons and boxes are written as `Answer.question.option`, true or false."""
-    groups = defaultdict(list)
+    groups, ticks = defaultdict(list), []
     for name in (name for name in table.columns if name.startswith("Answer.")):
         if name.count(".") > 1 and all(flagged(table, name, "true", "false", "")):
             _, question, option = name.split(".", 2)
             # A lone box has no question: it is `Answer.option.on`, or repeats its own name.
             alone = option in ("on", question)
+            if alone and all(flagged(table, name, "true")):  # A box that all must tick.
+                ticks.append(name)
+                continue
             groups["Answer" if alone else f"Answer.{question}"].append(
                 (name, question if alone else option)
             )
-    columns, ticks = dict(table.columns), []
+    columns = dict(table.columns)
     for question, members in groups.items():
         if len(members) > 1 and question not in columns:
             marks = zip(*(flagged(table, name, "true") for name, _ in members), strict=True)

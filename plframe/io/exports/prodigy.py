@@ -45,10 +45,15 @@ class Prodigy(Export):
 
     def unpack(self, table: Table, options: ReadOptions, labelled: bool) -> Table:
         questions = [name for name in ("accept", "label") if name in table.columns]
-        if labelled and not questions and "spans" in table.columns:
+        of_spans = any(
+            flagged(table, "_view_id", "ner", "ner_manual", "spans_manual", "image_manual")
+        )
+        if labelled and (of_spans or (not questions and "spans" in table.columns)):
             raise InputError(f"{table.source}: {SPANS}")
         accepted, rejected = (flagged(table, "answer", word) for word in ("accept", "reject"))
         negation = None
+        if len(questions) == 2 and any(flagged(table, "accept", "")):
+            raise InputError(f"{table.source} mixes choices with single labels. Export them apart.")
         if questions == ["label"]:
             labels = table.text("label")
             # With one label in all, there is no other class for a rejection to point to.
@@ -66,6 +71,7 @@ class Prodigy(Export):
         table = without_votes(
             table, [not each for each in accepted], questions, "ignored and rejected tasks"
         )
+        table = replace(table, ticks=questions == ["label"])
         return self.describe(
             table,
             options,

@@ -42,7 +42,7 @@ class Snorkel(Export):
 
     def recognises(self, table: Table) -> bool:
         rules = [*filter(_RULE.fullmatch, table.columns)]
-        if not rules or any(
+        if len(rules) < 2 or any(
             name_key(n) in LABELLED_NAMES and name_key(n) != "y" for n in table.columns
         ):
             return False

@@ -19,6 +19,7 @@ class Toloka(Export):
     """Toloka's results. Control tasks give true labels, and rejected responses are skipped."""
 
     tool = "Toloka"
+    names = ("INPUT:", "OUTPUT:", "GOLDEN:", "ASSIGNMENT:", _TASK, _WORKER, "ASSIGNMENT:status")
     sample_rows: ClassVar[list[dict[str, Any]]] = [
         {"INPUT:mass": 4.5, "OUTPUT:pet": "cat", _WORKER: "w1"}
     ]
@@ -45,7 +46,7 @@ class Toloka(Export):
             questions,
             [name for name in table.columns if name not in inputs]
             + input_roles(inputs, "INPUT:")[1],
-            item=item,
+            item=not any(n.startswith("CONFIDENCE:") for n in table.columns) and item,  # aggregated
             voter=_WORKER in table.columns and _WORKER,
             truths={name: truth for name, truth in golden.items() if truth in table.columns},
         )

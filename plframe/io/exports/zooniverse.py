@@ -16,6 +16,7 @@ class Zooniverse(Export):
     """Zooniverse's classifications. Each question, survey or dropdown task is a question."""
 
     tool = "Zooniverse"
+    names = ("classification_id", "annotations", "subject_ids", "user_name", "workflow_id")
     sample_rows: ClassVar[list[dict[str, Any]]] = [
         {
             "classification_id": 1,
@@ -79,6 +80,8 @@ def _tasks(annotations: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 def _labels(value: Any) -> list[str]:
     """Nothing for a drawing, whose marks have coordinates."""
     if isinstance(value, list):
+        if value and all(isinstance(each, dict) and "option" in each for each in value):
+            return [label for each in value for label in _labels(each)][-1:]  # Dropdowns cascade.
         return [label for member in value for label in _labels(member)]
     if isinstance(value, dict):
         return (

@@ -139,6 +139,9 @@ def _find_delimiter(head: list[str], hints: list[str]) -> str | None:
     # Under a lone label header, `cat|dog` is one cell and not two columns.
     if name_key(first) in {*LABELLED_NAMES, *map(name_key, hints)}:
         return None
+    # Where the first line is all quoted names, what stands between the quotes settles it.
+    if quoted := re.match(r'"[^"]*"([,;\t])"[^"]*"\1"', head[0] if head else ""):
+        return quoted[1]
     scores: dict[str, int] = {}
     for delimiter in _DELIMITERS:
         if delimiter == " " and any(score > 1 for score in scores.values()):
@@ -154,6 +157,9 @@ def _find_delimiter(head: list[str], hints: list[str]) -> str | None:
         fitting = widths.most_common(1)[0][1]
         if start is not None and len(rows[start]) > 1:
             scores[delimiter] = len(rows) + max(fitting, widths[len(rows[start])]) - start
+            # Rows may leave out their last cells, but a header does not hold other delimiters.
+            crowded = any(cell.count(mark) > 2 for cell in rows[start] for mark in "\t;,")
+            scores[delimiter] -= len(rows) * crowded
         else:
             scores[delimiter] = 2 if delimiter != " " or fitting == len(rows) else 0
     best = max(scores, key=lambda delimiter: scores[delimiter], default=None)

@@ -8,7 +8,7 @@ SPANS = (
     "These are spans or regions, and not labels of a row. plframe labels whole rows: choose "
     "another question, or make each span a row."
 )
-_PLACES = {"start", "start_offset", "x", "points"}
+_PLACES = {"start", "start_offset", "x", "points", "left", "boundingBoxes", "vertices"}
 _MARKS = {"1": True, "1.0": True, True: True, "0": False, "0.0": False, False: False}
 
 

@@ -48,7 +48,7 @@ def cast_votes(
     sets = np.vstack([each.allowed for each in answers])
     if len(voters):
         denials = np.concatenate([~each.named.any(axis=1) for each in answers])
-        ballots = ballots_of(item, voter, said, sets, denials, items.ids, voters)
+        ballots = ballots_of(item, voter, said, sets, denials, items.ids, voters, table.ticks)
     else:
         ballots = count_ballots(item, voter, said, sets, (len(items.ids), 1))
     return Votes.of(ballots, classes, items.ids, voters, allowed)

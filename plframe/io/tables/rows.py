@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from plframe.arrays import LabelArray
-from plframe.errors import InputError, counted
+from plframe.errors import InputError, counted, warn
 from plframe.io.tables.table import TEXT, UNNAMED, Record, Table, is_blank, text_column, tidy
 from plframe.runtime import limits, progress
 
@@ -56,6 +56,9 @@ def from_rows(
     if short.count and not ragged:
         wording = "{n:#row} end early. Their last cells are taken to be empty."
         table.note("short-rows", wording, n=short.count)
+        if short.cuts_off_numbers(table):
+            wording = "In {file}, some rows lack a last number. If it is another, they are misread."
+            warn("short-numbers", wording, file=source)
     return table
 
 
@@ -95,12 +98,23 @@ class _ShortRows:
         elif cells and not cells[-1]:
             self._padded = True
 
+    def cuts_off_numbers(self, table: Table) -> bool:
+        """Among numbers, a cell that is missing in the middle would move the others unseen."""
+        tail = [values.tolist() for values in table.columns.values()][
+            max(min(self._widths) - 1, 0) :
+        ]
+        numeric = [
+            {bool(re.fullmatch(r"[-+\d.,e ]+", c)) for c in cells[:200] if c} == {True}
+            for cells in tail
+        ]
+        return len(tail) > 1 and all(numeric)
+
     def fault(self) -> tuple[int, int] | None:
         """The line and width of a row that no habit explains."""
         if not self.count:
             return None
         n, shortest = self._widths.total(), min(self._widths)
-        if self.count < max(3, n / 2 if self._padded else n / 20):
+        if self.count < max(3, n / 2 if self._padded else n / 4):
             return min((line, width) for width, line in self._first.items())
         others = self._widths - Counter([shortest])
         lone = shortest not in others and (self._last[1] == shortest or len(others) == 1)

@@ -65,6 +65,8 @@ class Table:
     """In a tool's export, the columns that are not about the item."""
     letters: dict[str, str] = field(default_factory=dict)
     """In a workbook, each column's letter."""
+    ticks: bool = False
+    """Whether a voter's answer on an item is meant to take several rows."""
     matrix: Matrix | None = None
 
     def __len__(self) -> int:

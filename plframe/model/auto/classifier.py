@@ -9,17 +9,25 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from plframe.arrays import FloatArray
-from plframe.data import CandidateSets, twins
+from plframe.data import CandidateSets
 from plframe.errors import Finding, InputError, PlframeWarning, listing, tell, warn
 from plframe.model.assurance import Sample
-from plframe.model.auto.evidence import FEW_ROWS, distrust, logits, posterior
-from plframe.model.auto.judging import judge, pooled, set_apart
+from plframe.model.auto.judging import judge, set_apart
 from plframe.model.auto.portfolio import resolve_members
 from plframe.model.auto.race import Race
 from plframe.model.base import Model, State
+from plframe.model.copies import fold_units, without_copies
+from plframe.model.evidence import (
+    FEW_ROWS,
+    UNTRUSTED,
+    Temperature,
+    distrust,
+    logits,
+    pooled,
+    posterior,
+)
 from plframe.model.poll import Poll
 from plframe.model.scaling import check_cells
 from plframe.model.training import Training
@@ -31,7 +39,6 @@ from plframe.runtime import aligned, progress
 _LEAST_WEIGHT = 0.08
 _TRIAL_KEYS = ("member", "covering_rate", "score", "rows", "outcome")
 _LARGE = 20_000
-_UNTRUSTED = "The confidence cannot be trusted: {reason}. Do not read it as a probability."
 
 
 class AutoPartialLabelClassifier(Model):
@@ -154,9 +161,13 @@ class AutoPartialLabelClassifier(Model):
             unit, one = ("rows", "sample") if training.groups is None else ("groups", "group")
             raise InputError(f"auto holds {unit} out to choose, which it cannot do with 1 {one}.")
         check_cells(training.X, self.impute)
-        if (poll := self.poll(training.y)) is None:
-            return self._learn_from_sets(training, seed, deadline)
-        return self._learn_from_votes(poll, training, seed, deadline)
+        if poll := self.poll(training.y):
+            training = replace(training, groups=fold_units(training.X, training.groups, 5))
+            return self._learn_from_votes(poll, training, seed, deadline)
+        training, places = without_copies(training)
+        confidence = self._learn_from_sets(training, seed, deadline)
+        self.out_of_fold_proba_ = self.out_of_fold_proba_[places]
+        return np.asarray(confidence[places])
 
     def _learn_from_votes(
         self, poll: Poll, training: Training, seed: int, deadline: float | None
@@ -177,7 +188,7 @@ class AutoPartialLabelClassifier(Model):
         self.out_of_fold_proba_ = pooled(poll, [first, self.out_of_fold_proba_], labels)
         if n < FEW_ROWS:
             reason = Finding("few-rows", "only {n:#item} have a vote, too few to calibrate", n=n)
-            warn("untrusted-confidence", _UNTRUSTED, reason=reason)
+            warn("untrusted-confidence", UNTRUSTED, reason=reason)
         if apart := set_apart(poll, training, self.impute, seed):
             tell(apart)
         return poll.posterior(self.out_of_fold_proba_)
@@ -192,8 +203,10 @@ class AutoPartialLabelClassifier(Model):
         own: Any = sum(w * self.members_[name].confidence_ for name, w in self.weights_.items())
         confidence = posterior(training.y, held_out, own, self.calibration_["sharpness"])
         if reason := distrust(candidates, held_out):
-            warn("untrusted-confidence", _UNTRUSTED, reason=reason)
-        return self._even_out(widening.doubted(confidence) if widening else confidence)
+            warn("untrusted-confidence", UNTRUSTED, reason=reason)
+        return Temperature(**self.calibration_).even_out(
+            widening.doubted(confidence) if widening else confidence
+        )
 
     def _members(self, seed: int) -> dict[str, Any]:
         members = resolve_members(self.members).items()
@@ -224,11 +237,9 @@ class AutoPartialLabelClassifier(Model):
             # Rounded here, so that the printed weights repeat the fit exactly.
             self.weights_ = {name: max(round(weights[name], 2), 0.01) for name in kept}
         joined = self._pool({name: runners[name].proba for name in self.weights_})
-        self.calibration_: dict[str, Any] = {
-            "sharpness": evidence.calibration(joined),
-            "possible": candidates.mask.any(axis=0),
-            "twins": twins(candidates),
-        }
+        self.calibration_: dict[str, Any] = Temperature.fit(
+            candidates, race.scored(None), joined
+        )._asdict()
         with warnings.catch_warnings(action="ignore", category=PlframeWarning):
             held_out = {name: race.everywhere(runners[name]) for name in self.weights_}
         self.out_of_fold_proba_ = self._blend(held_out)
@@ -243,14 +254,7 @@ class AutoPartialLabelClassifier(Model):
         return np.asarray(sum(w / total * logits(probas[n]) for n, w in self.weights_.items()))
 
     def _blend(self, probas: Mapping[str, FloatArray]) -> FloatArray:
-        scaled = self.calibration_["sharpness"] * self._pool(probas)
-        return self._even_out(softmax(np.where(self.calibration_["possible"], scaled, -np.inf), 1))
-
-    def _even_out(self, proba: FloatArray) -> FloatArray:
-        """Members break ties between inseparable classes by their order, which is no evidence."""
-        for group in self.calibration_["twins"]:
-            proba[:, group] = proba[:, group].mean(axis=1, keepdims=True)
-        return proba
+        return Temperature(**self.calibration_).apply(self._pool(probas))
 
     def _predict(self, X: Any) -> FloatArray:
         return self._blend({name: each.predict_proba(X) for name, each in self.members_.items()})

@@ -11,8 +11,8 @@ from sklearn.base import clone
 from plframe.arrays import FloatArray, IntArray
 from plframe.data import CandidateSets, take_rows
 from plframe.errors import PlframeError, PlframeWarning, warn
-from plframe.model.auto.evidence import Evidence
 from plframe.model.classifier import PartialLabelClassifier
+from plframe.model.evidence import Evidence
 from plframe.model.folds import ShuffledKFold
 from plframe.model.training import Training
 from plframe.runtime import parallel_map, progress
@@ -24,6 +24,9 @@ _FIVE_FOLDS_BELOW = 600
 # Standard errors behind the best, once every fold is in. It is wide because a member that is
 # somewhat worse alone often still improves the blend.
 _MARGIN = 6.0
+# On more rows than twice this, a heat on so many comes first, and only some go on from it.
+_HEAT_ROWS = 600
+_AFTER_HEAT, _AFTER_FOLD = 5, 3
 
 
 @dataclass
@@ -37,6 +40,7 @@ class Runner:
     outcome: str | None = None
     """Why it left the race."""
     error: PlframeError | None = None
+    heat: dict[str, Any] = field(default_factory=dict)
 
     @property
     def proba(self) -> FloatArray:
@@ -57,7 +61,7 @@ class Race:
         self.judged_by = judged_by or training.y
         X, candidates, weights = training.X, training.y, training.sample_weight
         self._training, self._deadline = training, deadline
-        self.runners = [Runner(name, model) for name, model in members.items()]
+        self.runners = [Runner(name, model.for_trial()) for name, model in members.items()]
         n_folds = min(n_folds or (5 if len(X) < _FIVE_FOLDS_BELOW else 3), training.n_units)
         rng = np.random.default_rng(seed)
         unlabelled = np.asarray(candidates.mask.all(axis=1))
@@ -70,36 +74,74 @@ class Race:
 
         self._folds = [
             (sample(train, _MOST_TRAINING_ROWS), sample(test, _MOST_SCORED_ROWS), test)
-            for train, test in ShuffledKFold(n_folds, 1, seed).split(X, groups=training.groups)
+            for train, test in ShuffledKFold(n_folds, 1, seed, join_copies=False).split(
+                X, groups=training.groups
+            )
         ]
+        train, scored, _ = self._folds[0]
+        large = len(train) > 2 * _HEAT_ROWS
+        self._heat = (sample(train, _HEAT_ROWS), sample(scored, 1000)) if large else None
 
     @property
     def running(self) -> list[Runner]:
         return [runner for runner in self.runners if runner.outcome is None]
 
     def evidence(self, n_folds: int | None = None) -> Evidence:
-        return Evidence(self.judged_by, self._scored(n_folds))
+        return Evidence(self.judged_by, self.scored(n_folds))
 
-    def _scored(self, n_folds: int | None) -> IntArray:
+    def scored(self, n_folds: int | None) -> IntArray:
         return np.concatenate([scored for _, scored, _ in self._folds[:n_folds]])
 
     def run(self, dropping: bool) -> None:
+        if dropping and self._heat and len(self.running) > _AFTER_HEAT:
+            self._run_heat(*self._heat)
         total = len(self._folds)
         for done in progress(range(1, total + 1), "Trying members"):
             self._run_fold(*self._folds[done - 1][:2])
-            for runner in self.running:
-                if runner.error:
-                    runner.outcome = "failed"
-                    if not (dropping and self.running):
-                        raise runner.error
-                    wording = "auto goes on without {member!r}. {error}"
-                    warn("member-failed", wording, member=runner.name, error=runner.error)
+            self._report_failures(dropping)
             if dropping:
-                behind = self.evidence(done).shortfalls({r.name: r.proba for r in self.running})
+                evidence, outcome = self.evidence(done), f"dropped after {done} of {total} folds"
+                behind = evidence.shortfalls({r.name: r.proba for r in self.running})
                 for runner in self.running:
                     if behind[runner.name] > _MARGIN * (done / total) ** 0.5:
-                        runner.outcome = f"dropped after {done} of {total} folds"
+                        runner.outcome = outcome
+                if done < total and len(self.scored(done)) >= _HEAT_ROWS:
+                    self._keep_best(evidence, _AFTER_FOLD, outcome)
                 self._keep_to_budget(behind, total - done)
+
+    def _run_heat(self, train: IntArray, scored: IntArray) -> None:
+        self._run_fold(train, scored)
+        self._report_failures(True)
+        evidence = Evidence(self.judged_by, scored)
+        for runner in self.running:
+            runner.heat = self._scores(runner, scored, evidence)
+        self._keep_best(evidence, _AFTER_HEAT, f"dropped after a heat on {len(train)} rows")
+        for runner in self.runners:
+            runner.fitted, runner.parts = [], []
+
+    def _keep_best(self, evidence: Evidence, most: int, outcome: str) -> None:
+        """The best by score, and those that a blend leans on, in turn."""
+        probas = {runner.name: runner.proba for runner in self.running}
+        behind, weights = evidence.shortfalls(probas), evidence.blend(probas)
+        by_score, by_weight = (
+            sorted(probas, key=behind.__getitem__),
+            sorted(probas, key=lambda name: -weights[name]),
+        )
+        kept = [
+            *dict.fromkeys(name for pair in zip(by_weight, by_score, strict=True) for name in pair)
+        ][:most]
+        for runner in self.running:
+            if runner.name not in kept:
+                runner.outcome = outcome
+
+    def _report_failures(self, dropping: bool) -> None:
+        for runner in self.running:
+            if runner.error:
+                runner.outcome = "failed"
+                if not (dropping and self.running):
+                    raise runner.error
+                wording = "auto goes on without {member!r}. {error}"
+                warn("member-failed", wording, member=runner.name, error=runner.error)
 
     def _run_fold(self, train: IntArray, scored: IntArray) -> None:
         known, unseen = self._training.take(train), take_rows(self._training.X, scored)
@@ -109,7 +151,7 @@ class Race:
             began = time.monotonic()
             # A newcomer's cost is unknown, so newcomers get a third of the time that is left.
             late = self._deadline is not None and began - start > (self._deadline - start) / 3
-            if late and not runner.parts and runner is not first:
+            if late and not runner.seconds and runner is not first:
                 runner.outcome = "not tried: no time"
                 return
             try:
@@ -153,11 +195,14 @@ class Race:
 
     def record(self, runner: Runner) -> dict[str, Any]:
         record = {"member": runner.name, "covering_rate": None, "score": None, "rows": 0}
-        if not runner.parts:
-            return record
-        rows, proba = self._scored(len(runner.parts)), runner.proba
-        return record | {
+        if not (n := len(runner.parts)):
+            return record | runner.heat
+        return record | self._scores(runner, self.scored(n), self.evidence(n))
+
+    def _scores(self, runner: Runner, rows: IntArray, evidence: Evidence) -> dict[str, Any]:
+        proba = runner.proba
+        return {
             "covering_rate": float(self._training.y.mask[rows, proba.argmax(axis=1)].mean()),
-            "score": float(self.evidence(len(runner.parts)).scores(proba).mean()),
+            "score": float(evidence.scores(proba).mean()),
             "rows": len(rows),
         }

@@ -26,12 +26,15 @@ class ForestDisambiguator:
         The share of the features tried at each split.
     sharpness : float
         The power to which the votes are raised.
-    balance : {"none", "classes", "sets"}
+    balance : {"none", "classes", "sets", "certain"}
         "classes" pulls each class's total confidence towards its total in the prior. "sets" also
         does so among the rows that share a candidate set, which suits sets that list what is
-        present in one image or recording.
+        present in one image or recording. "certain" takes the classes' shares from the rows with
+        one candidate, which suits coarse labels on uneven classes.
     random_state : int, optional
         Seed of the trees.
+    feature_limit : int, optional
+        The most features tried at a split, whatever their share.
 
     Examples
     --------
@@ -49,6 +52,7 @@ class ForestDisambiguator:
         sharpness: Annotated[float, Range(0.1, 10)] = 2.0,
         balance: Balance = "classes",
         random_state: int | None = None,
+        feature_limit: Annotated[int, Range(1)] | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.n_steps = n_steps
@@ -56,6 +60,13 @@ class ForestDisambiguator:
         self.sharpness = sharpness
         self.balance = balance
         self.random_state = random_state
+        self.feature_limit = feature_limit
+
+    def for_trial(self) -> dict[str, int]:
+        return {
+            "n_estimators": -(-self.n_estimators * 2 // 3),
+            "n_steps": -(-self.n_steps * 2 // 3),
+        }
 
     def disambiguate(self, space: Space, prior: FloatArray) -> FloatArray:
         confidence = prior.copy()
@@ -66,7 +77,9 @@ class ForestDisambiguator:
         seeds = np.random.SeedSequence(self.random_state)
         tally = np.zeros(prior.shape)
         for _ in progress(range(self.n_steps), "Forest"):
-            vote = partial(_out_of_bag, Grower(points, confidence, float(self.max_features)))
+            vote = partial(
+                _out_of_bag, Grower(points, confidence, self.max_features, self.feature_limit)
+            )
             tally *= 0.5  # Earlier forests still count for something, which steadies a small one.
             for rows, classes in parallel_map(vote, seeds.spawn(self.n_estimators)):
                 tally[rows, classes] += 1

@@ -9,9 +9,11 @@ from typing import Annotated
 
 import numpy as np
 
-from plframe import FloatArray, Range, Space, progress
+from plframe import FloatArray, Range, Space, progress, row_blocks
 from plframe_builtins._balance import Balance, Rebalancer
-from plframe_builtins._ridge import KernelRidge, Landmarks
+from plframe_builtins._ridge import KernelRidge, Landmarks, gaussian, shared_ridge
+
+_MOST_CERTAIN = 1_200
 
 
 class KernelDisambiguator:
@@ -27,8 +29,9 @@ class KernelDisambiguator:
         How often to replace the confidence. All steps share one factorisation.
     sharpness : float
         The power to which the predictions are raised.
-    balance : {"none", "classes", "sets"}
-        As for the `forest` disambiguator.
+    balance : {"none", "classes", "sets", "certain"}
+        As for the `forest` disambiguator. With "certain", the first step also learns from the
+        rows with one candidate alone.
     n_landmarks : int, "auto" or None
         Rows on which to base the Nyström approximation. None is exact. "auto" is exact up to
         1,200 rows, and then takes a sixth of them, from 800 to 2,000; fewer past 150,000 rows.
@@ -47,7 +50,7 @@ class KernelDisambiguator:
         self,
         width: Annotated[float, Range(1e-3, 1e3)] = 1.0,
         regularization: Annotated[float, Range(1e-6)] = 0.05,
-        n_steps: Annotated[int, Range(1)] = 15,
+        n_steps: Annotated[int, Range(0)] = 15,
         sharpness: Annotated[float, Range(0.1, 10)] = 2.0,
         balance: Balance = "classes",
         n_landmarks: Landmarks = "auto",
@@ -65,10 +68,27 @@ class KernelDisambiguator:
         confidence = prior.copy()
         if np.count_nonzero(prior) == len(prior):
             return confidence
-        ridge = KernelRidge(
+        rebalance = Rebalancer(prior, self.balance)
+        if self.balance == "certain":
+            confidence = rebalance(self._from_certain_rows(space, prior), self.sharpness)
+        ridge = shared_ridge(
             space, self.width, self.regularization, self.n_landmarks, self.random_state
         )
-        rebalance = Rebalancer(prior, self.balance)
         for _ in progress(range(self.n_steps), "Kernel"):
             confidence = rebalance(ridge.held_out(confidence).clip(0) + 0.02, self.sharpness)
         return confidence
+
+    def _from_certain_rows(self, space: Space, prior: FloatArray) -> FloatArray:
+        certain = np.flatnonzero(np.count_nonzero(prior, axis=1) == 1)
+        if len(certain) < 2:
+            return prior
+        certain = certain[:: -(-len(certain) // _MOST_CERTAIN)]
+        known = Space(space.embed(space.points[certain]), "euclidean")
+        ridge = KernelRidge(known, self.width, 0.05, None, self.random_state)
+        mean = prior[certain].mean(axis=0)
+        weights = ridge.coefficients(prior[certain] - mean)
+        parts = (
+            gaussian(space.embed(space.points[block]), ridge.centres, ridge.bandwidth) @ weights
+            for block in row_blocks(len(prior), 1024)
+        )
+        return np.asarray((np.concatenate(list(parts)) + mean).clip(0) + 0.01)

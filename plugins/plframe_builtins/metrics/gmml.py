@@ -7,12 +7,16 @@ This is a reconstruction from the account in Li et al. (2022), not from the orig
 (2018). Geometric mean metric learning for partial label data. Neurocomputing 275.
 """
 
-from typing import Annotated
+import warnings
+from typing import Annotated, Literal
 
 import numpy as np
 
-from plframe import FloatArray, Range, parallel_map, row_blocks
+from plframe import FloatArray, Notice, Range, Space, parallel_map, row_blocks
 from plframe_builtins.metrics._linear import LinearMetric, factor, shrunk
+
+_ALL_PAIRS, _SAMPLE = 10_000, 512
+_SHORTLIST = "GMML takes its pairs from neighbours and a sample. `gmml:search=exact` weighs all."
 
 
 class GMML(LinearMetric):
@@ -28,6 +32,9 @@ class GMML(LinearMetric):
         Ridge on each scatter matrix, as a share of its mean eigenvalue.
     n_components : int, optional
         Keep only this many directions, those of most weight.
+    search : {"auto", "exact", "approximate"}, optional
+        By default the classifier's. "exact" weighs all pairs, as "auto" does up to 10,000 rows.
+        Otherwise the pairs come from each row's neighbours by that search, and from 512 other rows.
 
     Attributes
     ----------
@@ -49,11 +56,13 @@ class GMML(LinearMetric):
         balance: Annotated[float, Range(0, 1)] = 0.3,
         regularization: Annotated[float, Range(0, exclusive=True)] = 0.01,
         n_components: Annotated[int, Range(1)] | None = None,
+        search: Literal["auto", "exact", "approximate"] | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.balance = balance
         self.regularization = regularization
         self.n_components = n_components
+        self.search = search
 
     def _components(self, X: FloatArray, confidence: FloatArray) -> FloatArray:
         similar, dissimilar = (
@@ -72,22 +81,43 @@ class GMML(LinearMetric):
         half_lengths = 0.5 * np.einsum("nd,nd->n", centred, centred)
         shares = confidence.astype(np.float32)
 
+        everyone = self.search == "exact" or (self.search != "approximate" and n <= _ALL_PAIRS)
+        if not (everyone := everyone or n <= _SAMPLE):
+            warnings.warn(_SHORTLIST, Notice, stacklevel=2)
+            space = Space(centred, "euclidean", search=self.search or "auto")
+            near, lengths = space.neighbors(3 * k)
+        # The nearest row of another class may be far beyond the neighbours.
+        among = np.arange(n) if everyone else np.arange(n)[:: n // _SAMPLE]
+        points, known = centred[among].T.copy(), shares[among].T.copy()
+
         def block_scatters(block: slice) -> list[FloatArray]:
-            distances = half_lengths - centred[block] @ centred.T
-            distances[np.arange(len(distances)), np.arange(block.start, block.stop)] = np.inf
-            overlap = shares[block] @ shares.T  # p₀
+            distances = half_lengths[among] - centred[block] @ points
+            distances[np.arange(block.start, block.stop)[:, None] == among] = np.inf
+            overlap = shares[block] @ known  # p₀
+            others = np.broadcast_to(among, distances.shape)
+            if not everyone:
+                distances[distances + half_lengths[block, None] <= lengths[block, -1:] ** 2 / 2] = (
+                    np.inf
+                )
+                nearer = lengths[block] ** 2 / 2 - half_lengths[block, None]
+                shared = np.einsum("nq,nkq->nk", shares[block], shares[near[block]])
+                distances, overlap = np.hstack([nearer, distances]), np.hstack([shared, overlap])
+                others = np.hstack([near[block], others])
             scatters = []
             for weights in (overlap, overlap == 0):
                 allowed = np.where(weights > 0, distances, np.inf)
                 nearest = np.argpartition(allowed, k - 1, axis=1)[:, :k]
                 found = np.isfinite(np.take_along_axis(allowed, nearest, axis=1))
                 weight = (np.take_along_axis(weights, nearest, axis=1) * found).ravel()
-                steps = (centred[block, None] - centred[nearest]).reshape(len(weight), -1)
+                partners = centred[np.take_along_axis(others, nearest, axis=1)]
+                steps = (centred[block, None] - partners).reshape(len(weight), -1)
                 scatters.append((steps.T * weight.astype(np.float64)) @ steps)
             return scatters
 
         total = np.zeros((2, X.shape[1], X.shape[1]))
-        for part in parallel_map(block_scatters, row_blocks(n, max(2**18 // n, 16)), "GMML"):
+        for part in parallel_map(
+            block_scatters, row_blocks(n, max(2**18 // len(among), 16)), "GMML"
+        ):
             total += part
         return total
 

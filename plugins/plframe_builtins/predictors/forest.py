@@ -19,6 +19,8 @@ class ForestPredictor:
         The share of the features tried at each split.
     random_state : int, optional
         Seed of the trees.
+    feature_limit : int, optional
+        The most features tried at a split, whatever their share.
 
     Attributes
     ----------
@@ -49,15 +51,20 @@ class ForestPredictor:
         n_estimators: Annotated[int, Range(1)] = 200,
         max_features: Annotated[float, Range(1e-6, 1)] = 0.3,
         random_state: int | None = None,
+        feature_limit: Annotated[int, Range(1)] | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
         self.random_state = random_state
+        self.feature_limit = feature_limit
+
+    def for_trial(self) -> dict[str, int]:
+        return {"n_estimators": min(self.n_estimators, 40)}
 
     def fit(self, space: Space, confidence: FloatArray) -> Self:
         self.low_, self.span_ = tree_frame(space.points)
         points = in_frame(space.points, self.low_, self.span_)
-        grower = Grower(points, confidence, float(self.max_features))
+        grower = Grower(points, confidence, self.max_features, self.feature_limit)
 
         def grow(seed: Any) -> list[FloatArray]:
             tree, votes, _ = grower.grow(seed)

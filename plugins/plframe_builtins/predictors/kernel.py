@@ -9,7 +9,7 @@ import numpy as np
 
 from plframe import FloatArray, Range, Space, parallel_map, row_blocks
 from plframe_builtins._confidence import normalise_rows
-from plframe_builtins._ridge import KernelRidge, Landmarks, gaussian
+from plframe_builtins._ridge import Landmarks, gaussian, shared_ridge
 
 
 class KernelPredictor:
@@ -60,7 +60,7 @@ class KernelPredictor:
         self.random_state = random_state
 
     def fit(self, space: Space, confidence: FloatArray) -> Self:
-        ridge = KernelRidge(
+        ridge = shared_ridge(
             space, self.width, self.regularization, self.n_landmarks, self.random_state
         )
         self.centres_, self.bandwidth_ = ridge.centres, ridge.bandwidth

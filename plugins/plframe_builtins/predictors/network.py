@@ -77,6 +77,9 @@ class Network(LinearPredictor):
         self.noise = noise
         self.random_state = random_state
 
+    def for_trial(self) -> dict[str, int]:
+        return {"epochs": -(-self.epochs * 2 // 3), "min_steps": -(-self.min_steps // 2)}
+
     def fit(self, space: Space, confidence: FloatArray) -> Self:
         design = self._start(space, confidence).astype(np.float32, copy=False)
         (n, d), q = design.shape, confidence.shape[1]
@@ -106,12 +109,34 @@ class Network(LinearPredictor):
             for layer, gradient, drift, spread in zip(
                 layers, gradients, drifts, spreads, strict=True
             ):
-                drift += 0.1 * (gradient + 1e-20 - drift)
-                spread += (gradient**2 + 1e-20 - spread) / min(step + 1, 200)
-                layer -= rate * (drift / (np.sqrt(spread) + 1e-8) + self.weight_decay * layer)
+                layer *= 1 - rate * self.weight_decay
+                _adam(layer, gradient, drift, spread, rate, 1 / min(step + 1, 200))
         self.hidden_weights_, self.weights_, self.biases_ = (a.astype(np.float64) for a in layers)
         return self
 
     def predict_proba(self, space: Space, queries: FloatArray) -> FloatArray:
         hidden = (self._design(space, queries) @ self.hidden_weights_).clip(0)
         return softmax_over(hidden @ self.weights_ + self.biases_, self.possible_)
+
+
+def _adam(
+    layer: FloatArray,
+    gradient: FloatArray,
+    drift: FloatArray,
+    spread: FloatArray,
+    rate: float,
+    share: float,
+) -> None:
+    """One step, in place, with the gradient's array as scratch. Nothing may become subnormal."""
+    gradient += 1e-15
+    drift *= 0.9
+    drift += gradient  # ten times the running mean
+    np.square(gradient, out=gradient)
+    gradient -= spread
+    gradient *= share
+    spread += gradient
+    np.sqrt(spread, out=gradient)
+    gradient += 1e-8
+    np.divide(drift, gradient, out=gradient)
+    gradient *= 0.1 * rate
+    layer -= gradient

@@ -6,18 +6,22 @@ class by how rarely that class is a candidate.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import logsumexp, softmax
 
-from plframe.arrays import FloatArray
-from plframe.data import CandidateSets
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.data import CandidateSets, twins
 from plframe.errors import Finding
+from plframe.model.poll import Poll
 
 _FLOOR = 0.02  # Members state exact zeros, and none deserves a veto.
 _PULL = 8.0  # How many rows' worth of evidence it takes to move a blend from its starting point.
 _MOST_WEIGHT = 8.0
+_FEATURE_PULL = 1.0  # The same, to give the features any weight beside votes.
+UNTRUSTED = "The confidence cannot be trusted: {reason}. Do not read it as a probability."
 FEW_ROWS = 50
 _ABOVE_CHANCE = 3.5  # Standard errors. It is high because the best of many members is judged.
 
@@ -30,20 +34,35 @@ def _rarity(candidates: CandidateSets) -> FloatArray:
     return rarity
 
 
+def _row_weights(candidates: CandidateSets) -> FloatArray:
+    """Coarse labels count for less, since only the fine ones can tell siblings apart.
+
+    Siblings are classes that the uncertain rows always list together.
+    """
+    sizes, weights = candidates.mask.sum(axis=1), np.ones(len(candidates))
+    uncertain = (sizes > 1) & (sizes < candidates.shape[1])
+    for siblings in twins(candidates[uncertain]) if uncertain.any() else ():
+        rows = candidates.mask[:, siblings].any(axis=1)
+        fine, coarse = (rows & (sizes == 1)).sum(), rows & uncertain
+        if fine >= 2 * len(siblings):
+            weights[coarse] = np.minimum(weights[coarse], np.clip(fine / coarse.sum(), 0.1, 1))
+    return weights
+
+
 class Evidence:
     def __init__(self, candidates: CandidateSets, rows: FloatArray) -> None:
         self.rarity, prior = _rarity(candidates), candidates[rows].prior
         self._support = prior / prior.max(axis=1, keepdims=True)
         telling = self._support.min(axis=1, keepdims=True) < 1
         self._support *= telling
-        self._telling = telling[:, 0]
+        self._telling, self._weights = telling[:, 0], _row_weights(candidates)[rows]
         self._likelihood = (self._support * self.rarity)[self._telling]
 
     def scores(self, proba: FloatArray) -> FloatArray:
         """For each row, the surprise in nats that the predicted class is a candidate, or 0."""
         predicted = proba.argmax(axis=1)
         hits = self._support[np.arange(len(proba)), predicted]
-        scores: FloatArray = hits * np.log(self.rarity[predicted]).clip(0.01)
+        scores: FloatArray = hits * np.log(self.rarity[predicted]).clip(0.01) * self._weights
         return scores
 
     def shortfalls(self, probas: Mapping[str, FloatArray]) -> dict[str, float]:
@@ -59,7 +78,8 @@ class Evidence:
         """The sets' negative log likelihood, and its gradient in the logits."""
         joint = proba * self._likelihood
         totals = joint.sum(axis=1, keepdims=True) + 1e-300
-        return -float(np.log(totals).sum()), proba - joint / totals
+        weights = self._weights[self._telling, None]
+        return -float((weights * np.log(totals)).sum()), weights * (proba - joint / totals)
 
     def blend(self, probas: Mapping[str, FloatArray]) -> dict[str, float]:
         """Weights for pooling log probabilities. With few rows they stay near the scores' order."""
@@ -85,6 +105,29 @@ class Evidence:
             return self._loss(proba)[0] + 2 * log_sharpness**2
 
         return float(np.exp(minimize_scalar(objective, bounds=(-3, 2), method="bounded").x))
+
+
+class Temperature(NamedTuple):
+    """What turns log probabilities into calibrated ones."""
+
+    sharpness: float
+    possible: BoolArray
+    twins: list[list[int]]
+
+    @classmethod
+    def fit(cls, candidates: CandidateSets, rows: IntArray, logs: FloatArray) -> "Temperature":
+        """From the held-out log probabilities of `rows`."""
+        sharpness = Evidence(candidates, rows).calibration(logs)
+        return cls(sharpness, np.asarray(candidates.mask.any(axis=0)), twins(candidates))
+
+    def apply(self, logs: FloatArray) -> FloatArray:
+        return self.even_out(softmax(np.where(self.possible, self.sharpness * logs, -np.inf), 1))
+
+    def even_out(self, proba: FloatArray) -> FloatArray:
+        """Methods break ties between inseparable classes by their order, which is no evidence."""
+        for group in self.twins:
+            proba[:, group] = proba[:, group].mean(axis=1, keepdims=True)
+        return proba
 
 
 def logits(proba: FloatArray) -> FloatArray:
@@ -146,3 +189,29 @@ def _vote_worth(votes: FloatArray, logs: FloatArray) -> float:
         return float(votes.sum() * normaliser - logsumexp(logs + worth * votes, axis=1).sum())
 
     return float(minimize_scalar(loss, bounds=(0.1, 6), method="bounded").x)
+
+
+def pooled(poll: Poll, views: list[FloatArray], labels: FloatArray) -> FloatArray:
+    """Join held-out probabilities, each with the weight under which the votes are likeliest.
+
+    The weights act on how far a view departs from the classes' overall shares, so features that
+    say nothing leave just those shares.
+    """
+    voted = poll.votes.telling
+    base = np.log((labels[voted].sum(axis=0) + 1) / (voted.sum() + labels.shape[1]))
+    departures = np.array([logits(view) - logits(np.exp(base)) for view in views])
+    sample = np.flatnonzero(voted)[:: -(-voted.sum() // 20_000)]
+    seen, likelihood = departures[:, sample], poll.likelihood[sample]
+
+    def objective(weights: FloatArray) -> tuple[float, FloatArray]:
+        proba = softmax(base + np.tensordot(weights, seen, 1), axis=1)
+        joint = proba * likelihood
+        totals = joint.sum(axis=1, keepdims=True) + 1e-300
+        slope = np.tensordot(seen, proba - joint / totals, 2)
+        return _FEATURE_PULL * weights @ weights - np.log(
+            totals
+        ).sum(), slope + 2 * _FEATURE_PULL * weights
+
+    start = np.full(len(views), 1 / len(views))
+    weights = minimize(objective, start, jac=True, bounds=[(0, 6)] * len(views)).x
+    return np.asarray(softmax(base + np.tensordot(weights, departures, 1), axis=1))
