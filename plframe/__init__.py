@@ -14,14 +14,16 @@ if TYPE_CHECKING:
         Aggregator,
         Disambiguator,
         Encoder,
+        Generator,
         MetricLearner,
         Predictor,
         Reader,
+        Score,
         Solver,
     )
     from plframe.registry.hooks import Component, Preset, hookimpl
     from plframe.registry.parameters import Range, check_parameters
-    from plframe.runtime import parallel_map, progress, row_blocks
+    from plframe.runtime import parallel_map, progress, row_blocks, torch_session
     from plframe.space import Space
 
 __all__ = [
@@ -34,6 +36,7 @@ __all__ = [
     "Disambiguator",
     "Encoder",
     "FloatArray",
+    "Generator",
     "InputError",
     "MetricLearner",
     "Notice",
@@ -44,6 +47,7 @@ __all__ = [
     "Preset",
     "Range",
     "Reader",
+    "Score",
     "Solver",
     "Space",
     "Votes",
@@ -52,6 +56,7 @@ __all__ = [
     "parallel_map",
     "progress",
     "row_blocks",
+    "torch_session",
 ]
 
 # Names load on first use, so that listing plugins never pays for importing the numerics.

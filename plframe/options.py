@@ -56,6 +56,7 @@ class ReadOptions:
     case_sensitive: Annotated[bool, Help("Keep a and A apart.")] = False
     categorical: Annotated[Texts, Help("Read as categories.", "COLUMNS")] = ()
     groups: Annotated[Text, Help("Keep these rows in one fold.", "COLUMN")] = None
+    fold: Annotated[Text, Help("Each row's own test fold.", "COLUMN")] = None
     reader: Annotated[Text, Help("The file's format, if it is not recognised.", "SPEC", True)] = (
         None
     )

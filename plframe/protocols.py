@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
 
-from plframe.arrays import FloatArray
+from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -41,7 +41,11 @@ class Disambiguator(Protocol):
 
 @runtime_checkable
 class Predictor(Protocol):
-    """Gives class probabilities for new rows."""
+    """Gives class probabilities for new rows.
+
+    One that also learns the training rows' confidence has `training_confidence()`, which returns
+    it (n, q) after `fit`. It then needs no disambiguator.
+    """
 
     def fit(self, space: Space, confidence: FloatArray) -> Self:
         """Learn from the training points and their confidence (n, q)."""
@@ -106,3 +110,26 @@ class Reader(Protocol):
 
     def read(self, path: Path, options: ReadOptions) -> Any:
         """A data frame, or a dict of equally long columns. Raise `InputError` for a bad file."""
+
+
+@runtime_checkable
+class Generator(Protocol):
+    """Makes synthetic candidate sets, for experiments. It alone is given true labels to use."""
+
+    def generate(self, truth: IntArray, n_classes: int, X: Any, rng: Any) -> BoolArray:
+        """Return booleans (n, q) with a candidate in each row, for class numbers (n,).
+
+        `X` is the features as they were read. Draw all chance from `rng`, a NumPy generator.
+        """
+
+
+@runtime_checkable
+class Score(Protocol):
+    """Turns a fold's predictions into a number. Higher is better, unless `lower_is_better` is set.
+
+    In place of `truth` and `predicted`, or beside them, `score` may name `proba` (m, q), `classes`
+    (q,) and `candidates` (m, q). If it names `truth`, it gets only the rows that have one.
+    """
+
+    def score(self, truth: LabelArray, predicted: LabelArray) -> float:
+        """From the true and the predicted labels (m,)."""

@@ -16,6 +16,11 @@ settings.register_profile("thorough", max_examples=1000, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("torch"):
+        pytest.importorskip("torch", reason="needs PyTorch: run `tox -e torch`")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("PLFRAME_DATA", "")

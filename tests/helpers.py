@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from typer.testing import CliRunner
 
 from plframe.cli import app
@@ -14,6 +15,9 @@ from plframe.registry.discovery import discover
 
 ROOT = Path(__file__).parents[1]
 NAMES = np.array(["cat", "dog", "lynx", "wolf"])
+
+DEEP = ["proden", "cc", "cavl", "pop"]
+NEED_TORCH = [*DEEP, "deep-spfml"]
 
 # Settings that keep a component quick without changing what it does.
 QUICK = {
@@ -24,11 +28,20 @@ QUICK = {
     ("predictor", "clpl"): "max_iter=15",
     ("predictor", "lsb-cmm"): "max_iter=3",
     ("predictor", "network"): "hidden=8,min_steps=20,epochs=1",
+    ("predictor", "pl-aggd"): "max_iter=2",
+    ("predictor", "sure"): "max_iter=5",
+    ("metric", "deep-spfml"): "hidden=8,steps=10",
+    **{("predictor", name): "hidden=8,steps=40,learning_rate=0.03" for name in DEEP},
 }
 
 
 def builtin(kind):
     return [entry.name for entry in discover(False).entries if entry.kind == kind]
+
+
+def case(name, *values):
+    """A test's parameters, marked if the component that they are about needs PyTorch."""
+    return pytest.param(*values or [name], marks=[pytest.mark.torch] * (name in NEED_TORCH))
 
 
 def quick(kind, name):

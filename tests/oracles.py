@@ -296,3 +296,119 @@ def confusion_em(votes, n, m, q, pull, steps):
             P[i] *= (matrices[j][:, c] - one) / (matrices[j].sum(axis=1) - one)
         P /= P.sum(axis=1, keepdims=True)
     return P
+
+
+def least_on_simplex(loss, allowed, constraints=()):
+    """The minimum over rows that sum to 1, and are 0 where they are not allowed."""
+    shape = allowed.shape
+    sums = LinearConstraint(np.kron(np.eye(shape[0]), np.ones(shape[1])), 1, 1)
+    found = minimize(
+        lambda flat: loss(flat.reshape(shape)),
+        (allowed / allowed.sum(axis=1, keepdims=True)).ravel(),
+        method="SLSQP",
+        bounds=[(0, float(top)) for top in allowed.ravel()],
+        constraints=[sums, *constraints],
+        options={"ftol": 1e-13, "maxiter": 1000},
+    )
+    return found.x.reshape(shape), found.fun
+
+
+def gaussian_kernel(A, X):
+    sigma = np.mean([np.linalg.norm(a - b) for i, a in enumerate(X) for b in X[:i]])
+    return np.array([[np.exp(-np.sum((a - x) ** 2) / (2 * sigma**2)) for x in X] for a in A])
+
+
+def kernel_regression(K, P, ridge):
+    """SURE's Eq. 6."""
+    m, one = len(K), np.ones((len(K), 1))
+    A = np.linalg.solve(K + ridge * np.eye(m) - one @ one.T @ K / m, P - one @ one.T @ P / m)
+    return A, ((P.T @ one - A.T @ K.T @ one) / m).T
+
+
+def sure(X, Y, lam, beta, steps, queries):
+    """Algorithm 1, with the exact Eq. 9: one quadratic programme for each candidate."""
+    K, P, q = gaussian_kernel(X, X), Y.astype(float), Y.shape[1]
+
+    def row(out, allowed, j):
+        is_greatest = LinearConstraint(np.delete(np.eye(q)[j] - np.eye(q), j, axis=0), 0)
+        return least_on_simplex(
+            lambda p: np.sum((p - out) ** 2) - lam * p[0, j], allowed[None], [is_greatest]
+        )
+
+    for _ in range(steps):
+        A, b = kernel_regression(K, P, beta)
+        for i, out in enumerate(K @ A + b):
+            tried = [row(out, Y[i], j) for j in np.flatnonzero(Y[i])]
+            P[i] = min(tried, key=lambda found: found[1])[0]
+    A, b = kernel_regression(K, P, beta)
+    return P, gaussian_kernel(queries, X) @ A + b
+
+
+def pl_aggd(X, Y, k, mu, gamma, lam, steps, queries):
+    n, K = len(X), gaussian_kernel(X, X)
+
+    def graph(parts):
+        """Eq. 1 and 7. Column j rebuilds row j."""
+        S = np.zeros((n, n))
+        for j in range(n):
+            near = nearest(X, X[j], k, leave_out=j)
+            S[near, j] = least_on_simplex(
+                lambda s, j=j, near=near: sum(
+                    w * np.sum((Z[j] - s @ Z[near]) ** 2) for w, Z in parts
+                ),
+                np.ones((1, k), bool),
+            )[0]
+        return S
+
+    S = graph([(1, X)])
+    F = least_on_simplex(lambda F: np.sum((F - S.T @ F) ** 2), Y)[0]  # Eq. 2
+    for _ in range(steps):
+        A, b = kernel_regression(K, F, lam)
+        H, S = K @ A + b, graph([(mu, F), (gamma, X)])
+        F = least_on_simplex(  # Eq. 8
+            lambda F, H=H, S=S: np.sum((H - F) ** 2) + mu * np.sum((F - S.T @ F) ** 2), Y
+        )[0]
+    A, b = kernel_regression(K, F, lam)
+    return F, gaussian_kernel(queries, X) @ A + b
+
+
+def ipal_edges(X, k, mutual):
+    W, near = np.zeros((len(X), len(X))), [nearest(X, x, k, i) for i, x in enumerate(X)]
+    for i, x in enumerate(X):
+        sigma = np.mean([np.linalg.norm(x - X[j]) for j in near[i]])
+        kept = [j for j in near[i] if i in near[j] or not mutual] or near[i]
+        W[i, kept] = [np.exp(-np.sum((x - X[j]) ** 2) / sigma**2) for j in kept]
+    return W / W.sum(axis=1, keepdims=True)
+
+
+def deep_training(method, layers, Z, Y, steps, rate, decay, pop):
+    """Adam on all the rows, so that a step is a pass. `pop` is (warm-up, window, θ, growth)."""
+    Y, W, seen, (warm_up, window, theta, growth) = Y.copy(), Y / Y.sum(1)[:, None], [], pop
+    cuts = np.cumsum([layer.size for layer in layers])[:-1]
+    flat = np.concatenate([layer.ravel() for layer in layers])
+
+    def scores(flat):
+        U, V, b = (a.reshape(c.shape) for a, c in zip(np.split(flat, cuts), layers, strict=True))
+        return np.maximum(Z @ U, 0) @ V + b
+
+    def loss(flat):
+        g = softmax(scores(flat), axis=1)
+        rows = np.log((g * Y).sum(axis=1)) if method == "cc" else (W * np.log(g)).sum(axis=1)
+        return -rows.mean()
+
+    first = second = 0
+    for t in range(1, steps + 1):
+        slope = numeric_gradient(loss, flat) + decay * flat
+        first, second = 0.9 * first + 0.1 * slope, 0.999 * second + 0.001 * slope**2
+        flat = flat - rate * first / (1 - 0.9**t) / (np.sqrt(second / (1 - 0.999**t)) + 1e-8)
+        f = scores(flat)
+        seen.append(g := softmax(f, axis=1))
+        if method == "cavl":
+            W = np.eye(Y.shape[1])[np.where(Y, np.abs(f - 1) * f, -np.inf).argmax(axis=1)]
+        else:
+            W = g * Y / (g * Y).sum(axis=1, keepdims=True)
+        if method == "pop" and t >= warm_up:
+            mean, before = np.mean(seen[-window:], axis=0) * Y, Y.sum()
+            Y &= mean >= theta * mean.max(axis=1, keepdims=True)
+            theta *= 1 + growth * (Y.sum() == before and theta < 0.4)
+    return g, Y

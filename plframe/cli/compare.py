@@ -6,7 +6,17 @@ from typing import Annotated, Any
 import typer
 
 from plframe.cli.console import show, show_json
-from plframe.cli.options import DataOptions, Jobs, Json, Report, Scheduler, noted, option
+from plframe.cli.options import (
+    DataOptions,
+    Holdout,
+    Jobs,
+    Json,
+    Report,
+    Scheduler,
+    Scores,
+    noted,
+    option,
+)
 from plframe.cli.outputs import check_outputs, check_report
 from plframe.errors import InputError, PlframeError
 from plframe.registry import KINDS, literal, parameters_of, split_commas
@@ -34,11 +44,15 @@ def compare(
     baseline: Annotated[str | None, option("Test against it. Default: the first.", "NAME")] = None,
     folds: Annotated[int | None, option("Default: the file's, or 10.", "N")] = None,
     repeats: Annotated[int | None, option("Default: the file's, or 1.", "N")] = None,
+    holdout: Holdout = None,
+    scores: Scores = None,
     seed: Annotated[int | None, option("Default: the file's, or 0.", "N")] = None,
     output: Annotated[
         list[Path] | None, option("csv, json, md or tex. Repeat it.", "FILE", "--output", "-o")
     ] = None,
     report: Report = None,
+    figures: Annotated[Path | None, option("Write each figure as PDF and SVG.", "FOLDER")] = None,
+    predictions: Annotated[Path | None, option("Write each fold's predictions.", "FILE")] = None,
     cache: Annotated[
         Path, typer.Option(metavar="FOLDER", help="Where finished cells are kept.")
     ] = Path(".plframe-cache"),
@@ -58,9 +72,10 @@ def compare(
       plframe compare digits --preset pl-knn --grid predictor.n_neighbors=1,5,25
       plframe compare experiment.toml --report report.html
     """
-    from plframe.evaluation.experiments.comparison import check_format
+    from plframe.evaluation.experiments.comparison import check_format, figure_folder
     from plframe.evaluation.experiments.definition import read_experiment
     from plframe.evaluation.experiments.running import run_experiment
+    from plframe.io.writing import check_table_format, write_table
 
     search = {"grid": grid, "tune": tune, "tune_by": tune_by}
     given: Any = sources[0]
@@ -92,8 +107,12 @@ def compare(
     for path in output or ():
         check_format(path)
     overrides = {"folds": folds, "repeats": repeats, "seed": seed, "baseline": baseline}
-    experiment = read_experiment(given, overrides)
-    check_outputs([*(output or ()), report], experiment.files)
+    experiment = read_experiment(given, overrides | {"holdout": holdout, "scores": scores or None})
+    check_outputs([*(output or ()), report, predictions], experiment.files)
+    if predictions:
+        check_table_format(predictions)
+    if figures:
+        figure_folder(figures)
     for problem in experiment.problems:
         noted(problem.data)
     workers = -1 if jobs is None else jobs
@@ -103,6 +122,10 @@ def compare(
     finally:  # A closed pipe must not cost the files.
         for path in filter(None, (*(output or ()), report)):
             result.save(path)
+        if predictions:
+            write_table(result.predictions(), predictions)
+        if figures:
+            result.save_figures(figures)
     if failed := sum(len(series.errors) for series in result.series):
         raise PlframeError(f"{failed} of the cells failed. They are in no average.")
 

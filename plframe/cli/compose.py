@@ -1,6 +1,7 @@
 """`plframe compose`"""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -9,10 +10,12 @@ from plframe.cli.console import show, show_json
 from plframe.cli.options import (
     Ambiguate,
     DataOptions,
+    Holdout,
     Jobs,
     Json,
     Report,
     Scheduler,
+    Scores,
     Seed,
     Source,
     Stages,
@@ -28,6 +31,8 @@ def compose(
     *,
     folds: Annotated[int, typer.Option(metavar="N", help="Cross-validation folds.")] = 10,
     repeats: Annotated[int, typer.Option(metavar="N", help="Shuffles of the folds.")] = 1,
+    holdout: Holdout = None,
+    scores: Scores = None,
     ambiguate: Ambiguate = None,
     report: Report = None,
     options: DataOptions,
@@ -46,6 +51,7 @@ def compose(
       plframe compose glass.csv --truth class --ambiguate p=0.3,r=1 --json
     """
     from plframe.evaluation import cross_validate
+    from plframe.evaluation.experiments.protocol import Protocol
     from plframe.runtime.executors import on_cluster
 
     model = stages.model(seed, None)
@@ -54,23 +60,35 @@ def compose(
     data = options.load(source, ambiguate, seed)
     with on_cluster(scheduler):
         result = cross_validate(
-            model, data, folds=folds, repeats=repeats, random_state=seed, n_jobs=jobs
+            model,
+            data,
+            folds=folds,
+            repeats=repeats,
+            random_state=seed,
+            n_jobs=jobs,
+            holdout=holdout,
+            scores=scores or (),
         )
     if stages.solver == "nnls" and not result.series[0].results[0]["solver_used"]:
         warn("idle-solver", "The solver 'nnls' has no effect: no stage calls it.")
-    (scores,) = result.summary()
+    (found,), protocol = result.summary(), Protocol(folds, repeats, seed, holdout)
     sizes = {"rows": len(data.y), "features": data.X.shape[1], "classes": len(data.y.classes)}
+    runs, split = len(found["folds"]), protocol.kind(data)
+    each = {"file": 1, "holdout": 1, "given folds": runs // repeats}.get(split, folds)
     record = {
-        **{key: scores[key] for key in scores if key not in _COMPARISON_ONLY},
+        **{key: found[key] for key in found if key not in _COMPARISON_ONLY},
         "data": {"source": source, **sizes, "ambiguate": ambiguate, "options": options},
-        "split": "file" if data.test else "folds" if data.groups is None else "grouped folds",
-        "folds": 1 if data.test else folds,
-        "repeats": 1 if data.test else len(scores["folds"]) // folds,
-        "per_fold": scores["folds"],
+        "split": split,
+        "folds": each,
+        "repeats": runs // each,
+        "holdout": holdout,
+        "per_fold": found["folds"],
         **model.record(),
     }
     try:
-        show_json(record) if as_json else show(_table(record))
+        show_json(record) if as_json else show(
+            _table(record, replace(protocol, repeats=runs // each).in_words(data))
+        )
     finally:  # A closed pipe must not cost the report.
         if report:
             result.save(report)
@@ -80,18 +98,22 @@ _SIZE = "{source}: {rows:#row}, {features:#feature}, {classes:#class}"
 _COMPARISON_ONLY = ("setting", "system", "parameters", "test", "errors")
 
 
-def _table(record: dict[str, Any]) -> str:
-    split = f"{record['repeats']} × {record['folds']} shuffled {record['split']}"
-    split = "the file's own train/test split" if record["split"] == "file" else split
+def _table(record: dict[str, Any], split: str) -> str:
     about: list[list[Any]] = [
         ["data", Finding("size", _SIZE, **record["data"])],
         ["composition", record["flags"]],
         ["evaluation", f"{split}, seed {record['seed']}"],
     ]
     rows, scored = [["score", "mean", "std", "rows"]], record["rows_scored"]
-    for key in ("accuracy", "covering_rate", "disambiguation_accuracy", "fit_seconds"):
-        if record[key]:
-            values = (f"{value:.3f}" for value in record[key].values())
+    for key in (
+        "accuracy",
+        "covering_rate",
+        "disambiguation_accuracy",
+        *record["scores"],
+        "fit_seconds",
+    ):
+        if found := (record["scores"] | record)[key]:
+            values = f"{found['mean']:.3f}", f"{found['std']:.3f}" * (len(record["per_fold"]) > 1)
             rows.append(
                 [key.replace("_", " "), *values, f"{scored[key]:,}" if key in scored else ""]
             )

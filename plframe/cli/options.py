@@ -29,6 +29,10 @@ Json = Annotated[bool, option("Print JSON.", None, "--json")]
 Quiet = Annotated[bool, option("No progress or notes; warnings stay.", None, "--quiet", "-q")]
 Report = Annotated[Path | None, option("Write a page with plots.", "FILE.html")]
 Scheduler = Annotated[str | None, option("Spread the work over this Dask cluster.", "ADDRESS")]
+Holdout = Annotated[float | None, option("In place of folds, test on this share.", "SHARE")]
+Scores = Annotated[
+    list[str] | None, option("accuracy, within:tolerance=3, ... Repeat it.", "SPEC", "--score")
+]
 AnswerFiles = Annotated[
     list[Path] | None, option("A filled review. Its answers are final. Repeatable.", "FILE")
 ]

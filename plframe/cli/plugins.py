@@ -92,6 +92,7 @@ def _text(record: dict[str, Any]) -> str:
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The component's name.")],
     kind: Annotated[str, _KIND],
+    torch: Annotated[bool, option("Start from a PyTorch network.", None, "--torch")] = False,
 ) -> None:
     """Write an installable plugin into a new folder NAME.
 
@@ -101,7 +102,7 @@ def new(
     """
     from plframe.registry.scaffold import create_plugin
 
-    create_plugin(name, kind, Path())
+    create_plugin(name, kind, Path(), torch)
     show(f'Wrote {name}/. Next:\n  pip install -e "./{name}[test]"\n  plframe plugins check {name}')
 
 

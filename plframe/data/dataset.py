@@ -53,6 +53,8 @@ class Dataset:
         How the columns were read. A model keeps it, and reads new files alike.
     taxonomy : object or None
         The coarse names, if a taxonomy was given.
+    folds : ndarray or None
+        Each row's test fold, if they are given. A row marked "train" or -1 is never tested.
     context : dict
         Columns of text or pictures that are not features, for a reviewer to see: each one's role
         and values.
@@ -77,6 +79,7 @@ class Dataset:
     findings: list[Finding] = field(default_factory=list)
     schema: Schema | None = None
     taxonomy: Taxonomy | None = None
+    folds: LabelArray | None = None
     context: dict[str, tuple[str, LabelArray]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -87,7 +90,7 @@ class Dataset:
             values["X"] = pd.DataFrame(index=range(len(self.candidates)))
         else:
             values["X"] = self.X if is_frame(self.X) else as_rows(self.X)
-        for name in ("truth", "ids", "groups"):
+        for name in ("truth", "ids", "groups", "folds"):
             if getattr(self, name) is not None:
                 values[name] = np.asarray(getattr(self, name))
         if "truth" in values and (unknown := pd.isna(values["truth"])).any():
@@ -102,7 +105,7 @@ class Dataset:
         return replace(self, findings=findings, notes=[*dict.fromkeys(map(str, findings))])
 
     def take(self, rows: Any) -> Dataset:
-        names = ("X", "candidates", "truth", "ids", "groups")
+        names = ("X", "candidates", "truth", "ids", "groups", "folds")
         part = copy(self)  # Not made anew, or a small part of a sparse X would become dense.
         vars(part).update({name: take_rows(getattr(self, name), rows) for name in names})
         vars(part)["context"] = {k: (role, v[rows]) for k, (role, v) in self.context.items()}

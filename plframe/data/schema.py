@@ -16,6 +16,7 @@ class Role(StrEnum):
 
     ID = "id"
     GROUPS = "groups"
+    FOLD = "fold"
     CANDIDATES = "candidates"
     VOTER = "voter"
     ANNOTATOR = "annotator"

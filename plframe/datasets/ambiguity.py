@@ -1,23 +1,38 @@
 """Candidate sets made from true labels, for controlled experiments."""
 
+import re
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from plframe.arrays import FloatArray, IntArray
+from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data import CandidateSets, Dataset, as_rows
 from plframe.errors import Finding, InputError, unknown
 from plframe.model import FeatureScaler
-from plframe.registry import Range, check_values, parameters_of, parse_pairs
+from plframe.registry import (
+    Range,
+    build,
+    check_values,
+    parameters_of,
+    parse_pairs,
+    spec_of,
+    values_of,
+    with_values,
+)
+from plframe.registry.contracts import blaming, checked_sets
 from plframe.space import Space
 
+_SPEC = re.compile(r"\s*[A-Za-z][\w/-]+\s*(:|$)")
 _ALIASES = {"eps": "epsilon", "ε": "epsilon", "e": "epsilon"}
 
 
 @dataclass(frozen=True)
 class Ambiguity:
+    """The IPAL paper's protocol. `plframe.datasets.ambiguate` explains the parameters."""
+
     p: Annotated[float, Range(0, 1)] = 1.0
     r: Annotated[int, Range(1)] = 1
     epsilon: Annotated[float, Range(0, 1)] | None = None
@@ -38,6 +53,28 @@ class Ambiguity:
         if setting.epsilon is not None and (setting.r != 1 or setting.mode != "uniform"):
             raise InputError("ambiguate: epsilon goes with r=1 and mode=uniform only.")
         return setting
+
+    def generate(self, truth: IntArray, n_classes: int, X: Any, rng: Any) -> BoolArray:
+        (n, q), r = (len(truth), n_classes), self.r
+        if r >= q:
+            raise InputError(f"r={r} false candidates need {r + 1} classes, but there are {q}.")
+        rows = np.sort(rng.permutation(n)[: round(self.p * n)])
+        # The r greatest of log-odds plus Gumbel noise are a weighted draw without replacement.
+        keys = rng.gumbel(size=(len(rows), q))
+        if self.mode == "features":
+            if X is None or len(X := as_rows(X)) != n:
+                raise InputError("mode=features needs X, with one row for each label.")
+            keys -= np.log(2) * _resemblance_ranks(X, truth, rows, q, rng)
+        if self.epsilon is not None:
+            cycle = rng.permutation(q)
+            partners = np.roll(cycle, 1)[np.argsort(cycle)][truth[rows]]
+            keys[np.arange(len(rows)), partners] = np.where(
+                rng.random(len(rows)) < self.epsilon, 1e9, -1e9
+            )
+        keys[np.arange(len(rows)), truth[rows]] = -np.inf
+        mask = np.arange(q) == truth[:, None]
+        mask[rows[:, None], np.argsort(-keys, axis=1)[:, :r]] = True
+        return np.asarray(mask)
 
     def __str__(self) -> str:
         extra = "" if self.epsilon is None else f",epsilon={self.epsilon:g}"
@@ -80,32 +117,52 @@ def ambiguate(
     >>> ambiguate(["a", "b", "c", "a"], p=0.5, r=1).mask.sum()
     np.int64(6)
     """
-    Ambiguity.parse({"p": p, "r": r, "epsilon": epsilon, "mode": mode})
-    single = CandidateSets(labels)
-    n, q = single.shape
-    if single.mask.sum() != n:
-        raise InputError("Making candidate sets needs exactly one true label in each row.")
-    if r >= q:
-        raise InputError(f"r={r} false candidates need {r + 1} classes, but there are {q}.")
-    rng, truth = np.random.default_rng(random_state), single.mask.argmax(axis=1)
-    rows = np.sort(rng.permutation(n)[: round(p * n)])
-    # The r greatest of log-odds plus Gumbel noise are a weighted draw without replacement.
-    keys = rng.gumbel(size=(len(rows), q))
-    if mode == "features":
-        if X is None or len(X := as_rows(X)) != n:
-            raise InputError("mode=features needs X, with one row for each label.")
-        keys -= np.log(2) * _resemblance_ranks(X, truth, rows, q, rng)
-    if epsilon is not None:
-        cycle = rng.permutation(q)
-        partners = np.roll(cycle, 1)[np.argsort(cycle)][truth[rows]]
-        keys[np.arange(len(rows)), partners] = np.where(rng.random(len(rows)) < epsilon, 1e9, -1e9)
-    keys[np.arange(len(rows)), truth[rows]] = -np.inf
-    mask = single.mask.copy()
-    mask[rows[:, None], np.argsort(-keys, axis=1)[:, :r]] = True
-    return CandidateSets(mask, single.classes)
+    setting = Ambiguity.parse({"p": p, "r": r, "epsilon": epsilon, "mode": mode})
+    return Setting(setting).candidates(labels, X, random_state)
 
 
-def ambiguated(data: Dataset, setting: Ambiguity, seed: int) -> Dataset:
+@dataclass(frozen=True)
+class Setting:
+    """A generator, as an experiment or `--ambiguate` gives it."""
+
+    generator: Any
+
+    @classmethod
+    def parse(cls, given: Any) -> "Setting":
+        """From `p=0.3,r=1`, a spec, a table of either's values, an instance, or a function."""
+        if isinstance(given, Mapping) and "generator" in given:
+            values = {key: value for key, value in given.items() if key != "generator"}
+            return cls(with_values("generator", given["generator"], values))
+        if isinstance(given, Mapping) or (isinstance(given, str) and not _SPEC.match(given)):
+            return cls(Ambiguity.parse(given))
+        if hasattr(given, "generate") or callable(given):
+            return cls(given)
+        generator = build("generator", given)
+        return cls(
+            Ambiguity.parse(asdict(generator)) if isinstance(generator, Ambiguity) else generator
+        )
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return values_of(self.generator) if hasattr(self.generator, "generate") else {}
+
+    def __str__(self) -> str:
+        if not hasattr(self.generator, "generate"):
+            return str(getattr(self.generator, "__name__", "function"))
+        usual = isinstance(self.generator, Ambiguity)
+        return str(self.generator) if usual else spec_of("generator", self.generator, defaults=True)
+
+    def candidates(self, labels: Any, X: Any, seed: int | None) -> CandidateSets:
+        single, generator = CandidateSets(labels), self.generator
+        if single.mask.sum() != len(single):
+            raise InputError("Making candidate sets needs exactly one true label in each row.")
+        given = single.mask.argmax(axis=1), single.shape[1], X, np.random.default_rng(seed)
+        with nullcontext() if isinstance(generator, Ambiguity) else blaming("generator", generator):
+            mask = checked_sets(getattr(generator, "generate", generator)(*given), single.shape)
+        return CandidateSets(mask, single.classes)
+
+
+def ambiguated(data: Dataset, setting: Setting, seed: int) -> Dataset:
     truth = data.truth
     if truth is None and data.y.mask.sum() == len(data.y):
         truth = data.y.classes[data.y.mask.argmax(axis=1)]
@@ -113,7 +170,7 @@ def ambiguated(data: Dataset, setting: Ambiguity, seed: int) -> Dataset:
         raise InputError(
             f"--ambiguate needs a true label in every row of {data.name}: see --truth."
         )
-    candidates = ambiguate(truth, **asdict(setting), X=data.X, random_state=seed)
+    candidates = setting.candidates(truth, data.X, seed)
     made = Finding("synthetic", "The candidate sets are synthetic, made from the true labels.")
     return replace(data, candidates=candidates, truth=truth).told([*data.findings, made])
 

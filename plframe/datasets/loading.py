@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from plframe.data import Dataset
-from plframe.datasets.ambiguity import Ambiguity, ambiguated
+from plframe.datasets.ambiguity import Setting, ambiguated
 from plframe.datasets.published import PUBLISHED, load_published
 from plframe.datasets.synthetic import digits, normal
 from plframe.errors import InputError, unknown
@@ -25,7 +25,7 @@ NAMED: dict[str, Callable[[], Dataset]] = {
 def load(
     source: str | os.PathLike[str],
     *,
-    ambiguate: str | Mapping[str, Any] | None = None,
+    ambiguate: str | Mapping[str, Any] | Callable[..., Any] | None = None,
     random_state: int = 0,
     **options: Any,
 ) -> Dataset:
@@ -36,8 +36,8 @@ def load(
     source : str or path
         A file, or "digits", "lost", "msrcv2", "birdsong", "fg-net", "normal-uci" or
         "normal-partial".
-    ambiguate : str or mapping, optional
-        Make the candidate sets from the true labels, as in "p=0.3,r=1".
+    ambiguate : str, mapping, Generator or function, optional
+        Make the candidate sets from the true labels, as in "p=0.3,r=1" or "flip:probability=0.3".
     random_state : int
         The seed of those sets.
     **options
@@ -49,7 +49,7 @@ def load(
     >>> data.X.shape, int(data.y.mask[0].sum())
     ((1797, 64), 4)
     """
-    setting = None if ambiguate is None else Ambiguity.parse(ambiguate)
+    setting = None if ambiguate is None else Setting.parse(ambiguate)
     data = fetch(source, options, truth_only=setting is not None)
     return data if setting is None else ambiguated(data, setting, random_state)
 

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
-from plframe.arrays import BoolArray, FloatArray
 from plframe.data import class_indices
 from plframe.model.base import scored_sets
+from plframe.registry import build
 
 
 def covering_rate(estimator: Any, X: Any, y: Any) -> float:
@@ -50,10 +48,7 @@ def approximated_accuracy(estimator: Any, X: Any, y: Any) -> float:
     >>> approximated_accuracy(model, [[0.5], [8.5]], [{"a"}, {"a", "b"}])
     1.0
     """
-    proba, mask = _aligned(estimator, X, y)
-    inside = proba * mask
-    predicted = inside[np.arange(len(proba)), proba.argmax(axis=1)]
-    return float((predicted / inside.sum(axis=1).clip(1e-300)).mean())
+    return _registered("approximated-accuracy", estimator, X, y)
 
 
 def log_likelihood(estimator: Any, X: Any, y: Any) -> float:
@@ -74,15 +69,15 @@ def log_likelihood(estimator: Any, X: Any, y: Any) -> float:
     >>> log_likelihood(model, [[0.5], [8.5]], [{"a"}, {"a", "b"}])
     0.0
     """
-    proba, mask = _aligned(estimator, X, y)
-    return float(np.log((proba * mask).sum(axis=1).clip(1e-12)).mean())
+    return _registered("log-likelihood", estimator, X, y)
 
 
 SCORERS = {s.__name__: s for s in (covering_rate, approximated_accuracy, log_likelihood)}
 
 
-def _aligned(estimator: Any, X: Any, y: Any) -> tuple[FloatArray, BoolArray]:
+def _registered(name: str, estimator: Any, X: Any, y: Any) -> float:
     """A fold may lack classes, so columns are matched by name."""
     candidates = scored_sets(estimator, y)
     columns = class_indices(estimator.classes_, candidates.classes)
-    return estimator.predict_proba(X), candidates.mask[:, columns] & (columns >= 0)
+    mask = candidates.mask[:, columns] & (columns >= 0)
+    return float(build("score", f"plframe/{name}").score(estimator.predict_proba(X), mask))

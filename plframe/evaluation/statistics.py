@@ -1,9 +1,11 @@
-"""Significance tests on the scores of two systems over the same folds."""
+"""Significance tests on the scores of systems over the same folds, or the same data sets."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import stats
+
+from plframe.arrays import FloatArray
 
 LEVEL = 0.05
 
@@ -31,3 +33,19 @@ def mean_and_std(values: Sequence[float | None]) -> dict[str, float] | None:
     if not known:
         return None
     return {"mean": float(np.mean(known)), "std": float(np.std(known, ddof=len(known) > 1))}
+
+
+def ranks(means: FloatArray) -> FloatArray:
+    """Each system's rank on each data set (data sets, systems). The highest score is 1."""
+    return np.asarray(stats.rankdata(-means.round(12), axis=1))
+
+
+def friedman(means: FloatArray) -> dict[str, float] | None:
+    """Friedman's test, and Nemenyi's critical difference of mean ranks (Demšar, 2006)."""
+    n, k = means.shape
+    if k < 3 or not np.ptp(ranks(means), axis=1).any():
+        return None
+    test = stats.friedmanchisquare(*ranks(means).T)
+    reach = stats.studentized_range.ppf(1 - LEVEL, k, np.inf) * np.sqrt(k * (k + 1) / (12 * n))
+    found = {"statistic": test.statistic, "p_value": test.pvalue, "critical_difference": reach}
+    return {key: float(value) for key, value in found.items()}

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from plframe.errors import InputError, unknown
 from plframe.evaluation.scores import SCORERS
-from plframe.model import ShuffledKFold, StageCache, Training, as_model, check_cells
+from plframe.model import ShuffledKFold, StageCache, Training, as_system, check_cells
 from plframe.runtime import progress
 
 
@@ -28,7 +28,7 @@ def at_point(model: Any, point: Mapping[str, Any]) -> Any:
     """A copy with a point's values. `a.b` means `a__b`, and `x+y` sets two parameters alike."""
     values = {n.strip().replace(".", "__"): v for key, v in point.items() for n in key.split("+")}
     try:
-        changed = clone(as_model(model)).set_params(**values)
+        changed = clone(as_system(model)).set_params(**values)
     except ValueError as error:
         raise InputError(str(error)) from error
     changed.check()
@@ -81,14 +81,17 @@ def tune(
     if scoring not in SCORERS:
         raise unknown("score", scoring, SCORERS)
     training = Training.checked(X, y, groups)
-    check_cells(training.X, as_model(model).impute)
+    check_cells(training.X, as_system(model).impute)
     points, score = grid_points(grid), SCORERS[scoring]
     models, totals = [at_point(model, point) for point in points], np.zeros(len(points))
     splits = ShuffledKFold(folds, random_state=random_state, join_copies=join_copies).split(
         training.X, groups=groups
     )
     for train, test in progress(splits, "Tuning", folds):
-        known, unseen = replace(training.take(train), cache=StageCache()), training.take(test)
+        known, unseen = (
+            replace(training.take(train), cache=StageCache(), resolve=False),
+            training.take(test),
+        )
         for index, each in enumerate(models):
             totals[index] += len(test) * score(known.fit(clone(each)), unseen.X, unseen.y)
     return points[int(totals.argmax())]

@@ -45,6 +45,7 @@ def split_options(
         id=None if options.item else key,
         truth=None,
         groups=None,
+        fold=None,
         features=(),
         text=(),
         image=(),

@@ -16,7 +16,7 @@ from plframe.io.formats.arrays import as_features, dense, load_variables
 from plframe.options import ReadOptions, refuse_others
 from plframe.runtime import limits
 
-_ROLES = ("features", "candidates", "truth", "groups")
+_ROLES = ("features", "candidates", "truth", "groups", "fold")
 _SQUARE = "{place} is square. Taking each {side} as one example."
 _SPELLINGS = {
     "features": r"data|x|features?|feats?|fea|instances?|inputs?|samples",
@@ -126,11 +126,16 @@ class _File:
                 raise InputError(f"{where_sets}: {error}") from error
         if truth is not None:
             truth = self._truth(where_truth, truth, X.shape[0], classes, candidates)
-        where_groups, groups = self.take("groups", part)
-        if groups is not None and groups.size != X.shape[0]:
-            raise InputError(f"{where_groups} has {groups.size} values for {X.shape[0]} rows.")
-        groups = None if groups is None else groups.ravel()
-        return replace(data, candidates=candidates, truth=truth, groups=groups)
+        groups, folds = (self._vector(role, part, X.shape[0]) for role in ("groups", "fold"))
+        return replace(data, candidates=candidates, truth=truth, groups=groups, folds=folds)
+
+    def _vector(self, role: str, part: str, n: int) -> Any:
+        where, values = (
+            self.take(role, part) if role in self.stated or role == "groups" else ("", None)
+        )
+        if values is not None and values.size != n:
+            raise InputError(f"{where} has {values.size} values for {n} rows.")
+        return None if values is None else values.ravel()
 
     def _oriented(
         self, where: str, X: FloatArray, labels: Any, where_labels: str, train: Dataset | None

@@ -235,11 +235,11 @@ def _dataset(
         )
         raise InputError(f"{table.source} has no feature columns: {found}. {advice}")
     truth = read_truth(table, roles.truth, options, sets) if roles.truth else None
-    groups = np.array([*map(tidy, table.text(roles.groups))]) if roles.groups else None
-    if groups is not None and (groups == "").any():
-        raise InputError(f"{table.where(np.argmax(groups == ''), roles.groups)} has no group.")
+    groups, folds = _parts(table, roles.groups, "group"), _parts(table, options.fold, "fold")
     ids = _ids(table, roles, labelled)
-    data = Dataset(X, sets, truth, table.source, ids, roles.id or "id", groups, taxonomy=taxonomy)
+    data = Dataset(
+        X, sets, truth, table.source, ids, roles.id or "id", groups, taxonomy=taxonomy, folds=folds
+    )
     used = {name: str(roles.of.get(name, Role.UNUSED)) for name in table.columns}
     commas = any(finding.kind == "decimal-commas" for finding in table.findings)
     features = {k: role for k, role in (used | roles.encoded).items() if role in FEATURES}
@@ -251,6 +251,15 @@ def _dataset(
         schema=schema,
         context=unused_content(table, roles.of, roles.id) if labelled else {},
     ).told(table.findings)
+
+
+def _parts(table: Table, column: str | None, what: str) -> Any:
+    if column is None:
+        return None
+    cells = np.array([*map(tidy, table.text(column := table.find(column)))])
+    if (cells == "").any():
+        raise InputError(f"{table.where(np.argmax(cells == ''), column)} has no {what}.")
+    return cells
 
 
 def _with_embeddings(frame: Any, options: ReadOptions, items: Any, first: Any) -> Any:

@@ -6,6 +6,7 @@ from plframe.model.base import Model, State
 from plframe.model.calibration import calibration_error, reliability
 from plframe.model.classifier import PartialLabelClassifier
 from plframe.model.folds import ShuffledKFold, out_of_fold_proba
+from plframe.model.foreign import as_system
 from plframe.model.pipelines import as_model, as_resolver
 from plframe.model.poll import Poll
 from plframe.model.scaling import FeatureScaler, check_cells
@@ -26,6 +27,7 @@ __all__ = [
     "Training",
     "as_model",
     "as_resolver",
+    "as_system",
     "assemble",
     "best_outsider",
     "calibration_error",

@@ -84,10 +84,17 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     scaler_: FeatureScaler
     _usual_aggregator: str
     _own_results: tuple[str, ...] = ()
-    __metadata_request__fit: ClassVar[dict[str, Any]] = {"cache": UNUSED}
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"cache": UNUSED, "resolve": UNUSED}
 
     def fit(
-        self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, cache: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+        cache: Any = None,
+        resolve: bool = True,
     ) -> Self:
         """Resolve the training rows, and learn to classify new ones.
 
@@ -104,9 +111,14 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             How many rows each one counts for. The manual's Python page has the details.
         cache : object, optional
             For `tune` and `compare`, whose fits share their first stages through it.
+        resolve : bool
+            False saves a pass over the training rows, where there is no disambiguator and only
+            predictions are wanted. `confidence_` is then the prior.
         """
         self.check()
-        training = replace(Training.checked(X, y, groups, sample_weight), cache=cache)
+        training = replace(
+            Training.checked(X, y, groups, sample_weight), cache=cache, resolve=resolve
+        )
         self._require_search(training)
         training.check_order()
         for name in _RESULTS:  # A refit that fails must not look fitted.
@@ -321,7 +333,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _components(self) -> list[str]:
         """The parameters that hold a component."""
-        return [kind for kind in KINDS if hasattr(self, kind)]
+        return [kind for kind in KINDS if kind in vars(self)]
 
     def versions(self) -> dict[str, str]:
         """The versions of everything that the result depends on."""

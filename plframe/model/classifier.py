@@ -296,7 +296,22 @@ class PartialLabelClassifier(Model):
                 self._proba(self.space_.points[:1])
             if self.space_.searched:
                 note("approximate-search", _APPROXIMATE)
+        if hasattr(self.predictor_, "training_confidence") and isinstance(copies, slice):
+            with blaming("predictor", self.predictor_):
+                own = self.predictor_.training_confidence()
+                confidence = contracts.checked_confidence(own, prior > 0)
+        elif training.resolve and getattr(self.disambiguator_, "defers", False):
+            confidence = self._best_candidates(points, prior)
         return confidence if confidence.flags.writeable else confidence.copy()
+
+    def _best_candidates(self, points: FloatArray, prior: FloatArray) -> FloatArray:
+        """The predictor's view of each training row, within the row's candidates."""
+        confidence, rows = prior.copy(), np.flatnonzero(np.count_nonzero(prior, axis=1) > 1)
+        for block in row_blocks(len(rows), min(2**14, 2**22 // prior.shape[1])):
+            with self.space_.unannounced():
+                joint = prior[rows[block]] * (self._proba(points[rows[block]]) + 1e-300)
+            confidence[rows[block]] = joint / joint.sum(axis=1, keepdims=True)
+        return confidence
 
     def report_idle_solver(self) -> None:
         """Warn if no stage calls the solver."""

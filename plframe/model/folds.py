@@ -1,6 +1,7 @@
 """Shuffled folds, and out-of-fold probabilities whose columns always mean the same classes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -144,6 +145,6 @@ def cross_fit(model: Any, training: Training, folds: int, random_state: Any) -> 
     proba = np.empty(training.y.shape)
     splits = ShuffledKFold(folds, 1, random_state).split(training.X, groups=training.groups)
     for train, test in progress(splits, "Out-of-fold predictions", folds):
-        fitted = training.take(train).fit(clone(model))
+        fitted = replace(training.take(train), resolve=False).fit(clone(model))
         proba[test] = fitted.predict_proba(take_rows(training.X, test))
     return proba

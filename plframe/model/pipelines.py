@@ -78,6 +78,11 @@ class Piped(Pipeline):  # type: ignore[misc]
             self[-1].coarse_ = data.taxonomy.groups(self.classes_)
         return self
 
+    def set_params(self, **params: Any) -> Any:
+        if "random_state" in params:
+            self[-1].set_params(random_state=params.pop("random_state"))
+        return super().set_params(**params)
+
     def embedded(self, data: Dataset) -> Dataset:
         return data
 

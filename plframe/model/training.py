@@ -28,6 +28,8 @@ class Training:
     groups: Any = None
     sample_weight: Any = None
     cache: StageCache | None = None
+    resolve: bool = True
+    """Whether the training rows' own labels are wanted, and not only predictions."""
 
     @classmethod
     def checked(cls, X: Any, y: Any, groups: Any = None, weights: Any = None) -> Self:
@@ -92,7 +94,11 @@ class Training:
 
     def fit(self, model: Any) -> Any:
         """Fit any estimator, giving it as much of this as its `fit` takes."""
-        extra = {k: v for k, v in vars(self).items() if k not in ("X", "y") and v is not None}
+        extra = {
+            k: v
+            for k, v in vars(self).items()
+            if k not in ("X", "y") and v is not None and v is not True
+        }
         model.fit(self.X, self.y, **{k: v for k, v in extra.items() if has_fit_parameter(model, k)})
         return model
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from plframe.errors import InputError
+from plframe.persistence.networks import decode_torch, encode_torch
 
 _SEQUENCES = {"tuple": tuple, "set": set}
 _SPARSE = ("csr", "csc", "coo")
@@ -45,6 +46,8 @@ def encode(value: Any, store: Callable[[Any], str], estimators: bool = False) ->
         parameters = value.get_params(deep=False)
         if _estimators().get(type(value).__name__) is type(value) and not parameters.get("memory"):
             return {"estimator": type(value).__name__, "parameters": inner(parameters)}
+    if (network := encode_torch(value, inner)) is not None:
+        return network
     raise Unsavable(f"{type(value).__module__}.{type(value).__qualname__}")
 
 
@@ -70,6 +73,8 @@ def decode(value: Any, fetch: Callable[[str], Any]) -> Any:
             data, coords, shape = decode(parts, fetch)
             maker = sparse.coo_matrix if kind.endswith("_matrix") else sparse.coo_array
             return maker((data, coords), shape=shape).asformat(kind[:3])
+        case {"tensor": _} | {"module": _} | {"activation": _}:
+            return decode_torch(value, lambda item: decode(item, fetch))
         case {"estimator": name, "parameters": encoded}:
             if name not in _estimators():
                 raise InputError(f"The model needs {name!r}, which this scikit-learn lacks.")

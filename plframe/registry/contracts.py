@@ -1,7 +1,9 @@
 """What each stage's output must be. The framework and the conformance suite share these rules."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -75,6 +77,36 @@ def checked_confidence(output: Any, candidates: BoolArray) -> FloatArray:
             f"confidence must be zero outside the candidates, but {_first(values, outside)}",
         )
     return values
+
+
+def checked_sets(output: Any, shape: tuple[int, ...]) -> BoolArray:
+    marks = _numbers(output, shape)
+    if (other := (marks != 0) & (marks != 1)).any():
+        raise BrokenRule(
+            "booleans", f"the output must be true or false, but {_first(marks, other)}"
+        )
+    if len(empty := np.flatnonzero(~marks.any(axis=1))):
+        raise BrokenRule("not empty", f"each row needs a candidate, but row {empty[0]} has none")
+    return np.asarray(marks != 0)
+
+
+def scored(score: Any, given: dict[str, Any]) -> float:
+    """Call a score, or a plain function, with those of `given` that it names."""
+    function = getattr(score, "score", score)
+    value = function(*(given[name] for name in score_inputs(score)))
+    if not (isinstance(value, Real) and np.isfinite(float(value))):
+        raise BrokenRule("finite", f"a score must be one finite number, not {value!r:.60}")
+    return float(value)
+
+
+def score_inputs(score: Any) -> list[str]:
+    """A function whose arguments have other names gets the truth and the predictions."""
+    parameters = inspect.signature(getattr(score, "score", score)).parameters.values()
+    names = [
+        p.name for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
+    ]
+    known = {"truth", "predicted", "proba", "classes", "candidates"}
+    return names if names and set(names) <= known else ["truth", "predicted"]
 
 
 def checked_weights(output: Any, shape: tuple[int, ...]) -> FloatArray:

@@ -1,5 +1,6 @@
 """Load the installed plugins, each on its own, so that a broken one costs only itself."""
 
+import inspect
 import os
 import re
 import sys
@@ -113,7 +114,7 @@ class Registry:
 
     def title(self, kind: str, component: object) -> str:
         """How an error names a component."""
-        cls = type(component)
+        cls: Any = component if inspect.isroutine(component) else type(component)
         return str(self.entry_of(kind, component) or f"{kind} {cls.__module__}.{cls.__qualname__}")
 
 

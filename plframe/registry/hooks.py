@@ -20,7 +20,8 @@ class Component:
     Parameters
     ----------
     kind : str
-        "metric", "disambiguator", "predictor", "solver", "aggregator", "encoder" or "reader".
+        "metric", "disambiguator", "predictor", "solver", "aggregator", "encoder", "reader",
+        "generator" or "score".
     name : str
         What users type: letters, digits, `-` and `_`. Model files record it.
     target : str

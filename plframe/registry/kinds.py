@@ -13,6 +13,8 @@ class Kind:
     """Whether it is one of a composition's stages."""
     tried_with: str = "compose digits"
     """The command that a new plugin's README suggests."""
+    flag: str | None = None
+    """The option that names one, if it is not the kind's own name."""
 
 
 KINDS = {
@@ -23,6 +25,8 @@ KINDS = {
     "aggregator": Kind(("aggregate",), ("shares", "blend"), tried_with="disambiguate votes.csv"),
     "encoder": Kind(("fit", "encode"), ("tfidf", "vision"), tried_with="compose reviews.csv"),
     "reader": Kind(("accepts", "read"), tried_with="inspect FILE"),
+    "generator": Kind(("generate",), ("uniform",), flag="ambiguate"),
+    "score": Kind(("score",), tried_with="compare digits --preset ipal"),
 }
 STAGES = tuple(name for name, kind in KINDS.items() if kind.is_stage)
 SETTINGS = (*STAGES, "rounds", "scale", "geometry", "search", "aggregator", "encoder")

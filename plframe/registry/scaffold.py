@@ -14,9 +14,11 @@ from plframe.registry.kinds import KINDS
 _TEMPLATES = resources.files(__package__) / "templates"
 
 
-def create_plugin(name: str, kind: str, parent: Path) -> None:
+def create_plugin(name: str, kind: str, parent: Path, torch: bool = False) -> None:
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
+    if torch and not (_TEMPLATES / f"torch-{kind}.txt").is_file():
+        raise InputError(f"--torch makes a metric or a predictor, and not a {kind}.")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise InputError(
             f"The name {name!r} must start with a letter, and be letters and digits joined by "
@@ -32,11 +34,12 @@ def create_plugin(name: str, kind: str, parent: Path) -> None:
     cls = title if title.lower().endswith(kind) else title + kind.capitalize()
     values = {"name": name, "kind": kind, "package": package, "cls": cls, "api": API_VERSION}
     values |= {"distribution": distribution, "use": KINDS[kind].tried_with}
+    values |= {"flag": KINDS[kind].flag or kind, "more": ', "torch"' * torch}
     files = {
         "pyproject.toml": "pyproject",
         "README.md": "readme",
         f"{package}/__init__.py": "hooks",
-        f"{package}/{kind}.py": kind,
+        f"{package}/{kind}.py": "torch-" * torch + kind,
         f"tests/test_{package}.py": "test" if KINDS[kind].is_stage else f"test-{kind}",
     }
     folder = parent / name

@@ -5,9 +5,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
-from plframe.errors import counted
+from plframe.errors import counted, require
 from plframe.model import calibration_error, reliability
 
 _MOST_CLASSES = 30
@@ -21,7 +22,12 @@ def _axes(columns: int = 1, size: tuple[float, float] = (4.6, 3.4)) -> tuple[Any
     return figure, figure.subplots(1, columns)
 
 
-def lines(named: dict[str, list[tuple[Any, list[float]]]], x_label: str, y_label: str) -> Any:
+def lines(
+    named: dict[str, list[tuple[Any, list[float]]]],
+    x_label: str,
+    y_label: str,
+    limits: tuple[float, float],
+) -> Any:
     """A line for each name, through the mean and standard error of the scores at each x."""
     figure, axes = _axes()
     xs = [x for points in named.values() for x, _ in points]
@@ -38,9 +44,45 @@ def lines(named: dict[str, list[tuple[Any, list[float]]]], x_label: str, y_label
         axes.set_xscale("symlog", linthresh=positive[0])
         axes.xaxis.set_major_formatter("{x:g}")
         axes.set_xticks(sorted(set(xs))[:: -(-len(set(xs)) // 7)])
-    axes.set(xlabel=x_label, ylabel=f"{y_label} ± standard error")
+    elif numeric and len(set(xs)) <= 9:
+        axes.set_xticks(sorted(set(xs)))
+    axes.set(xlabel=x_label, ylabel=f"{y_label} ± standard error", ylim=limits)
     axes.grid(alpha=0.25)
     figure.legend(handles, list(named), loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def heat_map(table: Any, label: str, limits: tuple[float, float]) -> Any:
+    """Of a frame whose index and columns are named."""
+    figure, axes = _axes(size=(2.2 + 0.55 * table.shape[1], 1.3 + 0.4 * max(len(table), 4)))
+    image = axes.imshow(
+        table, cmap="viridis", vmin=limits[0], vmax=limits[1], aspect="auto", origin="lower"
+    )
+    for (row, column), value in np.ndenumerate(table.to_numpy()):
+        dark = value < np.mean(limits)
+        text = "" if np.isnan(value) else f"{value:.3f}"
+        axes.text(
+            column, row, text, ha="center", va="center", fontsize=7, color="w" if dark else "k"
+        )
+    axes.set_xticks(range(table.shape[1]), _short(table.columns))
+    axes.set_yticks(range(len(table)), _short(table.index))
+    axes.set(xlabel=table.columns.name, ylabel=table.index.name)
+    figure.colorbar(image, label=label)
+    return figure
+
+
+def critical_difference(mean_ranks: dict[str, float], difference: float) -> Any:
+    """Bars join the systems whose mean ranks differ by less than the critical difference."""
+    posthocs = require("scikit_posthocs", "scikit-posthocs", "A critical-difference diagram")
+    ranks = pd.Series(mean_ranks)
+    apart = np.abs(np.subtract.outer(ranks.to_numpy(), ranks.to_numpy())) > difference
+    figure, axes = _axes(size=(7.0, 1.2 + 0.2 * len(ranks)))
+    p_values = pd.DataFrame(1.0 - apart, ranks.index, ranks.index)
+    style = {"label_fmt_left": "{label} ({rank:.2f})", "label_fmt_right": "({rank:.2f}) {label}"}
+    posthocs.critical_difference_diagram(
+        ranks, p_values, ax=axes, color_palette=dict.fromkeys(ranks.index, "0.15"), **style
+    )
+    axes.set_title(f"mean rank (critical difference {difference:.2f})", fontsize=9)
     return figure
 
 

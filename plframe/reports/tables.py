@@ -18,8 +18,18 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "±": r"$\pm$",
     "•": r"$\bullet$",
     "◦": r"$\circ$",
+    "–": "--",
+    "ε": r"$\varepsilon$",
     "\n": " ",
 }
+_LINE = 40  # characters that surely fit across a paper's column
+_SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+
+
+class Best(str):
+    """A cell to be set in bold."""
+
+    is_best = True
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,7 @@ class Grid:
     caption: str
     rows: list[list[str]]
     """The header first."""
+    label: str | None = None
 
 
 def plain(grids: list[Grid]) -> str:
@@ -35,7 +46,8 @@ def plain(grids: list[Grid]) -> str:
 
 def markdown(grids: list[Grid]) -> str:
     def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_|<>\[\]&$])", r"\\\1", " ".join(text.split()))
+        safe = re.sub(r"([\\`*_|<>\[\]&$])", r"\\\1", " ".join(text.split()))
+        return f"**{safe}**" if isinstance(text, Best) else safe
 
     parts = []
     for grid in grids:
@@ -47,12 +59,22 @@ def markdown(grids: list[Grid]) -> str:
 
 def latex(grids: list[Grid]) -> str:
     def escaped(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in text)
+        safe = "".join(_LATEX.get(character, character) for character in text)
+        return rf"\textbf{{{safe}}}" if isinstance(text, Best) else safe
 
-    lines = []
+    lines = [r"% These tables need \usepackage{booktabs,graphicx}."]
     for grid in grids:
         header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in grid.rows)
+        columns = list(zip(*grid.rows, strict=True))
+        counts = (all(re.fullmatch(r"[\d.,]+", cell) for cell in column[1:]) for column in columns)
+        table = [
+            rf"\begin{{tabular}}{{{''.join('lr'[each] for each in counts)}}}",
+            r"\toprule",
+            header,
+        ]
+        table += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+        if sum(max(map(len, column)) + 2 for column in columns) > _LINE:
+            table = [_SHRINK, *table[:-1], table[-1] + "}"]
         lines += [r"\begin{table}", r"\centering", rf"\caption{{{escaped(grid.caption)}}}"]
-        lines += [rf"\begin{{tabular}}{{{'l' * len(grid.rows[0])}}}", r"\hline", header, r"\hline"]
-        lines += [*rows, r"\hline", r"\end{tabular}", r"\end{table}", ""]
+        lines += [*[rf"\label{{{grid.label}}}"] * bool(grid.label), *table, r"\end{table}", ""]
     return "\n".join(lines)

@@ -4,6 +4,7 @@ from plframe.runtime.files import check_output, replacing, require_file, write_t
 from plframe.runtime.reporters import progress, reporting, setting
 from plframe.runtime.terminal import aligned, printable
 from plframe.runtime.threads import parallel_map, row_blocks, thread_count, using_threads
+from plframe.runtime.torching import torch_session
 
 __all__ = [
     "aligned",
@@ -17,6 +18,7 @@ __all__ = [
     "row_blocks",
     "setting",
     "thread_count",
+    "torch_session",
     "using_threads",
     "write_text",
 ]

@@ -141,8 +141,7 @@ class Space:
 
         def solve(block: slice) -> None:
             gram, rhs = self.problems(rows(block), indices[block])
-            with blaming("solver", self.solver):
-                weights[block] = checked_weights(self.solver.solve(gram, rhs), rhs.shape)
+            weights[block] = self.solve(gram, rhs)
 
         if k:
             self.solver_used = True
@@ -152,6 +151,12 @@ class Space:
         if queries is None:
             self._weights[k] = result
         return result
+
+    def solve(self, gram: FloatArray, rhs: FloatArray) -> FloatArray:
+        """Give problems of your own to the composition's solver. `Solver.solve` has the terms."""
+        self.solver_used = True
+        with blaming("solver", self.solver):
+            return checked_weights(self.solver.solve(gram, rhs), rhs.shape)
 
     def problems(self, targets: FloatArray, indices: IntArray) -> tuple[FloatArray, FloatArray]:
         b, k = indices.shape

@@ -95,7 +95,7 @@ def _search(
         verbosity=Verbosity.quiet,
     )
     @given(_cases(kind))
-    def attempt(case: rules.Case) -> None:
+    def attempt(case: Any) -> None:
         shown = str(case)
         try:
             rule(component, case)
@@ -145,6 +145,11 @@ def _cases(draw: st.DrawFn, kind: str) -> Any:
             cast.counts.toarray(), cast.voter, cast.answer, cast.n_voters, proba
         )
     X, confidence = draw(strategies.problems())
+    if kind == "generator":
+        return rules.GeneratorCase(confidence.argmax(axis=1), confidence.shape[1] + 4, X)
+    if kind == "score":
+        proba = draw(strategies.confidences(*confidence.shape))
+        return rules.ScoreCase(confidence.argmax(axis=1), proba, confidence > 0)
     queries = draw(strategies.features(draw(st.integers(1, 4)), X.shape[1]))
     queries *= (np.abs(X).max() or 1) / (np.abs(queries).max() or 1)
     if draw(st.booleans()):

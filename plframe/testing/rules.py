@@ -143,6 +143,36 @@ class EncoderCase(Case):
         return list(texts) if takes == "text" else [_noise(text) for text in texts]
 
 
+@dataclass
+class GeneratorCase(Case):
+    truth: IntArray
+    n_classes: int
+    X: FloatArray
+
+    def answer(self, component: Any) -> FloatArray:
+        mask = component.generate(self.truth, self.n_classes, self.X, np.random.default_rng(0))
+        return contracts.checked_sets(mask, (len(self.truth), self.n_classes)).astype(float)
+
+
+@dataclass
+class ScoreCase(Case):
+    """The classes are numbers."""
+
+    truth: IntArray
+    proba: FloatArray
+    candidates: FloatArray
+
+    def answer(self, component: Any) -> FloatArray:
+        labels = {"predicted": self.proba.argmax(axis=1), "classes": np.arange(self.proba.shape[1])}
+        return np.array([contracts.scored(component, vars(self) | labels)])
+
+
+def any_row_order(component: Any, case: Any) -> None:
+    turned = ScoreCase(*(array[::-1] for array in case.arrays().values()))
+    advice = "a score must not depend on the order of the rows"
+    _require_same(case.run(fresh(component)), turned.run(fresh(component)), "row order", advice)
+
+
 def _noise(seed: str) -> Any:
     rng = np.random.default_rng([*seed[:20].encode()])
     pixels = rng.integers(256, size=(*rng.choice([3, 20, 48], 2), 3), dtype=np.uint8)
@@ -288,6 +318,7 @@ RULES_BY_KIND: dict[str, dict[str, Callable[[Any, Case], None]]] = {
     "metric": {"row by row": independence},
     "predictor": {"row by row": independence},
     "encoder": {"row by row": independence},
+    "score": {"any order of rows": any_row_order},
     "solver": {"optimality": optimality},
     "aggregator": {"symmetry": symmetry, "agreement": agreement},
 }

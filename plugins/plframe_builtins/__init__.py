@@ -9,6 +9,7 @@ _COMPONENTS = {
     "metric": [
         ("identity", "identity:Identity", "The scaled features as they are"),
         ("spfml", "spfml:SPFML", "Match neighbour probabilities to candidate overlap"),
+        ("deep-spfml", "deep_spfml:DeepSPFML", "SPFML's loss on a neural map (PyTorch)"),
         ("gmml", "gmml:GMML", "Geometric mean of similar and dissimilar pairs"),
         ("lda", "lda:LDA", "Confidence-weighted discriminant directions"),
         ("rank", "rank:Rank", "Each feature's quantile: for heavy tails"),
@@ -28,6 +29,12 @@ _COMPONENTS = {
         ("kernel", "kernel:KernelPredictor", "Kernel ridge regression on the confidence"),
         ("forest", "forest:ForestPredictor", "Extremely randomised trees"),
         ("network", "network:Network", "A small network on the candidate likelihood"),
+        ("pl-aggd", "pl_aggd:PLAGGD", "A graph, confidence and kernel regression, learnt together"),
+        ("sure", "sure:SURE", "Kernel regression with self-guided retraining"),
+        ("proden", "proden:PRODEN", "A network that reweighs the candidates (PyTorch)"),
+        ("cc", "cc:CC", "A network on the likelihood of the set (PyTorch)"),
+        ("cavl", "cavl:CAVL", "A network on the most activated candidate (PyTorch)"),
+        ("pop", "pop:POP", "PRODEN, removing unlikely candidates (PyTorch)"),
         ("sklearn", "scikit:ScikitLearn", "Any scikit-learn classifier on the resolved labels"),
     ],
     "solver": [
@@ -38,6 +45,14 @@ _COMPONENTS = {
         ("tfidf", "tfidf:Tfidf", "Word and character n-grams, reduced by SVD: no download"),
         ("sentence", "sentence:Sentence", "A pretrained model of sentences"),
         ("vision", "vision:Vision", "A pretrained model of pictures"),
+    ],
+    "generator": [("flip", "flip:Flip", "Each false class is a candidate with one probability")],
+    "score": [
+        ("accuracy", "labels:Accuracy", "How often the prediction is the true label"),
+        ("within", "labels:Within", "Accuracy within a tolerance, for numbered classes"),
+        ("covering-rate", "sets:CoveringRate", "How often the prediction is a candidate"),
+        ("approximated-accuracy", "sets:ApproximatedAccuracy", "Its share among the candidates"),
+        ("log-likelihood", "sets:LogLikelihood", "The log probability of the candidate set"),
     ],
     "aggregator": [
         ("shares", "shares:Shares", "Each class's share of the votes"),
@@ -71,11 +86,19 @@ _READERS = [
 
 @hookimpl
 def plframe_components() -> list[Component]:
+    uniform = "plframe.datasets.ambiguity:Ambiguity", "r false candidates in a share p of the rows"
     return [
-        Component(kind, name, f"{__name__}.{kind}s.{target}", summary)
-        for kind, components in _COMPONENTS.items()
-        for name, target, summary in components
-    ] + [Component("reader", name, f"plframe.io.{target}", text) for name, target, text in _READERS]
+        Component("generator", "uniform", *uniform),
+        *(
+            Component(kind, name, f"{__name__}.{kind}s.{target}", summary)
+            for kind, components in _COMPONENTS.items()
+            for name, target, summary in components
+        ),
+        *(
+            Component("reader", name, f"plframe.io.{target}", text)
+            for name, target, text in _READERS
+        ),
+    ]
 
 
 @hookimpl

@@ -29,3 +29,21 @@ def softmax_over(scores: FloatArray, possible: FloatArray) -> FloatArray:
     np.exp(shifted, out=shifted)
     shifted /= shifted.sum(axis=1, keepdims=True)
     return shifted
+
+
+class Simplices:
+    """Euclidean projection of each row onto the distributions over its candidates."""
+
+    def __init__(self, candidates: FloatArray) -> None:
+        width = int(candidates.sum(axis=1).max())
+        self._columns = np.argsort(~candidates, axis=1, kind="stable")[:, :width]
+        self._real = np.take_along_axis(candidates, self._columns, axis=1)
+
+    def project(self, values: FloatArray) -> FloatArray:
+        own = np.where(self._real, np.take_along_axis(values, self._columns, axis=1), -np.inf)
+        sums = np.cumsum(-np.sort(-own, axis=1), axis=1)
+        # The level to subtract is the greatest of (sum of the best j − 1) / j.
+        level = ((sums - 1) / np.arange(1, own.shape[1] + 1)).max(axis=1, keepdims=True)
+        projected = np.zeros(values.shape)
+        np.put_along_axis(projected, self._columns, (own - level).clip(0), axis=1)
+        return projected

@@ -7,6 +7,7 @@ method to speed up kernel machines. NIPS.
 import threading
 import warnings
 import weakref
+from functools import cached_property
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -96,16 +97,27 @@ class KernelRidge:
         )
         return weights
 
+    def smooth(self, centred: FloatArray) -> FloatArray:
+        """The fit at the training rows."""
+        if self._exact:
+            return np.asarray(centred - self._ridge * self.coefficients(centred))
+        weights = self._project(centred).astype(np.float32)
+        parts = parallel_map(lambda block: self._features[block] @ weights, self._blocks)
+        return np.concatenate(list(parts))
+
+    def intercept(self, targets: FloatArray) -> FloatArray:
+        """The one that is best if it goes unpenalised: the targets' generalised mean."""
+        return np.asarray(self._unexplained @ targets / self._unexplained.sum())
+
+    @cached_property
+    def _unexplained(self) -> FloatArray:
+        ones = np.ones((len(self.leverage), 1))
+        return np.asarray((ones - self.smooth(ones))[:, 0])
+
     def held_out(self, targets: FloatArray) -> FloatArray:
         """Each row's prediction from all the other rows."""
         mean = targets.mean(axis=0)
-        centred = targets - mean
-        if self._exact:
-            fitted = centred - self._ridge * self.coefficients(centred)
-        else:
-            weights = self._project(centred).astype(np.float32)
-            parts = parallel_map(lambda block: self._features[block] @ weights, self._blocks)
-            fitted = np.concatenate(list(parts))
+        fitted = self.smooth(centred := targets - mean)
         leverage = self.leverage[:, None].clip(0, 1 - 1e-9)
         predictions: FloatArray = (fitted - leverage * centred) / (1 - leverage) + mean
         return predictions

@@ -17,6 +17,21 @@ PRESETS = [
     Preset("clpl", {**_PLAIN, "predictor": "clpl"}, "CLPL on z-scores"),
     Preset("pl-svm", {**_PLAIN, "predictor": "pl-svm"}, "PL-SVM on z-scores"),
     Preset("lsb-cmm", {**_PLAIN, "predictor": "lsb-cmm"}, "LSB-CMM on z-scores"),
+    Preset(
+        "pl-aggd",
+        {"disambiguator": "none", "predictor": "pl-aggd"},
+        "PL-AGGD (Wang, Li & Zhang, 2019)",
+    ),
+    Preset("sure", {"disambiguator": "none", "predictor": "sure"}, "SURE (Feng & An, 2019)"),
+    *(
+        Preset(name, {**_PLAIN, "predictor": name}, f"{name.upper()} on z-scores (PyTorch)")
+        for name in ("proden", "cc", "cavl", "pop")
+    ),
+    Preset(
+        "deep-spfml",
+        {**_PLAIN, "metric": "deep-spfml", "predictor": "knn"},
+        "Deep SPFML, then PL-KNN (PyTorch)",
+    ),
     # The rest of auto's portfolio, cheapest first: under a time budget they are tried in order.
     Preset(
         "lda-ipal",

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from helpers import blobs, builtin, quick
+from helpers import NEED_TORCH, blobs, builtin, case, quick
 from plframe import CandidateSets, InputError, Notice, PartialLabelClassifier, Space
 from plframe.registry import STAGES
 from plframe.registry.specs import build
@@ -17,10 +17,18 @@ from plframe.testing import check_component, strategies
 from plframe_builtins._ridge import KernelRidge, gaussian
 from plframe_builtins.predictors.scikit import ScikitLearn
 
-COMPONENTS = [(kind, name) for kind in STAGES for name in builtin(kind)]
+COMPONENTS = [case(name, kind, name) for kind in STAGES for name in builtin(kind)]
 COMPOSITIONS = [
     {kind: quick(kind, name) for kind, name in zip(STAGES, names, strict=True)}
     for names in product(*map(builtin, STAGES))
+    if set(names).isdisjoint(NEED_TORCH)
+]
+WITH_TORCH = [
+    case(name, {kind: quick(kind, name), "disambiguator": disambiguator})
+    for kind in STAGES
+    for name in builtin(kind)
+    for disambiguator in ("none", "ipal")
+    if name in NEED_TORCH
 ]
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -40,7 +48,7 @@ def test_conformance(kind, name):
 
 
 @pytest.mark.parametrize(
-    "stages", COMPOSITIONS, ids=lambda s: "+".join(v.split(":")[0] for v in s.values())
+    "stages", COMPOSITIONS + WITH_TORCH, ids=lambda s: "+".join(v.split(":")[0] for v in s.values())
 )
 def test_every_composition_on_degenerate_data(stages):
     # More features than rows, fewer rows than k, repeats, and constant and collinear features.
@@ -73,7 +81,9 @@ def accuracy_alone(X, sets, truth, **stage):
     return (model.predict(X[half:]) == truth[half:]).mean()
 
 
-@pytest.mark.parametrize("name", [n for n in builtin("metric") if n not in ("identity", "rank")])
+@pytest.mark.parametrize(
+    "name", [case(n) for n in builtin("metric") if n not in ("identity", "rank")]
+)
 def test_learned_metrics_see_through_noise_features(name):
     X, sets, truth = blobs(900, d=60, spread=1.2, p=0.5)
     plain, learned = (accuracy_alone(X, sets, truth, metric=m) for m in ("identity", name))
@@ -89,9 +99,18 @@ def test_rank_sees_through_heavy_tails():
 
 def test_identity_and_none_change_nothing():
     X, sets, _ = blobs()
-    model = PartialLabelClassifier("identity", "none", scale="none").fit(X, sets)
+    model = PartialLabelClassifier("identity", "none", scale="none").fit(X, sets, resolve=False)
     np.testing.assert_array_equal(model.space_.points, X)
     np.testing.assert_allclose(model.confidence_, sets.prior)
+
+
+@pytest.mark.parametrize("predictor", ["knn", "clpl", "pl-svm", "network"])
+def test_with_no_disambiguator_a_row_takes_the_predictors_best_candidate(predictor):
+    X, sets, truth = blobs(180, p=1)
+    model = PartialLabelClassifier(disambiguator="none", predictor=predictor).fit(X, sets)
+    best = np.where(sets.mask, model.predict_proba(X), -1).argmax(axis=1)
+    assert model.transduction_.tolist() == sets.classes[best].tolist()
+    assert (model.transduction_ == truth).mean() > 0.9
 
 
 @pytest.mark.parametrize("name", [n for n in builtin("disambiguator") if n != "none"])
@@ -103,7 +122,7 @@ def test_disambiguators_beat_the_prior(name):
     assert model.confidence_[true].mean() > 0.8 and (model.transduction_ == truth).mean() > 0.95
 
 
-@pytest.mark.parametrize("name", builtin("predictor"))
+@pytest.mark.parametrize("name", [case(n) for n in builtin("predictor")])
 def test_predictors_learn_without_a_disambiguator(name):
     # These two keep one label a row, so they need most rows to have only one.
     X, sets, truth = blobs(360, p=0.2 if name in ("reconstruction", "sklearn") else 0.9)
@@ -118,7 +137,7 @@ def test_solvers_recover_the_weights_that_made_a_query(name):
     np.testing.assert_allclose(weights, np.take_along_axis(made, neighbours, axis=1), atol=1e-6)
 
 
-@pytest.mark.parametrize("name", builtin("metric"))
+@pytest.mark.parametrize("name", [case(n) for n in builtin("metric")])
 def test_metrics_are_transformers(name):
     check_estimator(build("metric", quick("metric", name)), on_skip=None)
 

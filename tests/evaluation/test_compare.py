@@ -256,7 +256,7 @@ def test_every_output_and_names_stay_text():
     texts = []
     Page().feed(Path("r.html").read_text("utf-8"))
     headings = {
-        "Accuracy against ambiguity",
+        "Against ambiguity",
         "Parameter sensitivity",
         "Convergence",
         "Confusion",

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from helpers import ROOT, blobs, builtin, quick, write
+from helpers import ROOT, blobs, builtin, case, quick, write
 from plframe import ComponentError, InputError, PartialLabelClassifier
 from plframe.evaluation import disambiguate
 from plframe.io import load_model, read_data, read_features, save_model
@@ -31,7 +31,7 @@ SAMPLE = FIXTURES / "metric-lda.plf"
 @pytest.mark.parametrize(
     "settings",
     [
-        *({kind: quick(kind, name)} for kind, name in COMPONENTS),
+        *(case(name, {kind: quick(kind, name)}) for kind, name in COMPONENTS),
         {"predictor": make_pipeline(StandardScaler(), DecisionTreeClassifier())},
         {"search": "approximate", "random_state": None},
     ],

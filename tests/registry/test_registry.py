@@ -120,7 +120,7 @@ def test_a_plugin_has_all_that_a_builtin_has(install_plugin):
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ("spfm", "Did you mean 'spfml'.*'identity', 'spfml', 'gmml'"),
+        ("spfm", "Did you mean 'spfml'.*'identity', 'spfml', .*'gmml'"),
         ("spfml:regularisation=1", "Did you mean 'regularization'.*'optimizer'"),
         ("spfml:optimizer=lbgfs", "Did you mean 'lbfgs'"),
         ("spfml:max_iter=2.5", "whole number >= 1"),

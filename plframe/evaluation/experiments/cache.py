@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from plframe.errors import InputError
-from plframe.evaluation.experiments.trials import SCORES
+from plframe.evaluation.experiments.scoring import SCORES
 from plframe.runtime import check_output, write_text
 
 
@@ -27,7 +27,9 @@ class CellCache:
             result = json.loads((self._folder / f"{key}.json").read_bytes())
         except (OSError, ValueError):
             return None
-        return result if isinstance(result, dict) and set(SCORES) <= set(result) else None
+        return (
+            result if isinstance(result, dict) and {*SCORES, "predicted"} <= set(result) else None
+        )
 
     def put(self, key: str, result: dict[str, Any]) -> None:
         if self._folder is not None and "error" not in result:

@@ -5,16 +5,23 @@ import os
 from pathlib import Path
 from typing import Any
 
-from plframe.errors import require, unknown
+from plframe.errors import InputError, require, unknown
 from plframe.evaluation.experiments.definition import Experiment
-from plframe.evaluation.experiments.report import report_page
+from plframe.evaluation.experiments.report import figure_sections, report_page
+from plframe.evaluation.experiments.scoring import SCORES
 from plframe.evaluation.experiments.series import Series, count_outcomes
-from plframe.evaluation.experiments.tables import long_frame, result_grids
-from plframe.evaluation.experiments.trials import SCORES
+from plframe.evaluation.experiments.tables import (
+    long_frame,
+    prediction_frame,
+    ranking,
+    result_grids,
+    shown_scores,
+)
 from plframe.evaluation.statistics import mean_and_std
 from plframe.io import write_table
 from plframe.model import calibration_error
 from plframe.reports import latex, markdown, plain
+from plframe.reports.page import save_figures
 from plframe.runtime import write_text
 
 FORMATS = (".csv", ".json", ".md", ".tex", ".html")
@@ -25,6 +32,15 @@ def check_format(path: Path) -> None:
         raise unknown("result format", path.suffix, FORMATS)
     if path.suffix.lower() == ".html":
         require("matplotlib", "matplotlib", "An HTML report")
+
+
+def figure_folder(folder: str | os.PathLike[str]) -> Path:
+    require("matplotlib", "matplotlib", "Drawing figures")
+    try:
+        (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The folder {folder} cannot be made: {error.strerror}.") from error
+    return folder
 
 
 class Comparison:
@@ -41,9 +57,10 @@ class Comparison:
     def __init__(self, experiment: Experiment, cells: list[tuple[Any, ...]]) -> None:
         self._experiment = experiment
         found: dict[tuple[int, str, str], Series] = {}
-        for problem, system, point, result in cells:
+        for problem, system, point, fold, result in cells:
             key = id(problem), system, repr(point)
-            found.setdefault(key, Series(problem, system, point, [])).results.append(result)
+            found.setdefault(key, Series(problem, system, point, [], [])).results.append(result)
+            found[key].folds.append(fold)
         self.series = list(found.values())
         # Reversed, so that a baseline with a grid is represented by its first point.
         baselines = {s.problem: s for s in self.series[::-1] if s.system == experiment.baseline}
@@ -54,7 +71,7 @@ class Comparison:
         """One entry for each data set, candidate setting, system and grid point.
 
         Each has `accuracy`, `covering_rate`, `disambiguation_accuracy` and `fit_seconds` as
-        `{"mean", "std"}` or None, the `rows_scored` for the first three,
+        `{"mean", "std"}` or None, the `rows_scored` for the first three, any further `scores`,
         the baseline's `test` against it, its `folds` and its `errors`.
         """
         return [self._entry(series) for series in self.series]
@@ -62,7 +79,8 @@ class Comparison:
     def _entry(self, series: Series) -> dict[str, Any]:
         pooled = series.outcomes()
         error = pooled and calibration_error(pooled["confidence"], pooled["correct"])
-        kept = (*SCORES, "fit_seconds", "n_train", "n_test", "chosen", "error")
+        kept = (*SCORES, "fit_seconds", "n_train", "n_test", "chosen", "error", "scores")
+        further = [each.name for each in self._experiment.scores if each.score is not None]
         return {
             "data": series.problem.name,
             "setting": str(series.problem.setting or ""),
@@ -70,6 +88,7 @@ class Comparison:
             "parameters": series.point,
             **{name: mean_and_std(series.values(name)) for name in (*SCORES, "fit_seconds")},
             "calibration_error": error,
+            "scores": {name: mean_and_std(series.values(name)) for name in further},
             "rows_scored": series.rows_scored,
             "test": series.test,
             "errors": series.errors,
@@ -80,11 +99,28 @@ class Comparison:
         """How often the baseline beats, ties with and loses to each system, at the 0.05 level."""
         return count_outcomes(self.series, corrected)
 
+    def ranks(self) -> dict[str, Any]:
+        """For each score, over two or more problems: the systems' `mean_ranks`, the problems' `n`,
+        and, for three or more systems, the `friedman` test with its `critical_difference`."""
+        shown = shown_scores(self._experiment, self.series)
+        return {each.name: found for each, chosen in shown if (found := ranking(each, chosen))}
+
+    def predictions(self) -> Any:
+        """A data frame with a row for each test row of each fold, for each system."""
+        return prediction_frame(self.series)
+
+    def save_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write each of the report's figures into a folder, as PDF and SVG. Returns the paths."""
+        return save_figures(figure_sections(self._experiment, self.series), figure_folder(folder))
+
     def to_dict(self) -> dict[str, Any]:
         """Everything that the JSON output holds."""
-        experiment = self._experiment
+        experiment, protocol = self._experiment, self._experiment.protocol
+        fixed = protocol.holdout or not isinstance(protocol.folds, int)
         return {
-            **{key: getattr(experiment, key) for key in ("title", "folds", "repeats", "seed")},
+            "title": experiment.title,
+            "folds": len(self.series[0].folds) // protocol.repeats if fixed else protocol.folds,
+            **{key: getattr(protocol, key) for key in ("repeats", "seed", "holdout")},
             "baseline": experiment.baseline,
             "systems": {
                 system.name: {"composition": system.model.describe(), "grid": system.grid}
@@ -95,6 +131,7 @@ class Comparison:
             "results": self.summary(),
             "win_tie_loss": self.win_tie_loss(),
             "corrected_win_tie_loss": self.win_tie_loss(corrected=True),
+            "ranks": self.ranks(),
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,16 @@ from typing import Any
 import numpy as np
 
 from plframe.data import Dataset
-from plframe.datasets.ambiguity import Ambiguity, ambiguated
+from plframe.datasets.ambiguity import Setting, ambiguated
 from plframe.datasets.loading import fetch, is_named
 from plframe.datasets.published import data_folder
 from plframe.errors import InputError, listing, unknown, warn
+from plframe.evaluation.experiments.protocol import Protocol
+from plframe.evaluation.experiments.scoring import Wanted, parse_scores
 from plframe.evaluation.experiments.trials import System
 from plframe.evaluation.scores import SCORERS
 from plframe.evaluation.tuning import at_point, grid_points
-from plframe.model import ALL_SETTINGS, ShuffledKFold, as_model, assemble, seed_from
+from plframe.model import ALL_SETTINGS, ShuffledKFold, as_system, assemble, seed_from
 from plframe.options import FILE_OPTIONS, OPTIONS
 from plframe.runtime import limits, require_file
 
@@ -31,6 +33,8 @@ _KEYS = (
     "folds",
     "repeats",
     "seed",
+    "holdout",
+    "scores",
     "join_copies",
 )
 _DATA_KEYS = ("source", "name", "ambiguate", "rows", *OPTIONS)
@@ -42,7 +46,7 @@ class Problem:
     """A data set with its candidate sets: one row of the result table."""
 
     name: str
-    setting: Ambiguity | None
+    setting: Setting | None
     data: Dataset
 
     def __str__(self) -> str:
@@ -55,17 +59,17 @@ class Experiment:
     problems: list[Problem]
     systems: list[System]
     baseline: str
-    folds: int
-    repeats: int
-    seed: int
+    protocol: Protocol
     files: list[Path]
-    join_copies: bool = True
+    scores: Sequence[Wanted] = ()
 
 
 def read_experiment(
     given: str | os.PathLike[str] | Mapping[str, Any], overrides: Mapping[str, Any]
 ) -> Experiment:
     changes = {key: value for key, value in overrides.items() if value is not None}
+    if len(ways := changes.keys() & {"folds", "holdout"}) == 1:  # One replaces the other.
+        changes |= dict.fromkeys({"folds", "holdout"} - ways)
     if isinstance(given, Mapping):
         return _build({**given, **changes}, Path(), [])
     path = Path(given)
@@ -83,10 +87,13 @@ def read_experiment(
 def _build(table: Mapping[str, Any], folder: Path, files: list[Path]) -> Experiment:
     _check_keys(table, _KEYS, "experiment")
     seed = seed_from(table.get("seed", 0))
-    folds, repeats = table.get("folds", 10), table.get("repeats", 1)
-    ShuffledKFold(folds, repeats)
-    if not isinstance(join := table.get("join_copies", True), bool):
-        raise InputError(f"`join_copies` must be true or false, not {join!r}.")
+    if table.get("holdout") is not None and table.get("folds") is not None:
+        raise InputError("`holdout` and `folds` are two ways to split. Give one.")
+    keys = ("folds", "repeats", "holdout", "join_copies")
+    protocol = Protocol(
+        seed=seed, **{key: table[key] for key in keys if table.get(key) is not None}
+    )
+    scores, join = parse_scores(table.get("scores") or []), protocol.join_copies
     systems = [replace(_system(e, seed), join_copies=join) for e in _entries(table, "systems")]
     names = [system.name for system in systems]
     _refuse_twins(names, "systems")
@@ -97,7 +104,7 @@ def _build(table: Mapping[str, Any], folder: Path, files: list[Path]) -> Experim
     problems = [problem for entry in entries for problem in _problems(entry, folder, seed, files)]
     _refuse_twins([str(problem) for problem in problems], "data sets")
     title = str(table.get("title", "Comparison"))
-    return Experiment(title, problems, systems, baseline, folds, repeats, seed, files, join)
+    return Experiment(title, problems, systems, baseline, protocol, files, scores)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -108,7 +115,10 @@ def _entries(table: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
     short = "source" if key == "data" else "preset"
     if not table.get(key):
         raise InputError(f"The experiment needs at least one entry in {key!r}.")
-    return [item if isinstance(item, Mapping) else {short: item} for item in _listed(table[key])]
+    return [
+        item if isinstance(item, Mapping) else {"model" if hasattr(item, "fit") else short: item}
+        for item in _listed(table[key])
+    ]
 
 
 def _check_keys(table: Mapping[str, Any], known: tuple[str, ...], what: str) -> None:
@@ -161,7 +171,7 @@ def _system(entry: Mapping[str, Any], seed: int) -> System:
         )
     if not entry.get("tune") and (idle := {"tune_by", "tune_folds"} & set(entry)):
         raise InputError(f"{listing(sorted(idle))} has no effect without `tune`.")
-    model = as_model(entry["model"]) if "model" in entry else assemble(settings, seed)
+    model = as_system(entry["model"]) if "model" in entry else assemble(settings, seed)
     parts = [_name_part(key, value) for key, value in settings.items()]
     system = System(
         str(entry.get("name") or " ".join(parts) or type(entry["model"]).__name__),
@@ -187,15 +197,15 @@ def _system(entry: Mapping[str, Any], seed: int) -> System:
     return system
 
 
-def _settings(given: Any) -> list[Ambiguity]:
+def _settings(given: Any) -> list[Setting]:
     """A table with lists in it stands for every combination."""
     found = []
     for item in _listed(given):
-        if not isinstance(item, str | Mapping):
+        if not (isinstance(item, str | Mapping) or callable(item) or hasattr(item, "generate")):
             raise InputError(f"`ambiguate` takes text such as 'p=0.3,r=1', or tables: {item!r}.")
-        lists = {} if isinstance(item, str) else {k: _listed(v) for k, v in item.items()}
-        points: list[Any] = [item] if isinstance(item, str) else grid_points(lists)
-        found += [Ambiguity.parse(point) for point in points]
+        table = isinstance(item, Mapping)
+        points = grid_points({k: _listed(v) for k, v in item.items()}) if table else [item]
+        found += [Setting.parse(point) for point in points]
     return found
 
 

@@ -15,10 +15,12 @@ from plframe.errors import PlframeError, note, warn
 from plframe.evaluation.experiments.cache import CellCache
 from plframe.evaluation.experiments.comparison import Comparison
 from plframe.evaluation.experiments.definition import Experiment, Problem, read_experiment
-from plframe.evaluation.experiments.trials import Fold, System, make_folds, run_trial
+from plframe.evaluation.experiments.protocol import Fold, Protocol
+from plframe.evaluation.experiments.scoring import Wanted, parse_scores
+from plframe.evaluation.experiments.trials import System, run_trial
 from plframe.evaluation.tuning import at_point, grid_points
 from plframe.labelling.inspection import tell_futility
-from plframe.model import StageCache, Training, as_model, check_cells
+from plframe.model import StageCache, Training, as_system, check_cells
 from plframe.runtime import progress
 from plframe.runtime.executors import Job, on_cluster, run_jobs
 from plframe.runtime.pictures import check_pictures
@@ -37,7 +39,7 @@ def compare(
     ----------
     experiment : path or mapping
         A TOML file, or a mapping with the same keys. In a mapping, a data entry's `source` can
-        be a `Dataset`, and a system can be given as `{"model": classifier}`.
+        be a `Dataset`, a system any estimator, and a generator or a score a function.
     cache : path, optional
         A folder in which finished cells are kept and looked up.
     n_jobs : int, optional
@@ -59,10 +61,12 @@ def cross_validate(
     model: Any,
     data: Dataset,
     *,
-    folds: int = 10,
+    folds: Any = 10,
     repeats: int = 1,
     random_state: int = 0,
     n_jobs: int | None = None,
+    holdout: float | None = None,
+    scores: Any = (),
 ) -> Comparison:
     """Score a classifier on shuffled folds, or on the data's own train/test split.
 
@@ -71,15 +75,21 @@ def cross_validate(
     Parameters
     ----------
     model : classifier
-        One of ours, or a pipeline that ends in one. It is copied.
+        One of ours, or any estimator with `fit` and `predict`. It is copied.
     data : Dataset
         Rows with one value of `groups` stay in one fold.
-    folds, repeats : int
-        The number of folds, and how often to shuffle and split anew.
+    folds : int, splitter, or list of (train, test) row numbers
+        The folds, or their number.
+    repeats : int
+        How often to split anew; or, where the split is given, to fit with a new seed.
     random_state : int
         Seed of the folds.
     n_jobs : int, optional
         Worker processes, as in `compare`.
+    holdout : float, optional
+        In place of folds, test on this share of the rows.
+    scores : list, optional
+        Further scores: names, specs, or functions of the true and the predicted labels.
 
     Examples
     --------
@@ -88,9 +98,10 @@ def cross_validate(
     >>> result.summary()[0]["accuracy"]["mean"] > 0.9
     True
     """
-    name = (model := as_model(model)).short_name()
+    name = (model := as_system(model)).short_name()
     problems, systems = [Problem(data.name, None, data)], [System(name, model)]
-    experiment = Experiment(data.name, problems, systems, name, folds, repeats, random_state, [])
+    protocol = Protocol(folds, repeats, random_state, holdout)
+    experiment = Experiment(data.name, problems, systems, name, protocol, [], parse_scores(scores))
     return run_experiment(experiment, None, n_jobs, keep_going=False)
 
 
@@ -101,7 +112,9 @@ def run_experiment(
     scheduler: str | None = None,
     keep_going: bool = True,
 ) -> Comparison:
-    store, seed = CellCache(cache), experiment.seed
+    store, seed = CellCache(cache), experiment.protocol.seed
+    scores = [each for each in experiment.scores if each.score is not None]
+    scoring = [each.recipe for each in scores]
     recipes = {system.name: _recipes(system) for system in experiment.systems}
     results: dict[str, dict[str, Any] | None] = {}
     planned, jobs = [], []
@@ -109,9 +122,7 @@ def run_experiment(
         Training.checked(problem.data.X, problem.data.y)
         tell_futility(problem.data)
         check_cells(problem.data.X, any(system.model.impute for system in experiment.systems))
-        folds = make_folds(
-            problem.data, experiment.folds, experiment.repeats, seed, experiment.join_copies
-        )
+        folds = experiment.protocol.split(problem.data)
         with on_cluster(scheduler):
             views = {
                 system.name: _view(problem.data, system, bool(cache))
@@ -120,17 +131,17 @@ def run_experiment(
         for fold in folds:
             for system in experiment.systems:
                 data, fingerprint = views[system.name]
-                rows = joblib.hash((fingerprint, fold.number == 0, fold.train, seed))
+                rows = joblib.hash((fingerprint, fold.number == 0, *fold[1:], seed, scoring))
                 pending = {}
                 for point, recipe in recipes[system.name]:
                     key = joblib.hash((rows, recipe))
-                    planned.append(((problem, system.name, point), key))
+                    planned.append(((problem, system.name, point, fold), key))
                     if key not in results:
                         results[key] = store.get(key)
                         if results[key] is None:
                             pending[key] = point
                 if pending:
-                    work = partial(_run_cells, fold, system, pending, seed, keep_going)
+                    work = partial(_run_cells, fold, system, pending, seed, scores, keep_going)
                     jobs.append(Job(data, work, partial(_failures, list(pending))))
     reused = sum(result is not None for result in results.values())
     if reused:
@@ -157,13 +168,19 @@ def _view(data: Dataset, system: System, cached: bool) -> tuple[Dataset, str]:
 
 
 def _run_cells(
-    fold: Fold, system: System, points: dict[str, Any], seed: int, keep_going: bool, data: Dataset
+    fold: Fold,
+    system: System,
+    points: dict[str, Any],
+    seed: int,
+    scores: list[Wanted],
+    keep_going: bool,
+    data: Dataset,
 ) -> dict[str, Any]:
     """One system on one fold. Its grid points run together, to share their first stages."""
     results, cache = {}, StageCache() if len(points) > 1 else None
     for key, point in points.items():
         try:
-            results[key] = run_trial(data, fold, system, point, seed, cache)
+            results[key] = run_trial(data, fold, system, point, seed, cache, scores)
         except Exception as error:
             if not keep_going:
                 raise

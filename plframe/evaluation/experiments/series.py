@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from plframe.data import class_indices
 from plframe.evaluation.experiments.definition import Problem
-from plframe.evaluation.experiments.trials import SCORES, is_labelled
+from plframe.evaluation.experiments.protocol import Fold
+from plframe.evaluation.experiments.scoring import SCORES, Wanted, is_labelled
 from plframe.evaluation.statistics import outcome, paired_p_value
 
 
@@ -20,6 +22,7 @@ class Series:
     system: str
     point: dict[str, Any]
     results: list[dict[str, Any]]
+    folds: list[Fold]
     test: dict[str, Any] | None = None
 
     @property
@@ -39,35 +42,61 @@ class Series:
     @property
     def rows_scored(self) -> dict[str, int]:
         """How many different rows each score rests on."""
-        train = self.problem.data
-        test = train.test or train
-        known = [0 if d.truth is None else int(pd.notna(d.truth).sum()) for d in (test, train)]
-        covered = int(is_labelled(test.y).sum()) if test.candidates else known[0]
-        return dict(zip(SCORES, (known[0], covered, known[1]), strict=True))
+        data = self.problem.data
+        test = data.test or data.take(
+            np.unique(np.concatenate([self._tested(f) for f in self.folds]))
+        )
+        train = data.take(np.unique(np.concatenate([fold.train for fold in self.folds])))
+        found = [0 if d.truth is None else int(pd.notna(d.truth).sum()) for d in (test, train)]
+        covered = int(is_labelled(test.y).sum()) if test.candidates else found[0]
+        return dict(zip(SCORES, (found[0], covered, found[1]), strict=True))
+
+    def _tested(self, fold: Fold) -> Any:
+        data = self.problem.data
+        return np.arange((data.test or data).X.shape[0]) if fold.test is None else fold.test
 
     def values(self, name: str) -> list[Any]:
         """A mean over the folds that happened to work would mislead: one failure voids all."""
-        return [] if self.errors else [result[name] for result in self.results]
+        return [] if self.errors else [(r["scores"] | r)[name] for r in self.results]
+
+    def predictions(self) -> dict[str, Any] | None:
+        """For the test rows of all folds: the fold, the row, and the predicted class's place."""
+        if self.errors:
+            return None
+        rows = [self._tested(fold) for fold in self.folds]
+        return {
+            "fold": np.repeat(np.arange(len(rows)), [*map(len, rows)]),
+            "row": np.concatenate(rows),
+            **{key: np.concatenate(self.values(key)) for key in ("predicted", "confidence")},
+        }
 
     def outcomes(self) -> dict[str, Any] | None:
-        """Truth, prediction and confidence of the test rows of all folds."""
-        if self.errors or "outcomes" not in self.results[0]:
+        """Those of the predictions that have a true label, with it."""
+        data, found = self.problem.data, self.predictions()
+        if found is None or (truth := (data.test or data).truth) is None:
             return None
-        parts = [result["outcomes"] for result in self.results]
-        pooled = {key: np.array([v for part in parts for v in part[key]]) for key in parts[0]}
+        known = pd.notna(truth)[found["row"]]
+        pooled = {key: values[known] for key, values in found.items()}
+        pooled["truth"] = class_indices(truth, data.y.classes)[pooled["row"]]
         pooled["correct"] = pooled["truth"] == pooled["predicted"]
-        return pooled if len(pooled["truth"]) else None
+        return pooled if known.any() else None
 
-    def against(self, baseline: "Series") -> dict[str, Any] | None:
-        if self is baseline or self.errors or baseline.errors or len(self.results) < 2:
+    def against(self, baseline: "Series", wanted: Wanted | None = None) -> dict[str, Any] | None:
+        if self is baseline or self.errors or baseline.errors:
             return None
-        pairs = zip(baseline.values(self.score), self.values(self.score), strict=True)
-        first, second = np.array([p for p in pairs if None not in p]).reshape(-1, 2).T.tolist()
+        name, sign = (wanted := wanted or Wanted(self.score)).name, wanted.sign
+        # Seeds on one split are not more evidence about the data, so they are averaged.
+        repeats = self.folds[-1].repeat + 1
+        both = np.array([baseline.values(name), self.values(name)], dtype=float)
+        both = sign * both.reshape(2, repeats, -1).mean(axis=1)
+        first, second = both[:, ~np.isnan(both).any(axis=0)].tolist()
+        if len(first) < 2:
+            return None
         overlap = sum(self.values("n_test")) / sum(self.values("n_train"))
         plain, corrected = paired_p_value(first, second), paired_p_value(first, second, overlap)
         return {
             "baseline": baseline.label,
-            "score": self.score,
+            "score": name,
             "p_value": plain,
             "outcome": outcome(sum(first) - sum(second), plain),
             "corrected_p_value": corrected,

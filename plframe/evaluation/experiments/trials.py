@@ -4,7 +4,6 @@ import time
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -12,14 +11,14 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
-from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
-from plframe.data import CandidateSets, Dataset, Votes, class_indices, take_rows
-from plframe.errors import InputError, Notice, listing, warn
+from plframe.arrays import FloatArray, LabelArray
+from plframe.data import CandidateSets, Dataset, class_indices, take_rows
+from plframe.errors import Notice
+from plframe.evaluation.experiments.protocol import Fold
+from plframe.evaluation.experiments.scoring import Wanted, is_labelled
 from plframe.evaluation.tuning import at_point, tune
-from plframe.model import ShuffledKFold, Training
-from plframe.runtime import row_blocks
+from plframe.model import Training
 
-SCORES = ("accuracy", "covering_rate", "disambiguation_accuracy")
 _POINTS_DRAWN = 500
 
 
@@ -36,43 +35,14 @@ class System:
     join_copies: bool = True
 
 
-@dataclass(frozen=True, eq=False)
-class Fold:
-    number: int
-    train: IntArray
-    test: IntArray | None
-    """None stands for the file's own test rows."""
-
-
-def make_folds(data: Dataset, folds: int, repeats: int, seed: int, join_copies: bool) -> list[Fold]:
-    splitter = ShuffledKFold(folds, repeats, seed, join_copies=join_copies)
-    labels = set() if data.truth is None else set(data.truth.tolist()) - {None}
-    if labels and labels.isdisjoint(data.y.classes.tolist()):
-        raise InputError(
-            f"No true label of {data.name} is among its classes, {listing(data.y.classes)}. "
-            f"They are {listing(labels)}: is one side text and the other numbers?"
-        )
-    if data.test is not None:
-        if data.test.truth is None and data.test.candidates is None:
-            raise InputError(f"The test rows of {data.name} have no labels to score against.")
-        return [Fold(0, np.arange(len(data.y)), None)]
-    splits = list(splitter.split(data.X, groups=data.groups))
-    # With few groups or rows, a shuffle can give the same folds again. Counted twice, they would
-    # make any difference look significant.
-    distinct: dict[frozenset[bytes], list[tuple[IntArray, IntArray]]] = {}
-    for block in row_blocks(len(splits), folds):
-        distinct.setdefault(frozenset(test.tobytes() for _, test in splits[block]), splits[block])
-    if len(distinct) < repeats:
-        wording = (
-            "{name}: the {repeats} repeats gave only {n:#way} of splitting it into {folds} "
-            "folds. Each is run and counted once."
-        )
-        warn("same-folds", wording, name=data.name, repeats=repeats, n=len(distinct), folds=folds)
-    return [Fold(i, *rows) for i, rows in enumerate(chain.from_iterable(distinct.values()))]
-
-
 def run_trial(
-    data: Dataset, fold: Fold, system: System, point: Mapping[str, Any], seed: int, cache: Any
+    data: Dataset,
+    fold: Fold,
+    system: System,
+    point: Mapping[str, Any],
+    seed: int,
+    cache: Any,
+    scores: list[Wanted],
 ) -> dict[str, Any]:
     """One cell of an experiment, as plain values that JSON can hold."""
     train = data.take(fold.train)
@@ -86,7 +56,7 @@ def run_trial(
     # Workers cannot show warnings, so they travel with the result.
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         start = clock()
-        model, chosen = _fit(system, point, known, seed)
+        model, chosen = _fit(system, point, known, seed, fold.repeat)
         seconds = clock() - start
         proba = model.predict_proba(test.X)
     predicted = model.classes_[proba.argmax(axis=1)]
@@ -96,6 +66,7 @@ def run_trial(
         # Test rows with a true label and no candidates have that label as their only candidate.
         "covering_rate": _covering(test.y, predicted) if test.candidates else accuracy,
         "disambiguation_accuracy": _agreement(model.transduction_, train.truth),
+        "scores": {each.name: each.of(test, model.classes_, proba) for each in scores},
         "fit_seconds": seconds,
         "n_train": len(train.y),
         "n_test": len(predicted),
@@ -103,21 +74,21 @@ def run_trial(
         "solver_used": any(part.space_.solver_used for part in model.parts()),
         "warnings": {str(item.message): issubclass(item.category, Notice) for item in caught},
     }
-    if test.truth is not None:
-        scored = pd.notna(test.truth)
-        result["outcomes"] = {
-            "truth": class_indices(test.truth[scored], model.classes_).tolist(),
-            "predicted": proba.argmax(axis=1)[scored].tolist(),
-            "confidence": proba.max(axis=1)[scored].round(4).tolist(),
-        }
-    if fold.number == 0:
+    result["predicted"] = proba.argmax(axis=1).tolist()
+    result["confidence"] = proba.max(axis=1).round(4).tolist()
+    if fold.number == 0 and model.parts():
         result["pictures"] = _pictures(model, train)
     return result
 
 
-def _fit(system: System, point: Mapping[str, Any], known: Training, seed: int) -> tuple[Any, Any]:
+def _fit(
+    system: System, point: Mapping[str, Any], known: Training, seed: int, repeat: int
+) -> tuple[Any, Any]:
     """Everything that learns. It is not given the true labels."""
     model, chosen = at_point(system.model, point), None
+    if repeat:
+        own = model.random_state
+        model.set_params(random_state=((own if isinstance(own, int) else seed) + repeat) % 2**32)
     if system.tune:
         how: Any = {"scoring": system.tune_by, "folds": system.tune_folds, "groups": known.groups}
         how["join_copies"] = system.join_copies
@@ -127,11 +98,6 @@ def _fit(system: System, point: Mapping[str, Any], known: Training, seed: int) -
         model = at_point(model, chosen)
     choice = known.fit(model).choice()
     return model, choice.fields["flags"] if choice else chosen
-
-
-def is_labelled(sets: CandidateSets) -> BoolArray:
-    """An item with no vote would cover any prediction, so it is not scored."""
-    return sets.voted if isinstance(sets, Votes) else np.ones(len(sets), dtype=bool)
 
 
 def _covering(sets: CandidateSets, predicted: LabelArray) -> float | None:
@@ -151,7 +117,11 @@ def _pictures(model: Any, train: Dataset) -> dict[str, Any]:
     labels = model.transduction_ if train.truth is None else train.truth
     stages, before, after = model.sketch(take_rows(train.X, rows))
     return {
-        "curves": {kind: curve for kind, stage in stages.items() if (curve := _curve(stage))},
+        "curves": {
+            kind: [str(getattr(stage, "loss_label", "loss")), curve]
+            for kind, stage in stages.items()
+            if (curve := _curve(stage))
+        },
         "before": _plane(before),
         "after": None if np.array_equal(before, after) else _plane(after),
         "labels": class_indices(labels[rows], model.classes_).tolist(),

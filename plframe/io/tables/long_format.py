@@ -19,7 +19,7 @@ def one_row_an_item(
         role = roles.of.get(name, Role.FEATURE)
         if role == Role.FEATURE and name not in roles.of and features_are_stated:
             continue
-        if role not in (Role.FEATURE, Role.TRUTH, Role.GROUPS, *ENCODED):
+        if role not in (Role.FEATURE, Role.TRUTH, Role.GROUPS, Role.FOLD, *ENCODED):
             continue
         cells = np.array([tidy(cell) for cell in table.text(name)], dtype=object)
         reading = read_column(table, name)

@@ -129,6 +129,8 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
     if options.groups:
         roles.groups = table.find(options.groups)
         roles.of.setdefault(roles.groups, Role.GROUPS)
+    if options.fold:
+        roles.claim(table.find(options.fold), Role.FOLD)
     for column in table.find_all(options.annotators):
         roles.label_cells.append(roles.claim(column, Role.ANNOTATOR))
     for column, name in table.find_all(options.indicators or options.votes).items():

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from plframe.runtime import parallel_map, progress
 # The race costs the same on any large data set.
 _MOST_TRAINING_ROWS = 5_000
 _MOST_SCORED_ROWS = 2_000
-_FIVE_FOLDS_BELOW = 600
+_SMALL = 600  # Below it, rows are scarce and time is not: there are more folds, and full fits.
 # Standard errors behind the best, once every fold is in. It is wide because a member that is
 # somewhat worse alone often still improves the blend.
 _MARGIN = 6.0
@@ -61,8 +61,11 @@ class Race:
         self.judged_by = judged_by or training.y
         X, candidates, weights = training.X, training.y, training.sample_weight
         self._training, self._deadline = training, deadline
-        self.runners = [Runner(name, model.for_trial()) for name, model in members.items()]
-        n_folds = min(n_folds or (5 if len(X) < _FIVE_FOLDS_BELOW else 3), training.n_units)
+        small = len(X) < _SMALL
+        self.runners = [
+            Runner(name, model if small else model.for_trial()) for name, model in members.items()
+        ]
+        n_folds = min(n_folds or (5 if small else 3), training.n_units)
         rng = np.random.default_rng(seed)
         unlabelled = np.asarray(candidates.mask.all(axis=1))
 
@@ -145,6 +148,7 @@ class Race:
 
     def _run_fold(self, train: IntArray, scored: IntArray) -> None:
         known, unseen = self._training.take(train), take_rows(self._training.X, scored)
+        known = replace(known, resolve=False)
         start, first = time.monotonic(), self.running[0]
 
         def attempt(runner: Runner) -> None:

@@ -3,7 +3,7 @@
 Zhang & Yu (2015). Solving the Partial Label Learning Problem: An Instance-based Approach. IJCAI.
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +27,10 @@ class IPAL:
         Stop once no confidence moves by more than this.
     class_mass : bool
         Whether to pull each class's total confidence back to its total in the prior (Eq. 5).
+    weights : {"reconstruction", "gaussian", "mutual"}
+        The graph's edges. "reconstruction" is the paper's Eq. 1. "gaussian" is exp(−d²/σ²), where σ
+        is the row's mean distance to its neighbours. "mutual" keeps those of the Gaussian edges
+        whose ends are each other's neighbours, or all for a row that has none such.
 
     Attributes
     ----------
@@ -41,6 +45,8 @@ class IPAL:
     [0, 0, 1]
     """
 
+    loss_label = "change in confidence"
+
     def __init__(
         self,
         n_neighbors: Annotated[int, Range(1)] = 10,
@@ -48,12 +54,14 @@ class IPAL:
         max_iter: Annotated[int, Range(1)] = 100,
         tol: Annotated[float, Range(0)] = 1e-5,
         class_mass: bool = True,
+        weights: Literal["reconstruction", "gaussian", "mutual"] = "reconstruction",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.alpha = alpha
         self.max_iter = max_iter
         self.tol = tol
         self.class_mass = class_mass
+        self.weights = weights
 
     def disambiguate(self, space: Space, prior: FloatArray) -> FloatArray:
         # Eq. 4 zeroes all but the candidates, so the state is the vector of candidate entries.
@@ -83,11 +91,23 @@ class IPAL:
         confidence.put(cells, values)
         return confidence
 
+    def _edges(self, space: Space) -> tuple[FloatArray, FloatArray]:
+        if self.weights == "reconstruction":
+            return space.weights(self.n_neighbors)  # Eq. 1
+        neighbours, distances = space.neighbors(self.n_neighbors)
+        scale = distances.sum(axis=1, keepdims=True) / max(distances.shape[1], 1)
+        weights = np.exp(-((distances / np.where(scale > 0, scale, 1.0)) ** 2))
+        if self.weights == "mutual":
+            n, own = len(neighbours), np.arange(len(neighbours))[:, None]
+            mutual = np.isin(neighbours * n + own, own * n + neighbours)
+            weights *= mutual | ~mutual.any(axis=1, keepdims=True)
+        return neighbours, weights
+
     def _transition(
         self, space: Space, shape: tuple[int, ...], rows: FloatArray, classes: FloatArray
     ) -> sparse.csr_array:
         """Hᵀ between candidate entries: entry (i, c) hears from (j, c) for each neighbour j."""
-        neighbours, weights = space.weights(self.n_neighbors)  # Eq. 1
+        neighbours, weights = self._edges(space)
         sums = weights.sum(axis=1, keepdims=True)
         weights = weights / np.where(sums > 0, sums, 1.0)
         entry = np.full(shape, -1, dtype=np.int32 if len(rows) < 2**31 else np.int64)

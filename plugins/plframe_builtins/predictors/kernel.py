@@ -9,10 +9,30 @@ import numpy as np
 
 from plframe import FloatArray, Range, Space, parallel_map, row_blocks
 from plframe_builtins._confidence import normalise_rows
-from plframe_builtins._ridge import Landmarks, gaussian, shared_ridge
+from plframe_builtins._ridge import KernelRidge, Landmarks, gaussian, shared_ridge
 
 
-class KernelPredictor:
+class KernelModel:
+    """Scores are a weighted sum of Gaussians at `centres_`."""
+
+    centres_: FloatArray
+    bandwidth_: float
+    coefficients_: FloatArray
+    intercept_: FloatArray
+
+    def _keep(self, ridge: KernelRidge, targets: FloatArray, intercept: FloatArray) -> None:
+        self.centres_, self.bandwidth_, self.intercept_ = ridge.centres, ridge.bandwidth, intercept
+        self.coefficients_ = ridge.coefficients(targets - intercept)
+
+    def predict_proba(self, space: Space, queries: FloatArray) -> FloatArray:
+        def regress(block: slice) -> FloatArray:
+            kernel = gaussian(space.embed(queries[block]), self.centres_, self.bandwidth_)
+            return normalise_rows((kernel @ self.coefficients_ + self.intercept_).clip(0))
+
+        return np.concatenate(list(parallel_map(regress, row_blocks(len(queries), 512))))
+
+
+class KernelPredictor(KernelModel):
     """Ridge regression on the confidence, with a Gaussian kernel (as in SURE, AAAI 2019).
 
     Parameters
@@ -63,14 +83,5 @@ class KernelPredictor:
         ridge = shared_ridge(
             space, self.width, self.regularization, self.n_landmarks, self.random_state
         )
-        self.centres_, self.bandwidth_ = ridge.centres, ridge.bandwidth
-        self.intercept_ = confidence.mean(axis=0)
-        self.coefficients_ = ridge.coefficients(confidence - self.intercept_)
+        self._keep(ridge, confidence, confidence.mean(axis=0))
         return self
-
-    def predict_proba(self, space: Space, queries: FloatArray) -> FloatArray:
-        def regress(block: slice) -> FloatArray:
-            kernel = gaussian(space.embed(queries[block]), self.centres_, self.bandwidth_)
-            return normalise_rows((kernel @ self.coefficients_ + self.intercept_).clip(0))
-
-        return np.concatenate(list(parallel_map(regress, row_blocks(len(queries), 512))))

@@ -1,0 +1,94 @@
+"""The scores that an experiment asks for."""
+
+import secrets
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from plframe.arrays import BoolArray, FloatArray, LabelArray
+from plframe.data import CandidateSets, Dataset, Votes, class_indices
+from plframe.errors import InputError, listing
+from plframe.registry import build, contracts, registry, spec_of
+from plframe.registry.specs import is_plain
+
+SCORES = ("accuracy", "covering_rate", "disambiguation_accuracy")
+"""Every trial has these."""
+_ALIASES = {"transductive_accuracy": "disambiguation_accuracy"}
+
+
+class Wanted(NamedTuple):
+    name: str
+    score: Any = None
+    """None for one of `SCORES`."""
+
+    @classmethod
+    def parse(cls, given: Any) -> "Wanted":
+        if isinstance(given, str):
+            key = given.replace("-", "_").replace(" ", "_")
+            if (key := _ALIASES.get(key, key)) in SCORES:
+                return cls(key)
+            own = {"approximated_accuracy", "log_likelihood"}
+            return cls(given, build("score", key.replace("_", "-") if key in own else given))
+        if hasattr(given, "score"):
+            return cls(spec_of("score", given), given)
+        if not callable(given):
+            raise InputError(
+                f"A score is a name, a spec, an instance or a function; not {given!r}."
+            )
+        name = getattr(given, "__name__", "score")
+        return cls(name + " (function)" * (name in SCORES), given)
+
+    @property
+    def words(self) -> str:
+        return self.name.replace("_", " ")
+
+    @property
+    def sign(self) -> int:
+        return -1 if getattr(self.score, "lower_is_better", False) else 1
+
+    @property
+    def recipe(self) -> Any:
+        """No version vouches for unregistered code, so its results are never found again."""
+        entry = registry().entry_of("score", self.score)
+        if entry is None or not is_plain("score", self.score):
+            return secrets.token_hex()
+        return self.name, spec_of("score", self.score, defaults=True), entry.version
+
+    def of(self, test: Dataset, classes: LabelArray, proba: FloatArray) -> float | None:
+        """None if the test rows lack what it needs."""
+        needs, rows = contracts.score_inputs(self.score), np.ones(len(proba), bool)
+        given = {"predicted": classes[proba.argmax(axis=1)], "proba": proba}
+        if "truth" in needs:
+            if test.truth is None:
+                return None
+            given["truth"], rows = test.truth, pd.notna(test.truth)
+        if "candidates" in needs:
+            if test.candidates is None:
+                return None
+            columns = class_indices(classes, test.y.classes)
+            given["candidates"], rows = (
+                test.y.mask[:, columns] & (columns >= 0),
+                rows & is_labelled(test.y),
+            )
+        if not rows.any():
+            return None
+        given = {name: values[rows] for name, values in given.items()} | {"classes": classes}
+        if "truth" in given:
+            given["truth"] = np.array(given["truth"].tolist())
+        with contracts.blaming("score", self.score):
+            return contracts.scored(self.score, given)
+
+
+def parse_scores(given: Any) -> list[Wanted]:
+    wanted = [
+        Wanted.parse(each) for each in (given if isinstance(given, list | tuple) else [given])
+    ]
+    if len({each.name for each in wanted}) < len(wanted):
+        raise InputError(f"Two scores have one name: {listing(each.name for each in wanted)}.")
+    return wanted
+
+
+def is_labelled(sets: CandidateSets) -> BoolArray:
+    """An item with no vote would cover any prediction, so it is not scored."""
+    return sets.voted if isinstance(sets, Votes) else np.ones(len(sets), dtype=bool)

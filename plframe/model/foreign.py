@@ -1,0 +1,143 @@
+"""Any estimator with `fit` and `predict`, seen through as much of the model interface as an
+experiment needs."""
+
+from importlib import metadata
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
+
+from plframe import __version__
+from plframe.arrays import FloatArray
+from plframe.data import CandidateSets, Dataset, class_indices
+from plframe.errors import InputError, listing, note
+from plframe.model.base import Model
+from plframe.model.pipelines import as_model
+from plframe.model.training import Training, seed_from
+from plframe.registry import contracts
+
+
+def as_system(estimator: Any) -> Any:
+    if isinstance(estimator, Foreign):
+        return estimator
+    if isinstance(_last(estimator), Model):
+        return as_model(estimator)
+    if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "predict")):
+        raise InputError(
+            f"A model must be an instance with `fit` and `predict`, not {estimator!r}."
+        )
+    return Foreign(estimator)
+
+
+def _last(estimator: Any) -> Any:
+    return _last(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
+
+
+def _needs_labels(estimator: Any) -> bool:
+    """scikit-learn's own classifiers would take the sets for several true labels a row."""
+    inner = getattr(estimator := _last(estimator), "estimator", None)
+    if type(estimator).__module__.startswith("sklearn.model_selection") and inner is not None:
+        return _needs_labels(inner)
+    return type(estimator).__module__.startswith("sklearn.")
+
+
+class Foreign(BaseEstimator):  # type: ignore[misc]
+    """It gets `CandidateSets` as `y`, which `numpy.asarray` turns into the (n, q) mask."""
+
+    impute = True  # Missing values are its own to fill or refuse.
+
+    def __init__(self, estimator: Any, random_state: int | None = None) -> None:
+        self.estimator = estimator
+        self.random_state = random_state
+
+    def set_params(self, **params: Any) -> Self:
+        self.random_state = params.pop("random_state", self.random_state)
+        if params:
+            try:
+                self.estimator = clone(self.estimator).set_params(**params)
+            except ValueError as error:
+                raise InputError(str(error)) from error
+        return self
+
+    def __sklearn_clone__(self) -> "Foreign":
+        return Foreign(clone(self.estimator, safe=False), self.random_state)
+
+    def fit(self, X: Any, y: CandidateSets, groups: Any = None) -> Self:
+        self.classes_, self.estimator_ = y.classes, clone(self.estimator, safe=False)
+        names = self.estimator_.get_params() if hasattr(self.estimator_, "get_params") else {}
+        seeds = [key for key in names if key.split("__")[-1] == "random_state"]
+        for key in seeds:  # Its own seed holds, unless a repeat asks for another.
+            if self.random_state is not None or names[key] is None:
+                self.estimator_.set_params(**{key: self.random_state or 0})
+        if _needs_labels(self.estimator_):
+            note("drawn-labels", "An ordinary classifier learns from one random candidate a row.")
+            draws = np.random.default_rng(seed_from(self.random_state or 0)).random((len(y), 1))
+            drawn = (y.prior.cumsum(axis=1) > draws * (1 - 1e-9)).argmax(axis=1)
+            self.estimator_.fit(X, y.classes[drawn])
+        else:
+            Training(X, y, groups).fit(self.estimator_)
+        own = getattr(self.estimator_, "transduction_", None)
+        best = (
+            (y.prior * (self.predict_proba(X) + 1e-300)).argmax(axis=1)
+            if own is None
+            else self._places(own)
+        )
+        self.transduction_ = y.classes[best]
+        return self
+
+    def _places(self, labels: Any) -> Any:
+        """Its labels are the classes, or else, having seen only the mask, its columns' numbers."""
+        labels, q = np.asarray(labels), len(self.classes_)
+        stated = getattr(self.estimator_, "classes_", None)
+        numbered = stated is None or np.array_equal(stated, np.arange(q))
+        by_name = class_indices(labels, self.classes_) if labels.ndim == 1 else np.array([-1])
+        numbered = numbered and labels.dtype.kind in "iu" and not _needs_labels(self.estimator_)
+        if numbered and labels.ndim == 1 and 0 <= labels.min() <= labels.max() < q:
+            return labels
+        if (by_name < 0).any():
+            found = listing(np.ravel(labels), 5)
+            raise InputError(f"{self.short_name()} must predict one class a row, not {found}.")
+        return by_name
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        proba = np.zeros((X.shape[0], len(self.classes_)))
+        if not hasattr(self.estimator_, "predict_proba"):
+            proba[np.arange(len(proba)), self._places(self.estimator_.predict(X))] = 1
+            return proba
+        stated = getattr(self.estimator_, "classes_", None)
+        places = np.arange(proba.shape[1]) if stated is None else self._places(stated)
+        with contracts.blaming("predictor", self.estimator_):
+            found = self.estimator_.predict_proba(X)
+            proba[:, places] = contracts.checked_probabilities(found, (len(proba), len(places)))
+        return proba
+
+    def predict(self, X: Any) -> Any:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def check(self) -> None:
+        """It checks its own parameters when it is fitted."""
+
+    def embedded(self, data: Dataset) -> Dataset:
+        return data
+
+    def short_name(self) -> str:
+        return type(_last(self.estimator)).__name__
+
+    def flags(self) -> str:
+        return " ".join(repr(self.estimator).split())
+
+    def describe(self) -> dict[str, Any]:
+        return {"estimator": self.flags()}
+
+    def versions(self) -> dict[str, str]:
+        return {"plframe": __version__, "scikit-learn": metadata.version("scikit-learn")}
+
+    def is_described_in_full(self) -> bool:
+        return False
+
+    def choice(self) -> None:
+        return None
+
+    def parts(self) -> list[Any]:
+        return []

@@ -1,0 +1,1 @@
+"""Ways to make synthetic candidate sets. `uniform` is `plframe.datasets.ambiguate`."""

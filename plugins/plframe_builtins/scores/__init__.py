@@ -1,0 +1,1 @@
+"""Scores of a fold's predictions."""
