@@ -86,6 +86,7 @@ def accuracy_alone(X, sets, truth, **stage):
 )
 def test_learned_metrics_see_through_noise_features(name):
     X, sets, truth = blobs(900, d=60, spread=1.2, p=0.5)
+    name += ":noise=1" * (name == "deep-spfml")  # The manual's advice for such data.
     plain, learned = (accuracy_alone(X, sets, truth, metric=m) for m in ("identity", name))
     assert learned > max(0.9, plain + 0.08)
 
