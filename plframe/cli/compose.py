@@ -113,7 +113,8 @@ def _table(record: dict[str, Any], split: str) -> str:
         "fit_seconds",
     ):
         if found := (record["scores"] | record)[key]:
-            values = f"{found['mean']:.3f}", f"{found['std']:.3f}" * (len(record["per_fold"]) > 1)
+            varies = found["std"] > 1e-12 or record["folds"] > 1
+            values = f"{found['mean']:.3f}", f"{found['std']:.3f}" * varies
             rows.append(
                 [key.replace("_", " "), *values, f"{scored[key]:,}" if key in scored else ""]
             )

@@ -4,13 +4,14 @@ import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data import CandidateSets, Dataset, as_rows
-from plframe.errors import Finding, InputError, unknown
+from plframe.errors import Finding, InputError, note, unknown
 from plframe.model import FeatureScaler
 from plframe.registry import (
     Range,
@@ -23,6 +24,7 @@ from plframe.registry import (
     with_values,
 )
 from plframe.registry.contracts import blaming, checked_sets
+from plframe.registry.specs import function_name
 from plframe.space import Space
 
 _SPEC = re.compile(r"\s*[A-Za-z][\w/-]+\s*(:|$)")
@@ -132,7 +134,9 @@ class Setting:
         """From `p=0.3,r=1`, a spec, a table of either's values, an instance, or a function."""
         if isinstance(given, Mapping) and "generator" in given:
             values = {key: value for key, value in given.items() if key != "generator"}
-            return cls(with_values("generator", given["generator"], values))
+            if callable(base := given["generator"]) and not hasattr(base, "generate"):
+                return cls(partial(base, **values))
+            return cls(with_values("generator", base, values))
         if isinstance(given, Mapping) or (isinstance(given, str) and not _SPEC.match(given)):
             return cls(Ambiguity.parse(given))
         if hasattr(given, "generate") or callable(given):
@@ -144,11 +148,15 @@ class Setting:
 
     @property
     def values(self) -> dict[str, Any]:
-        return values_of(self.generator) if hasattr(self.generator, "generate") else {}
+        return (
+            values_of(self.generator)
+            if hasattr(self.generator, "generate")
+            else {**getattr(self.generator, "keywords", {})}
+        )
 
     def __str__(self) -> str:
         if not hasattr(self.generator, "generate"):
-            return str(getattr(self.generator, "__name__", "function"))
+            return function_name(self.generator)
         usual = isinstance(self.generator, Ambiguity)
         return str(self.generator) if usual else spec_of("generator", self.generator, defaults=True)
 
@@ -159,6 +167,9 @@ class Setting:
         given = single.mask.argmax(axis=1), single.shape[1], X, np.random.default_rng(seed)
         with nullcontext() if isinstance(generator, Ambiguity) else blaming("generator", generator):
             mask = checked_sets(getattr(generator, "generate", generator)(*given), single.shape)
+        if n := int((single.mask & ~mask).sum()):
+            wording = "The generator {name} left the true class out of {n:#set}."
+            note("sets-miss", wording, name=str(self), n=n)
         return CandidateSets(mask, single.classes)
 
 

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from plframe.arrays import BoolArray, FloatArray
 from plframe.data import Answers, Dataset, Votes
 from plframe.data.copies import originals
-from plframe.errors import PlframeWarning, note
+from plframe.errors import PlframeWarning, note, warn
 from plframe.io.answers import read_answers
 from plframe.labelling.doubt import misses
 from plframe.labelling.inspection import tell_blind_spots
@@ -154,6 +154,8 @@ def fit(
     """
     model = AutoPartialLabelClassifier(impute=True) if model is None else model
     given, ours = read_answers(answers, data), as_model(model)
+    if data.folds is not None:
+        warn("folds-unused", "The model is fitted on every row, those of the test folds too.")
     if given.given.any():
         data = replace(
             data, candidates=_with_copies(given, originals(data.X), data).applied(data.y)

@@ -22,7 +22,7 @@ MOST_ROWS = 20_000
 """Past this many distinct rows, only exact copies are looked for."""
 _MOST_COPIES = 8
 _GAP = 0.3  # A near copy is at most this share as far away as the next other row.
-_MOST_COLUMNS = 64
+_FEW_COLUMNS, _MOST_COLUMNS = 10, 64
 
 
 def copy_groups(X: Any) -> IntArray | None:
@@ -44,7 +44,9 @@ def fold_units(X: Any, groups: Any, n_folds: int) -> Any:
     units = copies if groups is None else joined(copies, groups)
     if units.max() + 1 < n_folds:
         return groups
-    wording = "{n:#row} repeat others, exactly or nearly. Each stays in one fold with its copies."
+    wording = (
+        "Exact or near repeats of other rows: {n:#row}. Each stays in one fold with its copies."
+    )
     note("copies", wording, n=int(len(copies) - copies.max() - 1))
     return units
 
@@ -61,7 +63,9 @@ def without_copies(training: Training) -> tuple[Training, Any]:
     if units.max() < 4:
         return training, slice(None)
     rows, places = _distinct_rows(copies, training.y.prior)
-    wording = "{n:#row} repeat others, exactly or nearly. They count once, and stay in one fold."
+    wording = (
+        "Exact or near repeats of other rows: {n:#row}. Copies count once, and stay in one fold."
+    )
     note("copies", wording, n=int(len(copies) - copies.max() - 1))
     weights = training.sample_weight
     if weights is not None:
@@ -97,7 +101,10 @@ def _near_pairs(X: Any) -> IntArray:
     if not pairs.size:
         return pairs
     least = np.log(BY_CHANCE * len(np.unique(rows)) / len(points) ** 2)
-    return pairs[:, _are_unlikely(points, pairs, least)]
+    pairs = pairs[:, _are_unlikely(points, pairs, least)]
+    # Among few features, a few rows do fall that close by chance.
+    stray = points.shape[1] < _FEW_COLUMNS and len(np.unique(pairs)) < 0.03 * len(points)
+    return pairs[:, :0] if stray else pairs
 
 
 def _are_unlikely(points: FloatArray, pairs: IntArray, least: float) -> BoolArray:

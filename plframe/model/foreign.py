@@ -39,7 +39,7 @@ def _needs_labels(estimator: Any) -> bool:
     inner = getattr(estimator := _last(estimator), "estimator", None)
     if type(estimator).__module__.startswith("sklearn.model_selection") and inner is not None:
         return _needs_labels(inner)
-    return type(estimator).__module__.startswith("sklearn.")
+    return str(getattr(estimator.fit, "__module__", "")).startswith("sklearn.")
 
 
 class Foreign(BaseEstimator):  # type: ignore[misc]
@@ -77,6 +77,7 @@ class Foreign(BaseEstimator):  # type: ignore[misc]
             self.estimator_.fit(X, y.classes[drawn])
         else:
             Training(X, y, groups).fit(self.estimator_)
+        self.numbered_ = self._gives_columns(X, y)
         own = getattr(self.estimator_, "transduction_", None)
         best = (
             (y.prior * (self.predict_proba(X) + 1e-300)).argmax(axis=1)
@@ -86,19 +87,35 @@ class Foreign(BaseEstimator):  # type: ignore[misc]
         self.transduction_ = y.classes[best]
         return self
 
+    def _gives_columns(self, X: Any, y: CandidateSets) -> bool:
+        """Whether its labels are columns of the mask. Where the classes are numbers too, such as 1
+        to q, the training rows' candidates settle it."""
+        stated, columns = getattr(self.estimator_, "classes_", None), np.arange(len(y.classes))
+        if _needs_labels(self.estimator_):
+            return False
+        if stated is not None:
+            return np.array_equal(stated, columns)
+        labels = np.asarray(self.estimator_.predict(X))
+        if labels.shape != (len(y),) or not np.isin(labels.astype(object), columns).all():
+            return False
+        if (named := class_indices(labels, y.classes)).min() < 0 or (named == labels).all():
+            return True
+        rows = np.arange(len(y))
+        gain = y.mask[rows, labels.astype(int)] * 1.0 - y.mask[rows, named]
+        if abs(gain.sum()) <= 3 * np.abs(gain).sum() ** 0.5:
+            raise InputError(
+                f"{self.short_name()} predicts numbers that could be classes or columns. Give it "
+                "`classes_`: the labels that it predicts, in the columns' order."
+            )
+        return bool(gain.sum() > 0)
+
     def _places(self, labels: Any) -> Any:
-        """Its labels are the classes, or else, having seen only the mask, its columns' numbers."""
-        labels, q = np.asarray(labels), len(self.classes_)
-        stated = getattr(self.estimator_, "classes_", None)
-        numbered = stated is None or np.array_equal(stated, np.arange(q))
-        by_name = class_indices(labels, self.classes_) if labels.ndim == 1 else np.array([-1])
-        numbered = numbered and labels.dtype.kind in "iu" and not _needs_labels(self.estimator_)
-        if numbered and labels.ndim == 1 and 0 <= labels.min() <= labels.max() < q:
-            return labels
-        if (by_name < 0).any():
+        labels = np.asarray(labels)
+        known = np.arange(len(self.classes_)) if self.numbered_ else self.classes_
+        if labels.ndim != 1 or (places := class_indices(labels, known)).min() < 0:
             found = listing(np.ravel(labels), 5)
             raise InputError(f"{self.short_name()} must predict one class a row, not {found}.")
-        return by_name
+        return places
 
     def predict_proba(self, X: Any) -> FloatArray:
         proba = np.zeros((X.shape[0], len(self.classes_)))

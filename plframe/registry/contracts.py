@@ -90,6 +90,14 @@ def checked_sets(output: Any, shape: tuple[int, ...]) -> BoolArray:
     return np.asarray(marks != 0)
 
 
+_SCORE_INPUTS = {
+    **{name: name for name in ("truth", "predicted", "proba", "classes", "candidates")},
+    **dict.fromkeys(("y_proba", "y_prob", "y_score"), "proba"),
+    "y_true": "truth",
+    "y_pred": "predicted",
+}
+
+
 def scored(score: Any, given: dict[str, Any]) -> float:
     """Call a score, or a plain function, with those of `given` that it names."""
     function = getattr(score, "score", score)
@@ -100,13 +108,16 @@ def scored(score: Any, given: dict[str, Any]) -> float:
 
 
 def score_inputs(score: Any) -> list[str]:
-    """A function whose arguments have other names gets the truth and the predictions."""
-    parameters = inspect.signature(getattr(score, "score", score)).parameters.values()
+    """By its arguments' names, or scikit-learn's. Others get the truth and the predictions."""
+    function = getattr(score, "score", score)
     names = [
-        p.name for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
+        _SCORE_INPUTS.get(p.name)
+        for p in inspect.signature(function).parameters.values()
+        if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
     ]
-    known = {"truth", "predicted", "proba", "classes", "candidates"}
-    return names if names and set(names) <= known else ["truth", "predicted"]
+    if getattr(function, "__name__", "") == "log_loss":  # Its second name differs by version.
+        return ["truth", "proba"]
+    return [*filter(None, names)] if names and all(names) else ["truth", "predicted"]
 
 
 def checked_weights(output: Any, shape: tuple[int, ...]) -> FloatArray:

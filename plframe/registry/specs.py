@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from functools import partial
 from typing import Any
 
 from plframe.errors import ComponentError, InputError, PlframeError, listing
@@ -139,6 +140,14 @@ def spec_of(kind: str, component: object, defaults: bool = False) -> str:
         if defaults or key not in known or repr(value) != repr(known[key].default)
     ]
     return f"{name}:{','.join(pairs)}" if pairs else name
+
+
+def function_name(function: Any) -> str:
+    """Like a spec: its name, and any values that `functools.partial` has fixed."""
+    if isinstance(function, partial):
+        values = ",".join(f"{key}={value}" for key, value in function.keywords.items())
+        return f"{function_name(function.func)}:{values}".rstrip(":")
+    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
 
 
 def is_plain(kind: str, component: object) -> bool:

@@ -78,7 +78,14 @@ def critical_difference(mean_ranks: dict[str, float], difference: float) -> Any:
     apart = np.abs(np.subtract.outer(ranks.to_numpy(), ranks.to_numpy())) > difference
     figure, axes = _axes(size=(7.0, 1.2 + 0.2 * len(ranks)))
     p_values = pd.DataFrame(1.0 - apart, ranks.index, ranks.index)
-    style = {"label_fmt_left": "{label} ({rank:.2f})", "label_fmt_right": "({rank:.2f}) {label}"}
+    style: dict[str, Any] = {
+        "label_fmt_left": "{label} ({rank:.2f})",
+        "label_fmt_right": "({rank:.2f}) {label}",
+    }
+    style |= {
+        "crossbar_props": {"linewidth": 3.5, "color": "C0"},
+        "elbow_props": {"linewidth": 0.7},
+    }
     posthocs.critical_difference_diagram(
         ranks, p_values, ax=axes, color_palette=dict.fromkeys(ranks.index, "0.15"), **style
     )

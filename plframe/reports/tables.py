@@ -5,6 +5,11 @@ from dataclasses import dataclass
 
 from plframe.runtime import aligned
 
+_SYMBOLS = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega leq geq approx "
+    "times to infty"
+)
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -19,7 +24,13 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "•": r"$\bullet$",
     "◦": r"$\circ$",
     "–": "--",
-    "ε": r"$\varepsilon$",
+    **{
+        letter: rf"$\{name}$"
+        for letter, name in zip(
+            "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≈×→∞", _SYMBOLS.split(), strict=True
+        )
+    },
+    "−": "$-$",
     "\n": " ",
 }
 _LINE = 40  # characters that surely fit across a paper's column
@@ -59,7 +70,8 @@ def markdown(grids: list[Grid]) -> str:
 
 def latex(grids: list[Grid]) -> str:
     def escaped(text: str) -> str:
-        safe = "".join(_LATEX.get(character, character) for character in text)
+        signed = re.sub(r"^-(?=\d)", "−", text)
+        safe = "".join(_LATEX.get(character, character) for character in signed)
         return rf"\textbf{{{safe}}}" if isinstance(text, Best) else safe
 
     lines = [r"% These tables need \usepackage{booktabs,graphicx}."]

@@ -1,17 +1,26 @@
 """Splits, generators, scores and other people's estimators."""
 
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss, zero_one_loss
 from sklearn.model_selection import KFold
 
 from helpers import blobs, builtin, cli, cli_json, write_blobs
-from plframe import ComponentError, InputError, PartialLabelClassifier
+from plframe import (
+    CandidateSets,
+    ComponentError,
+    InputError,
+    PartialLabelClassifier,
+    PlframeWarning,
+)
 from plframe.datasets import load
-from plframe.evaluation import compare, cross_validate
+from plframe.evaluation import compare, covering_rate, cross_validate
 from plframe.io import Dataset
 from plframe.testing import check_component
 
@@ -58,7 +67,7 @@ def test_wrong_protocols(keys, message):
         run(**keys)
 
 
-@pytest.mark.parametrize("folds", [KFold(3), list(KFold(3).split(DATA.X))])
+@pytest.mark.parametrize("folds", [KFold(3), list(KFold(3).split(DATA.X)), np.arange(90) // 30])
 def test_folds_from_python(folds):
     assert rows_by_fold(run(folds=folds)) == [set(range(i, i + 30)) for i in (0, 30, 60)]
 
@@ -70,7 +79,7 @@ def test_folds_from_a_column():
     cli("compare", "pets.csv", "--fold", "part", "--preset", "ipal", "--predictions", "p.csv")
     found = pd.read_csv("p.csv")
     assert len(found) == 72 and (found["id"] == found["input_row"] - 1).all()
-    assert [marks[row] for row in found["id"]] == ["ab"[fold - 1] for fold in found["fold"]]
+    assert [marks[row] for row in found["id"]] == found["fold"].tolist()
     assert load("pets.csv", fold="part").X.shape[1] == 5
 
 
@@ -171,3 +180,82 @@ def test_any_estimator_can_be_compared():
     result.save("r.html")
     with pytest.raises(InputError, match="instance"):
         run([{"model": Centroids}])
+
+
+def marked(*marks):
+    write_blobs(truth=True, spread=3)
+    table = pd.read_csv("pets.csv", dtype=str).assign(part=np.resize(marks, 90))
+    table.to_csv("pets.csv", index=False)
+    return "pets.csv", "--fold", "part", "--preset", "pl-knn"
+
+
+def test_only_rows_marked_test_are_tested():
+    given = marked("Train", "val", "TEST")
+    found = cli_json("compare", *given)
+    assert found["folds"] == 1
+    assert [(f["n_train"], f["n_test"]) for f in found["results"][0]["folds"]] == [(60, 30)]
+    assert "±" not in cli("compare", *given, "--repeats", 3).stdout
+    assert "test folds too" in cli("fit", *given, "-o", "m.plf").stderr
+    assert "split of its own" in cli("compose", *given, "--folds", 5).stderr
+    assert "trian" in cli("compare", *marked("train", "trian", "test"), code=2).stderr
+    assert "train and test" in cli("compare", *marked(True, False), code=2).stderr
+
+
+def test_predictions_keep_the_users_fold_names_and_rows():
+    cli("compare", *marked(*range(1, 13)), "--predictions", "p.csv")
+    found = pd.read_csv("p.csv")
+    assert (found["fold"] == found["id"] % 12 + 1).all() and found["fold"].is_monotonic_increasing
+    data = {"source": "pets.csv", "rows": 40, "ignore": "part"}
+    sampled = compare({"data": data, "systems": "ipal", "folds": 2}).predictions()
+    assert (sampled["id"].astype(int) == sampled["input_row"] - 1).all()
+
+
+def test_given_folds_that_part_copies_are_reported():
+    twice = DATA.take(np.tile(np.arange(90), 2))
+    with pytest.warns(PlframeWarning, match="180 rows from a copy"):
+        cross_validate(KNN, twice, folds=KFold(2))
+
+
+def test_scikit_learns_scores_keep_their_meaning():
+    scores = [
+        "accuracy",
+        zero_one_loss,
+        log_loss,
+        partial(f1_score, average="macro"),
+        covering_rate,
+    ]
+    result = run(["pl-knn", "sure"], scores=scores, folds=3)
+    first, second = result.summary()
+    assert first["scores"]["log_loss"]["mean"] > 0
+    assert first["accuracy"]["mean"] != second["accuracy"]["mean"]
+    result.save("t.md")
+    table = Path("t.md").read_text("utf-8").splitlines()
+    rows = [line.split("|") for line in table if line.startswith("| blobs")]
+    assert ["**" in cell for cell in rows[0]] == ["**" in cell for cell in rows[1]]
+    assert "F1 score (average=macro)" in str(result) and "lower is better" in str(result)
+
+
+def test_a_functions_parameter_can_be_swept():
+    def coins(truth, n_classes, X, rng, q):
+        return (rng.random((len(truth), n_classes)) < q) | (np.arange(n_classes) == truth[:, None])
+
+    found = run(ambiguate={"generator": coins, "q": [0.1, 0.5]}, folds=2).summary()
+    assert [each["setting"] for each in found] == ["coins:q=0.1", "coins:q=0.5"]
+
+
+class Named(Centroids):
+    """It predicts the classes themselves, and never the last."""
+
+    def fit(self, X, y):
+        self.names_ = y.classes
+        return super().fit(X, y)
+
+    def predict(self, X):
+        return self.names_[super().predict(X).clip(max=1)]
+
+
+def test_classes_that_count_from_one_are_not_taken_for_columns():
+    X, sets, _ = blobs(300, p=0.3)
+    data = Dataset(X, CandidateSets(sets.mask, [1, 2, 3]), np.arange(300) % 3 + 1)
+    scores = [cross_validate(m, data, folds=3).summary()[0] for m in (Named(), Centroids())]
+    assert [each["accuracy"]["mean"] for each in scores] == pytest.approx([2 / 3, 1], abs=0.02)

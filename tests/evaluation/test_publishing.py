@@ -17,7 +17,7 @@ from plframe.io import Dataset
 from plframe_builtins.predictors.knn import KNN
 
 SOURCES = [
-    {"source": Dataset(*blobs(spread=3, seed=seed)), "name": f"set_{seed} & 5%"}
+    {"source": Dataset(*blobs(spread=3, seed=seed)), "name": f"set_{seed} & 5% λ≤"}
     for seed in range(3)
 ]
 

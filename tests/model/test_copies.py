@@ -175,3 +175,8 @@ def test_gmml_from_neighbours_learns_the_same_metric():
         near = model.fit(X, sets).metric_.components_
     every = GMML().fit(model.scaler_.transform(X), sets).components_
     np.testing.assert_allclose(near.T @ near, every.T @ every, atol=0.08)
+
+
+@pytest.mark.parametrize("d", [1, 2, 5])
+def test_rows_that_are_close_by_chance_are_no_copies(d):
+    assert copy_groups(np.random.default_rng(0).normal(size=(1000, d))) is None

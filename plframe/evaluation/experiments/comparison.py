@@ -116,10 +116,11 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """Everything that the JSON output holds."""
         experiment, protocol = self._experiment, self._experiment.protocol
-        fixed = protocol.holdout or not isinstance(protocol.folds, int)
+        first = self.series[0]
+        fixed = protocol.kind(first.problem.data) not in ("folds", "grouped folds")
         return {
             "title": experiment.title,
-            "folds": len(self.series[0].folds) // protocol.repeats if fixed else protocol.folds,
+            "folds": max(len(first.folds) // protocol.repeats, 1) if fixed else protocol.folds,
             **{key: getattr(protocol, key) for key in ("repeats", "seed", "holdout")},
             "baseline": experiment.baseline,
             "systems": {

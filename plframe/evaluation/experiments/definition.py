@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from plframe.arrays import IntArray
 from plframe.data import Dataset
 from plframe.datasets.ambiguity import Setting, ambiguated
 from plframe.datasets.loading import fetch, is_named
@@ -48,6 +49,8 @@ class Problem:
     name: str
     setting: Setting | None
     data: Dataset
+    sample: IntArray | None = None
+    """The source's rows, if only some are used."""
 
     def __str__(self) -> str:
         return f"{self.name} {self.setting or ''}".strip()
@@ -178,7 +181,8 @@ def _system(entry: Mapping[str, Any], seed: int) -> System:
         model,
         _flat(entry.get("grid", {})),
         _flat(entry.get("tune", {})),
-        **{key: entry[key] for key in ("tune_by", "tune_folds") if key in entry},
+        str(entry.get("tune_by", System.tune_by)).replace("-", "_"),
+        entry.get("tune_folds", System.tune_folds),
     )
     if str(system.tune_by) not in SCORERS:
         raise unknown("score", system.tune_by, SCORERS)
@@ -226,7 +230,7 @@ def _problems(
         source = data if is_named(data) else next((p for p in places if p.is_file()), data)
         files.append(Path(source))
         data = fetch(source, options, truth_only=bool(settings))
-    rows = entry.get("rows")
+    rows, chosen = entry.get("rows"), None
     if rows is not None:
         if not isinstance(rows, int) or rows < 2:
             raise InputError(f"`rows` must be a whole number of 2 or more, not {rows!r}.")
@@ -236,5 +240,5 @@ def _problems(
         chosen = np.sort(np.random.default_rng(seed).permutation(data.X.shape[0])[:rows])
         data = data.take(chosen)
     name = str(entry.get("name", data.name))
-    made = [Problem(name, setting, ambiguated(data, setting, seed)) for setting in settings]
-    return made or [Problem(name, None, data)]
+    made = [Problem(name, setting, ambiguated(data, setting, seed), chosen) for setting in settings]
+    return made or [Problem(name, None, data, chosen)]

@@ -10,14 +10,14 @@ import numpy as np
 
 from plframe.arrays import IntArray
 from plframe.data import Dataset
-from plframe.data.ids import id_key
 from plframe.errors import InputError, listing, warn
+from plframe.evaluation.experiments.given_folds import given_folds
 from plframe.model import ShuffledKFold
 from plframe.model.copies import fold_units
 from plframe.runtime import row_blocks
 
-_NEVER_TESTED = ("train", "training", "-1")
-_MOST_FOLDS = 1_000
+USUAL_FOLDS = 10
+_FEWEST_ROWS = 5
 
 
 class Fold(NamedTuple):
@@ -27,12 +27,14 @@ class Fold(NamedTuple):
     """None stands for the file's own test rows."""
     repeat: int = 0
     """Where the split is fixed, how far the models' seed is moved."""
+    name: Any = None
+    """The user's own."""
 
 
 @dataclass(frozen=True, eq=False)
 class Protocol:
-    folds: Any = 10
-    """A number; or, in Python, a splitter or a list of (train, test) row numbers."""
+    folds: Any = USUAL_FOLDS
+    """A number; or, in Python, a splitter each row's fold, or (train, test) row numbers."""
     repeats: int = 1
     seed: int = 0
     holdout: float | None = None
@@ -46,6 +48,8 @@ class Protocol:
             raise InputError(
                 f"The hold-out share must be above 0 and below 1, not {self.holdout!r}."
             )
+        if self.holdout and self._sets_folds:
+            raise InputError("`holdout` and `folds` are two ways to split. Give one.")
         if not isinstance(self.join_copies, bool):
             raise InputError(f"`join_copies` must be true or false, not {self.join_copies!r}.")
         if self._is_supplied and not hasattr(self.folds, "split"):
@@ -55,6 +59,10 @@ class Protocol:
     def _is_supplied(self) -> bool:
         splitter = hasattr(self.folds, "get_n_splits")
         return splitter or (isinstance(self.folds, Iterable) and not isinstance(self.folds, str))
+
+    @property
+    def _sets_folds(self) -> bool:
+        return self._is_supplied or self.folds != USUAL_FOLDS
 
     def kind(self, data: Dataset) -> str:
         if data.test is not None:
@@ -68,7 +76,7 @@ class Protocol:
         return {
             "file": f"the file's own train/test split{seeds}",
             "given folds": f"the given folds{seeds}",
-            "holdout": f"{self.repeats} × a random {self.holdout or 0:.0%} held out",
+            "holdout": f"{self.repeats} × a random {100 * (self.holdout or 0):g}% held out",
         }.get(kind := self.kind(data), f"{self.repeats} × {self.folds} shuffled {kind}")
 
     def split(self, data: Dataset) -> list[Fold]:
@@ -77,9 +85,17 @@ class Protocol:
         if kind in ("file", "given folds"):
             if self.holdout:
                 raise InputError(f"{data.name} has a split of its own, so leave out the hold-out.")
-            pairs = [(np.arange(n), None)] if kind == "file" else self._given(data)
-            runs = enumerate(product(range(self.repeats), pairs))
-            return [Fold(i, train, test, repeat) for i, (repeat, (train, test)) in runs]
+            if self._sets_folds and (kind == "file" or not self._is_supplied):
+                wording = "{name} has a split of its own, which is used in place of `folds`."
+                warn("own-split", wording, name=data.name)
+            supplied = self.folds if self._is_supplied else None
+            pairs: Any = (
+                {None: (np.arange(n), None)}
+                if kind == "file"
+                else given_folds(data, supplied, self.join_copies)
+            )
+            runs = enumerate(product(range(self.repeats), pairs.items()))
+            return [Fold(i, a, b, repeat, name) for i, (repeat, (name, (a, b))) in runs]
         splitter = ShuffledKFold(self.folds, self.repeats, self.seed, join_copies=self.join_copies)
         splits = (
             self._held_out(data) if self.holdout else [*splitter.split(data.X, groups=data.groups)]
@@ -112,34 +128,10 @@ class Protocol:
             last = np.abs(sizes[order].cumsum()[:-1] - (self.holdout or 0) * len(units)).argmin()
             tested = np.isin(units, order[: last + 1])
             splits.append((np.flatnonzero(~tested), np.flatnonzero(tested)))
+        if (fewest := min(map(len, splits[0]))) < _FEWEST_ROWS:
+            wording = "{name}: the hold-out leaves only {n:#row} on one side."
+            warn("few-rows", wording, name=data.name, n=fewest)
         return splits
-
-    def _given(self, data: Dataset) -> list[tuple[IntArray, Any]]:
-        rows = np.arange(len(data.y))
-        if hasattr(self.folds, "get_n_splits"):
-            pairs = self.folds.split(data.X, data.y.prior.argmax(axis=1), data.groups)
-        elif self._is_supplied:
-            pairs = self.folds
-        else:
-            assert data.folds is not None
-            marks = np.array([id_key(each).lower() for each in data.folds.tolist()])
-            names = [name for name in dict.fromkeys(sorted(marks)) if name not in _NEVER_TESTED]
-            if len(names) > _MOST_FOLDS:
-                raise InputError(
-                    f"{data.name} has {len(names):,} folds; the limit is {_MOST_FOLDS:,}."
-                )
-            pairs = [(marks != name, marks == name) for name in names]
-        try:
-            found = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in pairs]
-        except (IndexError, TypeError, ValueError) as error:
-            raise InputError(
-                f"A fold must be a pair of row numbers of {data.name}: {error}"
-            ) from error
-        if not found or not all(len(a) and len(b) and not np.isin(a, b).any() for a, b in found):
-            raise InputError(
-                f"Each fold of {data.name} needs training and test rows, and none in both."
-            )
-        return found
 
 
 def _check_labels(data: Dataset) -> None:

@@ -94,7 +94,8 @@ def _against_ambiguity(wanted: Wanted, series: list[Series]) -> Figures:
         for each, setting in settings:
             if isinstance(x := (values := setting.values).pop(key, None), Real):
                 rest = [f"{k}={v}" for k, v in values.items() if v not in (None, False, "uniform")]
-                points.append((", ".join([each.problem.name, *rest]), each.label, x, each))
+                kind = [str(setting).partition(":")[0]] * (":" in str(setting))
+                points.append((", ".join([each.problem.name, *kind, *rest]), each.label, x, each))
         yield from _line_charts(wanted, points, _AXES.get(key, _in_words(key)))
 
 
@@ -117,7 +118,7 @@ def _sensitivity(wanted: Wanted, series: list[Series]) -> Figures:
         names[title] = [*map(_in_words, varied)]
     limits = _limits([value for cells in maps.values() for value in cells.values()], 0)
     for title, cells in maps.items():
-        down, across = (list(dict.fromkeys(side)) for side in zip(*cells, strict=True))
+        down, across = (_in_order(side) for side in zip(*cells, strict=True))
         table = pd.Series(cells).rename_axis(names[title]).unstack().loc[down, across]
         yield title, plots.heat_map(table, wanted.words, limits)
     for key in dict.fromkeys(key for each in flat for key in each.point):
@@ -126,6 +127,14 @@ def _sensitivity(wanted: Wanted, series: list[Series]) -> Figures:
             rest = [f"{k}={v}" for k, v in each.point.items() if k != key]
             points.append((" ".join([each.system, *rest]), each.problem, each.point[key], each))
         yield from _line_charts(wanted, points, _in_words(key))
+
+
+def _in_order(values: tuple[str, ...]) -> list[str]:
+    distinct = list(dict.fromkeys(values))
+    try:
+        return sorted(distinct, key=float)
+    except ValueError:
+        return distinct
 
 
 def _varied(series: list[Series], one: Series) -> list[str]:
@@ -173,7 +182,7 @@ def _convergence(series: Series) -> Figures:
 def _projection(series: Series) -> Figures:
     pictures = series.results[0]["pictures"]
     panels = {f"{side} the metric": pictures[side] for side in ("before", "after")}
-    panels = panels if pictures["after"] else {"the metric changes nothing": pictures["before"]}
+    panels = panels if pictures["after"] else {"the scaled features": pictures["before"]}
     source = "resolved" if series.problem.data.truth is None else "true"
     title = f"two principal components, coloured by {source} class"
     yield title, plots.scatters(panels, pictures["labels"])

@@ -78,7 +78,7 @@ def cross_validate(
         One of ours, or any estimator with `fit` and `predict`. It is copied.
     data : Dataset
         Rows with one value of `groups` stay in one fold.
-    folds : int, splitter, or list of (train, test) row numbers
+    folds : int, splitter, each row's fold, or list of (train, test) row numbers
         The folds, or their number.
     repeats : int
         How often to split anew; or, where the split is given, to fit with a new seed.
@@ -123,6 +123,8 @@ def run_experiment(
         tell_futility(problem.data)
         check_cells(problem.data.X, any(system.model.impute for system in experiment.systems))
         folds = experiment.protocol.split(problem.data)
+        for wanted in experiment.scores:
+            wanted.tell_if_idle(problem.data)
         with on_cluster(scheduler):
             views = {
                 system.name: _view(problem.data, system, bool(cache))
@@ -131,7 +133,7 @@ def run_experiment(
         for fold in folds:
             for system in experiment.systems:
                 data, fingerprint = views[system.name]
-                rows = joblib.hash((fingerprint, fold.number == 0, *fold[1:], seed, scoring))
+                rows = joblib.hash((fingerprint, fold.number == 0, *fold[1:4], seed, scoring))
                 pending = {}
                 for point, recipe in recipes[system.name]:
                     key = joblib.hash((rows, recipe))

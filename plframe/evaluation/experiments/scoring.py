@@ -1,5 +1,6 @@
 """The scores that an experiment asks for."""
 
+import re
 import secrets
 from typing import Any, NamedTuple
 
@@ -8,9 +9,10 @@ import pandas as pd
 
 from plframe.arrays import BoolArray, FloatArray, LabelArray
 from plframe.data import CandidateSets, Dataset, Votes, class_indices
-from plframe.errors import InputError, listing
+from plframe.errors import InputError, listing, warn
+from plframe.evaluation.scores import SCORERS
 from plframe.registry import build, contracts, registry, spec_of
-from plframe.registry.specs import is_plain
+from plframe.registry.specs import function_name, is_plain
 
 SCORES = ("accuracy", "covering_rate", "disambiguation_accuracy")
 """Every trial has these."""
@@ -24,6 +26,7 @@ class Wanted(NamedTuple):
 
     @classmethod
     def parse(cls, given: Any) -> "Wanted":
+        given = given.__name__ if given in SCORERS.values() else given
         if isinstance(given, str):
             key = given.replace("-", "_").replace(" ", "_")
             if (key := _ALIASES.get(key, key)) in SCORES:
@@ -36,16 +39,31 @@ class Wanted(NamedTuple):
             raise InputError(
                 f"A score is a name, a spec, an instance or a function; not {given!r}."
             )
-        name = getattr(given, "__name__", "score")
+        name = function_name(given)
         return cls(name + " (function)" * (name in SCORES), given)
 
     @property
     def words(self) -> str:
-        return self.name.replace("_", " ")
+        name, _, values = self.name.partition(":")
+        return re.sub("[-_]", " ", name) + f" ({values.replace(',', ', ')})" * bool(values)
+
+    @property
+    def rows_like(self) -> str:
+        """Which of `SCORES` rests on the same rows."""
+        if self.score is None:
+            return self.name
+        return "accuracy" if "truth" in contracts.score_inputs(self.score) else "covering_rate"
+
+    def tell_if_idle(self, data: Dataset) -> None:
+        if self.rows_like != "covering_rate" and data.truth is None and not data.test:
+            wording = "{score} needs true labels, and {name} has none: see --truth."
+            warn("no-truth", wording, score=self.name, name=data.name)
 
     @property
     def sign(self) -> int:
-        return -1 if getattr(self.score, "lower_is_better", False) else 1
+        """As in scikit-learn, a name that ends in "loss" or "error" is better low."""
+        by_name = re.search(r"(^|[-_])(loss|error)(:|$)", self.name)
+        return -1 if getattr(self.score, "lower_is_better", by_name) else 1
 
     @property
     def recipe(self) -> Any:

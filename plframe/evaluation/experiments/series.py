@@ -51,6 +51,13 @@ class Series:
         covered = int(is_labelled(test.y).sum()) if test.candidates else found[0]
         return dict(zip(SCORES, (found[0], covered, found[1]), strict=True))
 
+    def spread(self, name: str) -> str | None:
+        """What a score's standard deviation is over. None if nothing could make it vary."""
+        splits = len(self.folds) // (self.folds[-1].repeat + 1)
+        if splits == 1:
+            return "seeds" if len(set(self.values(name))) > 1 else None
+        return "folds" if splits == len(self.folds) else "folds and seeds"
+
     def _tested(self, fold: Fold) -> Any:
         data = self.problem.data
         return np.arange((data.test or data).X.shape[0]) if fold.test is None else fold.test
@@ -64,8 +71,11 @@ class Series:
         if self.errors:
             return None
         rows = [self._tested(fold) for fold in self.folds]
+        each = len(rows) // (self.folds[-1].repeat + 1)
+        names = [fold.name or fold.number % each + 1 for fold in self.folds]
         return {
-            "fold": np.repeat(np.arange(len(rows)), [*map(len, rows)]),
+            "fold": np.repeat(names, [*map(len, rows)]),
+            "repeat": np.repeat([fold.repeat for fold in self.folds], [*map(len, rows)]),
             "row": np.concatenate(rows),
             **{key: np.concatenate(self.values(key)) for key in ("predicted", "confidence")},
         }

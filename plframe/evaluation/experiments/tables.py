@@ -63,19 +63,22 @@ def _score_grid(experiment: Experiment, wanted: Wanted, results: list[Series]) -
     def cell(series: Series) -> str:
         if (summary := summaries[series]) is None:
             return "failed" if series.errors else "–"
-        text = f"{summary['mean']:.3f}" + f" ± {summary['std']:.3f}" * (len(series.results) > 1)
+        text = f"{summary['mean']:.3f}" + f" ± {summary['std']:.3f}" * bool(
+            series.spread(wanted.name)
+        )
         text += _MARKS[test["outcome"]] if (test := tests[series]) else ""
         rivals = [rounded(other) for other in results if other.problem is series.problem]
         return Best(text) if len(rivals) > 1 and rounded(series) == max(rivals) else text
 
-    spread = ", mean ± std over folds" * any(len(series.results) > 1 for series in results)
-    caption = f"{wanted.words[0].upper()}{wanted.words[1:]}{spread}."
+    over = next(filter(None, (series.spread(wanted.name) for series in results)), None)
+    caption = f"{wanted.words[0].upper()}{wanted.words[1:]}" + " (lower is better)" * (
+        wanted.sign < 0
+    )
+    caption += f", mean ± std over {over}." if over else "."
     if any(tests.values()):
         name = next(iter(baselines.values())).label
         caption += f" • and ◦: {name} is better or worse (paired t-test, 0.05)."
-    rows = {
-        str(s.problem): f"{s.rows_scored[wanted.name]:,}" for s in results if wanted.score is None
-    }
+    rows = {str(s.problem): f"{s.rows_scored[wanted.rows_like]:,}" for s in results}
     return Grid(caption, _pivot(results, cell, rows), _label(experiment, wanted.name))
 
 
@@ -106,12 +109,14 @@ def result_grids(experiment: Experiment, results: list[Series]) -> list[Grid]:
         _rank_grid(experiment, w, ranked) for w, chosen in shown if (ranked := ranking(w, chosen))
     ]
     if plain:
+        tested = dict.fromkeys(s.score.replace("_", " ") for s in results if s.test)
+        by = f", by {' or '.join(tested)}" * bool(experiment.scores)
         counts = [[n, *("/".join(map(str, c[n])) for c in (plain, corrected))] for n in plain]
         header, label = (
             ["against", "paired t-test", "corrected resampled"],
             _label(experiment, "wins"),
         )
-        found.append(Grid(f"Win/tie/loss of {baseline}.", [header, *counts], label))
+        found.append(Grid(f"Win/tie/loss of {baseline}{by}.", [header, *counts], label))
     tuned = {system.name for system in experiment.systems if system.tune}
     if usual := [[str(s.problem), s.label, _usual(s)] for s in results if s.system in tuned]:
         rows = [["data", "system", "values"], *usual]
@@ -179,6 +184,7 @@ def prediction_frame(results: list[Series]) -> Any:
         if (found := series.predictions()) is None:
             continue
         data, rows = series.problem.data, found["row"]
+        sample = None if data.test else series.problem.sample
         ids, truth = (data.test or data).ids, (data.test or data).truth
         names = {
             "data": series.problem.name,
@@ -186,8 +192,9 @@ def prediction_frame(results: list[Series]) -> Any:
             "system": series.label,
         }
         columns = {
-            "fold": found["fold"] + 1,
-            "input_row": rows + 1,
+            "fold": found["fold"],
+            "repeat": found["repeat"] + 1,
+            "input_row": (rows if sample is None else sample[rows]) + 1,
             "id": None if ids is None else ids[rows],
             "label": data.y.classes[found["predicted"]].astype(object),
             "confidence": found["confidence"],
