@@ -1,5 +1,6 @@
 """Plots of plain values. matplotlib loads with the first one."""
 
+import textwrap
 from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any
@@ -13,6 +14,7 @@ from plframe.model import calibration_error, reliability
 
 _MOST_CLASSES = 30
 _MOST_NAMED_VOTERS = 30
+_LEGEND_WIDTH = 46  # characters
 
 
 def _axes(columns: int = 1, size: tuple[float, float] = (4.6, 3.4)) -> tuple[Any, Any]:
@@ -29,7 +31,11 @@ def lines(
     limits: tuple[float, float],
 ) -> Any:
     """A line for each name, through the mean and standard error of the scores at each x."""
-    figure, axes = _axes()
+    names = [textwrap.fill(name, _LEGEND_WIDTH) for name in named]
+    # An entry's marker takes the room of about eight characters.
+    columns = min(3, max(1, (_LEGEND_WIDTH + 8) // (max(map(len, names)) + 8)))
+    rows = -(-sum(name.count("\n") + 1 for name in names) // columns)
+    figure, axes = _axes(size=(4.6, 3.2 + 0.21 * rows))
     xs = [x for points in named.values() for x, _ in points]
     numeric = all(isinstance(x, Real) and not isinstance(x, bool) for x in xs)
     handles = []
@@ -37,7 +43,7 @@ def lines(
         points = sorted(points, key=lambda point: point[0]) if numeric else points
         places = [x if numeric else str(x) for x, _ in points]
         errors = [np.std(v) / np.sqrt(max(len(v) - 1, 1)) for _, v in points]
-        style = {"marker": "osD^v"[index % 5], "markersize": 4, "elinewidth": 0.6}
+        style = {"marker": "osD^v<>"[index % 7], "markersize": 4, "elinewidth": 0.6}
         handles.append(axes.errorbar(places, [np.mean(v) for _, v in points], errors, **style))
     positive = sorted(x for x in set(xs) if x > 0) if numeric else []
     if positive and positive[-1] >= 100 * positive[0]:
@@ -48,13 +54,13 @@ def lines(
         axes.set_xticks(sorted(set(xs)))
     axes.set(xlabel=x_label, ylabel=f"{y_label} ± standard error", ylim=limits)
     axes.grid(alpha=0.25)
-    figure.legend(handles, list(named), loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(handles, names, loc="outside upper center", ncols=columns, frameon=False)
     return figure
 
 
 def heat_map(table: Any, label: str, limits: tuple[float, float]) -> Any:
     """Of a frame whose index and columns are named."""
-    figure, axes = _axes(size=(2.2 + 0.55 * table.shape[1], 1.3 + 0.4 * max(len(table), 4)))
+    figure, axes = _axes(size=(2.2 + 0.55 * max(table.shape[1], 3), 1.3 + 0.4 * max(len(table), 4)))
     image = axes.imshow(
         table, cmap="viridis", vmin=limits[0], vmax=limits[1], aspect="auto", origin="lower"
     )
@@ -96,6 +102,7 @@ def critical_difference(mean_ranks: dict[str, float], difference: float) -> Any:
 def curve(values: list[float], y_label: str) -> Any:
     figure, axes = _axes()
     axes.plot(values)
+    axes.locator_params(axis="x", integer=True)
     axes.set(xlabel="step", ylabel=y_label)
     axes.grid(alpha=0.25)
     return figure

@@ -100,6 +100,8 @@ def _search(
         try:
             rule(component, case)
         except Exception as error:
+            if isinstance(error, InputError) and isinstance(error.__cause__, ImportError):
+                raise  # An extra that is not installed breaks no rule.
             failures.append(f"  {_explained(error)}\n  Minimal input:\n{shown}")
             raise _Failed from None
 

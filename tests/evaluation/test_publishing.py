@@ -14,6 +14,7 @@ from plframe import PartialLabelClassifier
 from plframe.evaluation import compare
 from plframe.evaluation.statistics import friedman
 from plframe.io import Dataset
+from plframe.reports import plots
 from plframe_builtins.predictors.knn import KNN
 
 SOURCES = [
@@ -104,6 +105,17 @@ def test_only_what_varies_is_plotted_and_on_one_range():
     found = figures(data=data, systems="pl-knn", ambiguate={"p": 0.5, "r": [1, 2]})
     easy, hard = named(found, "ambiguity")
     assert easy == hard and "false candidates in such a row, r" in easy
+
+
+@pytest.mark.parametrize(("count", "length"), [(2, 4), (15, 10), (12, 40), (4, 120)])
+def test_a_legend_fits_and_leaves_room_for_the_plot(count, length):
+    points = [(1, [0.5, 0.6]), (2, [0.4, 0.5])]
+    names = [f"{n} {'alpha=0.5, ' * length}"[:length] for n in range(count)]
+    figure = plots.lines(dict.fromkeys(names, points), "r", "accuracy", (0, 1))
+    figure.draw_without_rendering()
+    legend, axes = figure.legends[0].get_window_extent(), figure.axes[0].bbox
+    assert 0 <= legend.x0 < legend.x1 <= figure.bbox.x1 and legend.y0 >= axes.y1
+    assert axes.height > 2.3 * figure.dpi
 
 
 class Descending(KNN):

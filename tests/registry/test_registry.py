@@ -1,3 +1,4 @@
+import sys
 from contextlib import suppress
 
 import pytest
@@ -190,6 +191,12 @@ def test_a_preset_can_be_checked(install_plugin):
     assert "Did you mean 'stretch'" in cli("plugins", "check", "stretched", code=2).stderr
     results = cli_json("plugins", "check", "pl-knn", "--examples", 2)["results"]
     assert {result["name"] for result in results} == {"identity", "none", "knn", "nnls"}
+
+
+def test_a_missing_extra_is_not_a_broken_rule(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    said = cli("plugins", "check", "proden", code=2)
+    assert "pip install torch" in said.stderr and "FAILED" not in said.stdout
 
 
 @pytest.mark.filterwarnings("error")
