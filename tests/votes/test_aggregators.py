@@ -22,6 +22,14 @@ def test_conformance(name):
     check_component(name, "aggregator")
 
 
+@pytest.mark.parametrize("said", [[1, 1, 1, 0, 0, 0], [3, 2, 2, 1, 1]])
+@pytest.mark.parametrize("n", [2, 10, 11])
+def test_rounding_breaks_no_tie(said, n):
+    proba = aggregate(Votes.from_matrix([said] * n), "confusion:max_iter=50")
+    second, first = np.sort(proba[0])[-2:]
+    assert first == second
+
+
 class Biased:
     def aggregate(self, ballots, proba):
         scores = ballots.counts @ (ballots.answer * (1 + ballots.voter[:, None])) + 1

@@ -13,6 +13,7 @@ FIRST_SKILL = 0.6
 
 _FEWEST_ANSWERS = 20
 _SHARED_WITH_FEATURES = 1.25
+_TIED = 1e-4  # A lead in log odds this small is rounding, which EM would feed until it won.
 _BEND = 2.0  # The log odds from which confidence grows only by their logarithm.
 
 
@@ -63,6 +64,7 @@ class Crowd:
         if self.ballots.allowed is not None:
             scores[~self.ballots.allowed] = -np.inf
         scores -= scores.max(axis=1, keepdims=True)
+        scores *= scores < -_TIED
         np.exp(scores.clip(-80, out=scores), out=scores)
         scores /= scores.sum(axis=1, keepdims=True)
         return scores
