@@ -368,6 +368,14 @@ JSON = st.recursive(
 )
 
 
+def test_a_question_without_a_name_is_the_fault_of_its_task():
+    tasks = studio_tasks()[:2]
+    tasks[1]["annotations"][0]["result"][0]["from_name"] = None
+    Path("a.json").write_text(json.dumps(tasks))
+    with pytest.raises(InputError, match="is not as the tool writes it"):
+        read_data("a.json")
+
+
 def nodes(value):
     keys = (
         value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()

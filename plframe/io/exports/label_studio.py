@@ -101,7 +101,7 @@ def _flattened(table: Table, column: str) -> tuple[Table, list[str]]:
     for task in range(len(table)):
         with parsing(table, task, "data") as data:
             taken = ("id", "annotator", *questions)
-            inputs.append({"_data_" * (key in taken) + key: value for key, value in data.items()})
+            inputs.append({"_data_" * (tidy(k) in taken) + k: value for k, value in data.items()})
     ids = table.text("id") if "id" in table.columns else range(1, len(table) + 1)
     rows = [
         {"id": ids[task], "annotator": who, **inputs[task], **answers}
@@ -110,7 +110,7 @@ def _flattened(table: Table, column: str) -> tuple[Table, list[str]]:
     if cancelled:
         table.note("dropped-votes", "Skipped {n:#cancelled annotation}.", n=cancelled)
     flat = with_columns(replace(table, columns={}).take(np.array(tasks)), rows)
-    return flat, [tidy(name) for name in questions]
+    return flat, questions
 
 
 def _who(user: Any) -> Any:
@@ -123,9 +123,9 @@ def _answers(annotation: dict[str, Any]) -> dict[str, list[Any]]:
     for result in annotation.get("result") or ():
         value = result.get("value", {})  # A relation has none.
         if value.keys() & _OF_REGIONS:
-            answers[result["from_name"]].append({"start": 0, "labels": []})
+            answers[tidy(result["from_name"])].append({"start": 0, "labels": []})
         elif kind := next((kind for kind in _OF_ROWS if kind in value), None):
-            answers[result["from_name"]].append({kind: value[kind]})
+            answers[tidy(result["from_name"])].append({kind: value[kind]})
     return answers
 
 
