@@ -118,7 +118,7 @@ def resolve(
     with on_cluster(scheduler), using_threads(model.n_jobs):
         unaided, held_out, chance, outside = _fitted(taught, model, teaching, check_outside)
         risk = 1 - unaided.max(axis=1) * (1 - chance)
-        unaided = teaching.imposed(_recalibrated(data, model, given, unaided))
+        unaided = teaching.imposed(_recalibrated(data, model, given, unaided, answers.given))
         if held_out is not None and given.audit.any():
             model.take_audit(held_out, given)
     confidence = answers.imposed(unaided)
@@ -196,7 +196,9 @@ def _fitted(data: Dataset, model: Any, answers: Answers, check_outside: bool) ->
     return confidence, held_out, chance, outside
 
 
-def _recalibrated(data: Dataset, model: Any, answers: Answers, unaided: FloatArray) -> FloatArray:
+def _recalibrated(
+    data: Dataset, model: Any, answers: Answers, unaided: FloatArray, seen: BoolArray
+) -> FloatArray:
     """Each answer is compared with a confidence that did not know it.
 
     Unless the audit is large enough alone, that takes one more fit, without any answers.
@@ -206,19 +208,22 @@ def _recalibrated(data: Dataset, model: Any, answers: Answers, unaided: FloatArr
         with warnings.catch_warnings(action="ignore", category=PlframeWarning):
             blind = _confidence(data, as_resolver(clone(getattr(model, "estimator", model))))
         before, picked = np.where(rows[:, None], unaided, blind), answers.given & ~rows
-        rows = rows | _unbiased(picked, blind.max(axis=1))
+        rows = rows | _unbiased(picked, seen, blind.max(axis=1))
     if rows.sum() < _FEWEST_TO_CALIBRATE:
         return unaided
     note("recalibrated", "The confidence is recalibrated on {n:#answer}.", n=int(rows.sum()))
     return Correction.fit(before, rows, answers.allowed, answers.audit).apply(unaided)
 
 
-def _unbiased(picked: BoolArray, confidence: FloatArray) -> BoolArray:
-    """Of a queue's rows, those that this confidence would have put there.
+def _unbiased(picked: BoolArray, seen: BoolArray, confidence: FloatArray) -> BoolArray:
+    """Of a queue's rows, those so low in this confidence that few rows like them were passed over.
 
     The others came in later rounds, because answers had cast doubt on them. They would make it
-    look far too sure.
+    look far too sure. `seen` also has the audited rows, and the copies of answered ones.
     """
-    expected = picked & (confidence <= np.quantile(confidence, picked.mean()))
-    by_queue = expected.sum() / picked.sum() > picked.mean() + 0.2
-    return np.asarray(expected if by_queue else picked)
+    low = confidence <= np.quantile(confidence, seen.mean())
+    if low[picked].mean() <= seen.mean() + 0.2:
+        return picked  # They did not come from a queue.
+    order = np.argsort(confidence, kind="stable")
+    last = order[np.argmax(np.cumsum(seen[order] - 0.8))]
+    return np.asarray(picked & (confidence <= confidence[last]))

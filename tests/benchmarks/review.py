@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from coarse import coarse
 
 from plframe import AutoPartialLabelClassifier, CandidateSets, PartialLabelClassifier
 from plframe.datasets import load
@@ -19,12 +20,6 @@ from plframe.model import calibration_error
 
 DATA = Path(os.environ["PLFRAME_DATA"])
 ROUND, ROUNDS = 50, 4
-
-
-def coarse(name):
-    folder = DATA / "coarse" / name
-    files = {"taxonomy": folder / "taxonomy.csv", "embeddings": folder / "embeddings.npy"}
-    return load(folder / "items.csv", **files)
 
 
 def answers_for(data, rows):

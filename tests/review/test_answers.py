@@ -81,6 +81,22 @@ def test_answers_recalibrate_the_confidence(audit):
     assert errors[1] < 0.6 * errors[0]
 
 
+def test_rows_picked_for_being_wrong_do_not_lower_the_others_confidence():
+    X, sets, truth = blobs(900, spread=9, p=1)
+    data, model = Dataset(X, sets), PartialLabelClassifier(disambiguator="kernel", calibrate=True)
+    first = resolve(data, model, check_outside=False).table()
+    order = np.argsort(first["confidence"].to_numpy())
+    wrong = (first["label"] != truth).to_numpy()
+    later = order[60:300][wrong[order[60:300]]]
+    means = []
+    for rows in (order[:60], np.r_[order[:60], later]):
+        answers = pd.DataFrame({"input_row": rows + 1, "answer": truth[rows]})
+        table = resolve(data, model, answers=answers, check_outside=False).table()
+        means.append(table["confidence"][order[60:300][~wrong[order[60:300]]]].mean())
+    assert len(later) > 30
+    assert means[1] > means[0] - 0.02
+
+
 @pytest.mark.parametrize(
     ("cell", "left"),
     [
