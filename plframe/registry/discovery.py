@@ -3,9 +3,7 @@
 import inspect
 import os
 import re
-import sys
 from collections.abc import Iterable, Mapping
-from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module, metadata
@@ -16,6 +14,7 @@ import pluggy
 from plframe.errors import ComponentError, InputError, listing, unknown
 from plframe.registry.hooks import API_VERSION, Component, Hooks, Preset
 from plframe.registry.kinds import KINDS, SETTINGS
+from plframe.runtime.terminal import printing_aside
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 OWN_DISTRIBUTION = "plframe"
@@ -45,7 +44,7 @@ class Entry:
     def load(self) -> type[Any]:
         module, _, attribute = self.target.partition(":")
         try:
-            with redirect_stdout(sys.stderr):
+            with printing_aside():
                 cls: type[Any] = getattr(import_module(module), attribute)
         except (Exception, SystemExit) as error:
             raise ComponentError(f"The {self} cannot be imported: {_why(error)}") from error
@@ -139,7 +138,7 @@ def discover(third_party: bool) -> Registry:
             if not version:
                 raise InputError("Its installed metadata is missing or damaged. Install it again.")
             # A plugin that prints as it loads must not corrupt the JSON on standard output.
-            with redirect_stdout(sys.stderr):
+            with printing_aside():
                 entries = [_entry(r, distribution, version) for r in _records(point.load())]
             _refuse_repeats([*found.entries, *entries])
         except (Exception, SystemExit) as error:

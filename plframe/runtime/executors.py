@@ -1,11 +1,10 @@
 """Running jobs here, in local processes, or on a Dask cluster."""
 
-import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, redirect_stdout, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar
 from copy import copy
 from functools import cache, partial
@@ -20,6 +19,7 @@ import joblib
 from plframe import __version__
 from plframe.errors import InputError, PlframeError, require, warn
 from plframe.runtime.reporters import setting
+from plframe.runtime.terminal import printing_aside
 from plframe.runtime.threads import thread_count, using_threads
 
 _WAVE = 256
@@ -89,8 +89,8 @@ def on_cluster(address: str | None) -> AbstractContextManager[None]:
 
 def _run(job: Job, holder: Job, threads: int | None) -> Any:
     # A worker process shares the output that carries the results.
-    output = sys.stderr if parent_process() else sys.stdout
-    with using_threads(threads), setting(CLUSTER, None), redirect_stdout(output):
+    output = printing_aside() if parent_process() else nullcontext()
+    with using_threads(threads), setting(CLUSTER, None), output:
         return job.work(holder.data)
 
 

@@ -1,4 +1,6 @@
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from helpers import blobs, builtin, cli, cli_json, write_blobs
 from plframe import InputError, PartialLabelClassifier, Space
 from plframe.evaluation import tune
-from plframe.registry import KINDS
+from plframe.registry import KINDS, discovery
 from plframe.registry.parameters import values_of
 from plframe.registry.specs import build, spec_of
 from plframe.runtime import reporting
@@ -219,3 +221,26 @@ def test_a_half_installed_plugin_costs_only_itself(install_plugin, tmp_path, con
     record.unlink() if content is None else record.write_bytes(content)
     listed = cli_json("plugins", "list")
     assert "metadata" in listed["failures"][0]["error"] and len(listed["components"]) > 20
+
+
+def test_threads_that_load_components_give_the_output_back(monkeypatch):
+    entry, output = discovery.registry().find("predictor", "knn"), sys.stdout
+    module = sys.modules[entry.load().__module__]
+    first_in, second_in = threading.Event(), threading.Event()
+
+    def slowly(_):  # The first thread to come is also the first to leave.
+        if first_in.is_set():
+            second_in.set()
+            first.result()
+        else:
+            first_in.set()
+            second_in.wait()
+        return module
+
+    monkeypatch.setattr(discovery, "import_module", slowly)
+    monkeypatch.setattr(sys, "stdout", output)
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(entry.load)
+        first_in.wait()
+        pool.submit(entry.load).result()
+    assert sys.stdout is output
