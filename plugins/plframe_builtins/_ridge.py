@@ -72,7 +72,7 @@ class KernelRidge:
             kernel = gaussian(
                 space.embed(space.points[block]), self.centres, self.bandwidth, np.float32
             )
-            features = np.matmul(kernel, single, out=self._features[block])
+            features = self._features[block] = _times_upper(kernel, single)
             product: FloatArray = features.T @ features
             return product
 
@@ -84,7 +84,7 @@ class KernelRidge:
         self._root, single = rotate @ whiten, rotate.T.astype(np.float32)
 
         def leverage(block: slice) -> FloatArray:
-            self._features[block] = self._features[block] @ single
+            _times_upper(self._features[block], single)
             lengths: FloatArray = (self._features[block] ** 2).sum(axis=1)
             return lengths
 
@@ -143,6 +143,16 @@ def shared_ridge(
     if len(space.points) * len(made.centres) <= _MOST_KEPT:
         _LAST.made = weakref.ref(space), settings, made
     return made
+
+
+def _times_upper(rows: FloatArray, upper: FloatArray) -> FloatArray:
+    """Overwrite `rows` with their product with an upper triangle, skipping most of its zeros.
+
+    SciPy's `strmm` does the same, but gains little from a second thread.
+    """
+    for block in row_blocks(len(upper), -(-len(upper) // 5))[::-1]:
+        rows[:, block] = rows[:, : block.stop] @ upper[: block.stop, block]
+    return rows
 
 
 def _inverse_factor(matrix: FloatArray) -> FloatArray:

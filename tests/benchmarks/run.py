@@ -178,7 +178,7 @@ warnings.simplefilter("ignore")
 given, model = np.load(sys.argv[1]), plframe.AutoPartialLabelClassifier()
 start = time.perf_counter()
 model.fit(given["X"], given["y"])
-print(time.perf_counter() - start)
+print(time.perf_counter() - start, file=sys.__stdout__)  # 0.1.0 may leave sys.stdout redirected.
 """
 
 

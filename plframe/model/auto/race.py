@@ -98,9 +98,14 @@ class Race:
     def run(self, dropping: bool) -> None:
         if dropping and self._heat and len(self.running) > _AFTER_HEAT:
             self._run_heat(*self._heat)
-        total = len(self._folds)
-        for done in progress(range(1, total + 1), "Trying members"):
-            self._run_fold(*self._folds[done - 1][:2])
+        total, done = len(self._folds), 0
+        for reached in progress(range(1, total + 1), "Trying members"):
+            if reached <= done:
+                continue
+            # A few members cannot keep the cores busy, so they run their last two folds at once.
+            few = len(self.running) <= _AFTER_FOLD and self._deadline is None
+            done = total if few and reached == total - 1 else reached
+            self._run_folds([fold[:2] for fold in self._folds[reached - 1 : done]])
             self._report_failures(dropping)
             if dropping:
                 evidence, outcome = self.evidence(done), f"dropped after {done} of {total} folds"
@@ -113,7 +118,7 @@ class Race:
                 self._keep_to_budget(behind, total - done)
 
     def _run_heat(self, train: IntArray, scored: IntArray) -> None:
-        self._run_fold(train, scored)
+        self._run_folds([(train, scored)])
         self._report_failures(True)
         evidence = Evidence(self.judged_by, scored)
         for runner in self.running:
@@ -146,31 +151,37 @@ class Race:
                 wording = "auto goes on without {member!r}. {error}"
                 warn("member-failed", wording, member=runner.name, error=runner.error)
 
-    def _run_fold(self, train: IntArray, scored: IntArray) -> None:
-        known, unseen = self._training.take(train), take_rows(self._training.X, scored)
-        known = replace(known, resolve=False)
+    def _run_folds(self, folds: list[tuple[IntArray, IntArray]]) -> None:
+        training = replace(self._training, resolve=False)
+        data = [(training.take(train), take_rows(training.X, scored)) for train, scored in folds]
         start, first = time.monotonic(), self.running[0]
 
-        def attempt(runner: Runner) -> None:
-            began = time.monotonic()
+        def attempt(job: tuple[Runner, tuple[Training, Any]]) -> tuple[Any, FloatArray] | None:
+            (runner, (known, unseen)), began = job, time.monotonic()
             # A newcomer's cost is unknown, so newcomers get a third of the time that is left.
             late = self._deadline is not None and began - start > (self._deadline - start) / 3
             if late and not runner.seconds and runner is not first:
                 runner.outcome = "not tried: no time"
-                return
+                return None
             try:
-                runner.fitted.append(known.fit(clone(runner.model)))
-                runner.parts.append(runner.fitted[-1].predict_proba(unseen))
+                model = known.fit(clone(runner.model))
+                return model, model.predict_proba(unseen)
             except PlframeError as error:
                 runner.error = error
-            runner.seconds = time.monotonic() - began
+                return None
+            finally:
+                runner.seconds = time.monotonic() - began
 
+        # The dearest go first, so that no core waits at the end. On a budget they go one at a time,
+        # so that each one's time foretells that of its final fit.
+        run, step = (parallel_map, -1) if self._deadline is None else (map, 1)
+        jobs = [(runner, fold) for runner in self.running[::step] for fold in data]
         # The chosen members will warn again.
         with warnings.catch_warnings(action="ignore", category=PlframeWarning):
-            if self._deadline is None:  # The dearest first, so that no core waits at the end.
-                list(parallel_map(attempt, self.running[::-1]))
-            else:  # One at a time, so that each one's time foretells that of its final fit.
-                list(map(attempt, self.running))
+            for (runner, _), result in zip(jobs, run(attempt, jobs), strict=True):
+                if result and not runner.error:
+                    runner.fitted.append(result[0])
+                    runner.parts.append(result[1])
 
     def _keep_to_budget(self, behind: dict[str, float], folds_left: int) -> None:
         if self._deadline is None:
