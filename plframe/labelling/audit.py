@@ -53,13 +53,14 @@ def _carried_over(
     n = len(right)
     # Errors gather among the last few, so the ranks are spread out there.
     ranks = -np.log(stats.rankdata(-np.r_[risk, other_risk]) / (n + len(other_risk)) + 0.05)
-    ranks = (ranks - ranks.mean()) / (ranks.std() + 1e-9)
-    curve = LogisticRegression(C=2.0).fit(ranks[:n, None], right)
+    # Their scale sets the penalty: on standard scores, the slope has a prior variance of 2.
+    ranks = 2**0.5 * (ranks - ranks.mean()) / (ranks.std() + 1e-9)
+    curve = LogisticRegression().fit(ranks[:n, None], right)
     fitted = expit(curve.intercept_ + curve.coef_[0] * ranks)
     share = fitted[n:].mean()
     # The delta method gives each audited row's weight in that mean.
     design, slope = np.column_stack([np.ones(len(ranks)), ranks]), fitted * (1 - fitted)
-    information = design[:n].T @ (slope[:n, None] * design[:n]) + np.diag([0, 1 / curve.C])
+    information = design[:n].T @ (slope[:n, None] * design[:n]) + np.diag([0, 1])
     weights = design[:n] @ np.linalg.solve(information, slope[n:] @ design[n:] / len(other_risk))
     worth = share * (1 - share) / (weights**2 @ slope[:n])
     return float(share), float(min(worth, _MOST_GAIN * n))

@@ -42,7 +42,7 @@ class ScikitLearn:
     --------
     >>> space = Space(np.array([[0.0], [1.0], [2.0], [7.0], [8.0], [9.0]]), "euclidean")
     >>> confidence = np.array([[1, 0], [0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5], [0, 1]])
-    >>> model = ScikitLearn("LogisticRegression", random_state=0, C=10).fit(space, confidence)
+    >>> model = ScikitLearn("LogisticRegression", max_iter=500).fit(space, confidence)
     >>> model.predict_proba(space, np.array([[0.5], [8.5]])).argmax(axis=1).tolist()
     [0, 1]
     """
