@@ -315,7 +315,7 @@ def _with_matrix(frame: Any, table: Table, rows: Any, schema: Schema | None) -> 
 
 def _ids(table: Table, roles: Roles, labelled: bool) -> Any:
     if not roles.id:
-        if (np.diff(table.lines) > 1).any():
+        if table.skips_rows():
             wording = "Empty rows are skipped, so results will not line up with the file."
             table.note("empty-rows", wording)
         return None

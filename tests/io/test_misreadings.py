@@ -39,6 +39,15 @@ def test_rows_that_leave_out_their_empty_ends():
             read_data(write("a.csv", "u,label,note\n" + rows + end))
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("empty", [0, 1])
+def test_a_cell_of_several_lines_is_not_an_empty_row(end, empty):
+    rows = [f"{u},ok,cat" for u in NOISE]
+    rows[5:5] = ['0.5,"seen twice', "", "at dawn", '",dog', *[""] * empty]
+    data = read_data(write("a.csv", end.join(["u,note,label", *rows, ""])))
+    assert [finding.kind for finding in data.findings].count("empty-rows") == empty
+
+
 def test_whole_numbers_that_pandas_saved_as_decimals():
     write("a.csv", "r1,r2,truth\n0,0.0,0.0\n9,1.0,1\n007,1.10,9.0\n1,9.0,0\n")
     data = read_data("a.csv", annotators="r*", blank="9")

@@ -98,6 +98,17 @@ class Table:
         columns = {name: values[rows] for name, values in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
+    def skips_rows(self) -> bool:
+        """Whether the file has more between its rows than their cells' own line breaks."""
+        gaps = np.diff(self.lines) - 1
+        rows = np.flatnonzero(gaps > 0)
+        gaps, before = gaps[rows], self.take(rows)
+        if self.unit == "line":
+            for cells in (cells for cells in before.columns.values() if cells.dtype == TEXT):
+                lf, cr, both = (np.strings.count(cells, end) for end in ("\n", "\r", "\r\n"))
+                gaps -= lf + cr - both
+        return bool((gaps > 0).any())
+
     def lookup(self, name: str) -> str | None:
         """The column of this name; failing that, the one that differs in case or spacing."""
         if name in self.columns:
