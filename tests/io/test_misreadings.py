@@ -48,6 +48,17 @@ def test_a_cell_of_several_lines_is_not_an_empty_row(end, empty):
     assert [finding.kind for finding in data.findings].count("empty-rows") == empty
 
 
+@pytest.mark.parametrize("text", ["Hello\nit cost 1,200 dollars", "Late\nagain,please"])
+def test_prose_whose_lines_have_as_many_commas_as_a_row(text):
+    votes = write("v.csv", "item,voter,label\n1,a,cat\n2,a,dog\nt3,a,cat\n")
+    items = write("i.csv", f'item,text\n1,purrs\n2,barks\nt3,"{text}"\n')
+    assert read_data(votes, join=items, text="text").X["text"].tolist()[2] == text
+    for second in ("2", "NA"):
+        write(items, f'item,text\n1,"purrs\n{second},barks at 5"\nt3,naps\n')
+        with pytest.raises(InputError, match="looks like a row"):
+            read_data(votes, join=items, text="text")
+
+
 def test_whole_numbers_that_pandas_saved_as_decimals():
     write("a.csv", "r1,r2,truth\n0,0.0,0.0\n9,1.0,1\n007,1.10,9.0\n1,9.0,0\n")
     data = read_data("a.csv", annotators="r*", blank="9")

@@ -13,6 +13,7 @@ from plframe.errors import Finding, InputError, counted, warn
 from plframe.io.formats.base import SAMPLE_ROWS, Format, hints_from
 from plframe.io.formats.text import open_text
 from plframe.io.tables import SAMPLE, assemble_table, find_header, from_rows
+from plframe.io.tables.numbers import MISSING
 from plframe.io.tables.table import LABELLED_NAMES, Record, Table, is_blank, name_key
 from plframe.options import ReadOptions
 
@@ -85,8 +86,14 @@ def records(
         for cells in reader:
             if delimiter == " " or spaced_quote in "".join(raw):
                 cells = _skipping_spaces(raw, delimiter, cells)
-            if exhausted or (len(raw) > 1 and _swallows_rows(raw, len(cells), delimiter)):
+            if exhausted:
                 raise InputError(f"{source}, line {start} opens a quote that it does not close.")
+            if len(raw) > 1 and _swallows_rows(raw, cells, delimiter):
+                raise InputError(
+                    f"{source}, line {start} opens a quote that ends on line {reader.line_num}, "
+                    "yet each of those lines looks like a row. If the quotes are strays, remove "
+                    "them. If it is one cell, save the file as xlsx or JSON Lines."
+                )
             mark = "#" if len(cells) == 1 else "# "  # `#12,,` is a row with an id and no more.
             comment = bool(cells) and cells[0].lstrip().startswith(mark) and is_blank(cells[1:])
             if not comment and not is_blank(cells):
@@ -123,14 +130,21 @@ def _skipping_spaces(raw: list[str], delimiter: str, cells: list[str]) -> list[s
     return next(csv.reader(raw, delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _swallows_rows(lines: list[str], width: int, delimiter: str) -> bool:
+def _swallows_rows(lines: list[str], cells: list[str], delimiter: str) -> bool:
     """Whether a record of several lines is really whole rows, between two stray quotes."""
-    counts = [line.count(delimiter) for line in lines if line.strip()]
+    width, counts = len(cells), [line.count(delimiter) for line in lines if line.strip()]
     # In prose a space follows the commas. Between cells it follows all of them, or none.
     spaced = sum(line.count(delimiter + " ") for line in lines)
     alike = set(counts) == {width - 1} and spaced in (0, sum(counts))
     greeting = width == 2 and lines[0].rstrip().endswith(",")  # "Dear all,"
-    return width > 1 and len(counts) > 1 and alike and not greeting
+    if width < 2 or len(counts) < 2 or not alike or greeting:
+        return False
+    # Under an id or a number, a row would have another, or a blank: not words.
+    side = -1 if lines[0].startswith('"') else 0
+    ends = [line.split(delimiter)[side].strip() for line in lines]
+    is_code = re.compile(r"\S*\d\S*").fullmatch
+    worded = any(not is_code(end) and end.lower() not in MISSING for end in ends)
+    return not (is_code(cells[side].strip()) and worded)
 
 
 def _find_delimiter(head: list[str], hints: list[str]) -> str | None:

@@ -10,7 +10,7 @@ from plframe.arrays import FloatArray
 from plframe.errors import InputError
 from plframe.io.tables.table import TEXT, Table
 
-_MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "."])
+MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "."])
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _FORMS = {
     mark: re.compile(
@@ -81,7 +81,7 @@ def _parse(text: str) -> dict[str, float] | None:
     """What a cell means under each mark that can read it; None if it says "missing"."""
     text = unicodedata.normalize("NFKC", text).strip().replace("−", "-").replace("’", "'")
     lower = text.lower()
-    if lower in _MISSING:
+    if lower in MISSING:
         return None
     if lower in _TRUTHS or lower.lstrip("+-") in ("inf", "infinity", "∞"):
         return dict.fromkeys(".,", _TRUTHS.get(lower, np.inf))
