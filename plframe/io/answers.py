@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from plframe.data import Answers, Dataset, is_frame
 from plframe.data.rows import as_pandas
 from plframe.errors import InputError, listing, unknown, warn
 from plframe.io.labels.cells import parse_cell
+from plframe.io.moved_rows import CURE, check_contents
 from plframe.io.readers import read_plain
 from plframe.io.tables import Table, cell_text, from_rows, tidy
 from plframe.options import ReadOptions
@@ -78,7 +80,7 @@ def read_answers(sources: Any, data: Dataset) -> Answers:
     places: dict[int, str] = {}
     for source in sources if isinstance(sources, list | tuple) else [sources]:
         table = _as_table(source, data)
-        for line, row, cell, drawn in _entries(table, rows):
+        for line, row, cell, drawn in _entries(table, rows, classes):
             try:
                 allowed[row] &= classes.allowed_by(cell)
             except InputError as error:
@@ -123,7 +125,9 @@ def _as_table(source: Any, data: Dataset) -> Table:
     return from_rows("the answers", header, enumerate(cells or [[""] * len(header)], 1), "entry")
 
 
-def _entries(table: Table, rows: "_Rows") -> Iterator[tuple[int, int, str, bool]]:
+def _entries(
+    table: Table, rows: "_Rows", classes: "_Classes"
+) -> Iterator[tuple[int, int, str, bool]]:
     """For each answer: its place in the table, its row in the data, its text, and its mark."""
     cells = [tidy(cell) for cell in table.text(table.find("answer"))]
     column = table.lookup("audit")
@@ -140,7 +144,9 @@ def _entries(table: Table, rows: "_Rows") -> Iterator[tuple[int, int, str, bool]
         wording = "{file} skips {n:#audit row}. If those were the hard ones, the audit is too kind."
         warn("skipped-audit", wording, file=table.source, n=skipped)
     lines = np.flatnonzero(answered)
-    for line, row in zip(lines.tolist(), rows.locate(table.take(lines)), strict=True):
+    found = list(rows.locate(filled := table.take(lines)))
+    rows.check_unmoved(filled, found, classes)
+    for line, row in zip(lines.tolist(), found, strict=True):
         yield line, row, cells[line], bool(drawn[line])
 
 
@@ -195,9 +201,25 @@ class _Rows:
             self._exact[tidy(name)].append(row)
             self._loose[_as_saved(name)].append(row)
 
+    def _id_column(self, table: Table) -> str | None:
+        name = self._data.id_name
+        return (table.lookup(f"id:{name}") or table.lookup(name)) if self._ids else None
+
+    def check_unmoved(self, table: Table, rows: list[int], classes: "_Classes") -> None:
+        if self._id_column(table):
+            return
+        check_contents(table, rows, self._data)
+        changed = []
+        for line, cell in enumerate(table.text(c) if (c := table.lookup("candidates")) else []):
+            with suppress(InputError):  # A spreadsheet may have garbled it.
+                if cell and (classes.allowed_by(tidy(cell)) != self._data.y.mask[rows[line]]).any():
+                    changed.append(line)
+        if changed:
+            wording = "In {n:#answered row} the candidates are not the data's, first in {place}. "
+            warn("moved-rows", wording + CURE, n=len(changed), place=table.where(changed[0]))
+
     def locate(self, table: Table) -> Iterator[int]:
-        name, numbers = self._data.id_name, table.lookup("input_row")
-        ids = (table.lookup(f"id:{name}") or table.lookup(name)) if self._ids else None
+        name, numbers, ids = self._data.id_name, table.lookup("input_row"), self._id_column(table)
         if not (ids or numbers):
             wanted = f"{name!r} or 'input_row'" if self._ids else "'input_row', counting from 1,"
             raise InputError(

@@ -14,9 +14,11 @@ from plframe.data import Answers, Dataset, Role, Votes
 from plframe.data.blocks import block_of
 from plframe.errors import InputError
 from plframe.io.answers import id_column
+from plframe.io.moved_rows import COMPARED_LENGTH, contents
+from plframe.labelling.cells import set_cells
 from plframe.labelling.doubt import Likeness
 from plframe.labelling.queue import Queue
-from plframe.labelling.reviews import PAGE_ROWS, contents
+from plframe.labelling.reviews import PAGE_ROWS
 from plframe.runtime import parallel_map
 from plframe.runtime.pictures import Pictures
 
@@ -50,6 +52,8 @@ def page_content(
     def entry(place: int) -> dict[str, Any]:
         row = int(rows[place])
         shown = view.whole(row) | {"audit": bool(audit[place])}
+        hidden = audit[place] and isinstance(data.y, Votes)
+        shown["checks"] = {} if data.ids is not None else view.checks(row, hidden)
         if audit[place]:
             return shown | {"options": [[c, None] for c in _blind_options(data, row)]}
         pointed = -1 if outside is None else int(outside[row])
@@ -120,7 +124,7 @@ class _View:
     """A row's own text, pictures and features."""
 
     def __init__(self, data: Dataset) -> None:
-        self._ids, self._contents = data.ids, contents(data)
+        self._ids, self._contents, self._sets = data.ids, contents(data), data.y
         frame = pd.DataFrame() if sparse.issparse(data.X) else pd.DataFrame(data.X, copy=False)
         plain = [name for name in frame if name not in self._contents and not block_of(name)]
         if len(plain) > _MOST_FEATURES and not isinstance(plain[0], str):
@@ -142,6 +146,15 @@ class _View:
             "texts": [[name, _cut(text, _LENGTH)] for name, text in self._content(row, Role.TEXT)],
             "pictures": _pictures(self._content(row, Role.IMAGE), _PICTURE),
             "features": self._features(row),
+        }
+
+    def checks(self, row: int, hide_set: bool) -> dict[str, str]:
+        """Cells for the file of answers, by which it shows whether the rows have since moved."""
+        own = set_cells(self._sets.mask[[row]], self._sets.classes)[0]
+        cells = {name: values[row] for name, (_, values) in self._contents.items()}
+        return {"candidates": "" if hide_set else own} | {
+            f"text:{name}": cell[: 2 * COMPARED_LENGTH] if isinstance(cell, str) else ""
+            for name, cell in cells.items()
         }
 
     def brief(self, row: int) -> dict[str, Any]:

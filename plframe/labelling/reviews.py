@@ -7,9 +7,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from plframe.arrays import IntArray, LabelArray
-from plframe.data import ENCODED, Dataset, Schema, Votes
+from plframe.data import Dataset, Votes
 from plframe.errors import InputError, note
 from plframe.io.answers import REVIEW_COLUMNS, id_column, protect_answers
+from plframe.io.moved_rows import contents
 from plframe.io.tables import name_key
 from plframe.io.writing import check_table_format, write_frame
 from plframe.labelling.queue import Queue
@@ -29,13 +30,6 @@ def check_review(path: Path, audit: int) -> None:
         protect_answers(path)
     elif audit > PAGE_ROWS:
         raise InputError(f"A page holds {PAGE_ROWS:,} rows. For a larger audit, write CSV or xlsx.")
-
-
-def contents(data: Dataset) -> dict[str, tuple[str, LabelArray]]:
-    """The columns of text and of pictures, features or not, each with its role and values."""
-    roles = Schema.carried_by(data.X).features
-    names = [name for name, role in roles.items() if role in ENCODED and name in data.X]
-    return {name: (roles[name], data.X[name].to_numpy()) for name in names} | data.context
 
 
 def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) -> Any:

@@ -1,4 +1,5 @@
 import csv
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import blobs, cli, cli_json, crowd, write, write_blobs
+from helpers import blobs, cli, cli_json, crowd, reviews, write, write_blobs
 from plframe import (
     AutoPartialLabelClassifier,
     InputError,
@@ -14,6 +15,7 @@ from plframe import (
     PlframeWarning,
     Votes,
 )
+from plframe.data.rows import LONE
 from plframe.io import Dataset, load_model
 from plframe.io.answers import read_answers
 from plframe.labelling import resolve, voter_report
@@ -159,6 +161,20 @@ def test_the_id_wins_over_a_row_number_from_another_order():
 def test_an_unknown_id_is_not_saved_by_its_row_number(ids):
     with pytest.raises(InputError, match="no row with the id"):
         read_answers(write("a.csv", f"id,input_row,answer\n{ids[0]},1,cat"), pets([ids[1], "z"]))
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_rows_without_ids_that_have_moved_since_the_review(text):
+    X, sets, truth = reviews() if text else blobs()
+    data = Dataset(X, sets)
+    review = resolve(data, MODELS["ipal"]).review(audit=5)[:20]
+    review = review.assign(answer=np.asarray(truth)[review["input_row"] - 1])
+    edited = review.assign(**{LONE: review[LONE] + " (sic)"}) if text else review
+    with warnings.catch_warnings(action="error"):
+        assert read_answers(edited, data).given.sum() == 20
+    moved = data.take(np.arange(len(sets))[::-1])
+    with pytest.raises(InputError, match="sorted") if text else pytest.warns(match="sorted"):
+        read_answers(review, moved)
 
 
 def test_no_output_replaces_answers_of_any_form():

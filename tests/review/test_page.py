@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from helpers import cli, reviews
-from plframe import PartialLabelClassifier
+from plframe import InputError, PartialLabelClassifier
 from plframe.io import Dataset, read_data
 from plframe.io.answers import read_answers
 from plframe.labelling import resolve, review_page
@@ -97,6 +97,8 @@ def test_audit_rows_hide_the_guess(page):
     assert (np.flatnonzero(downloaded(page, data)[1]) + 1).tolist() == sorted(
         review["input_row"][:2]
     )
+    with pytest.raises(InputError, match="sorted"):
+        read_answers("answers.csv", data.take(np.arange(len(sets))[::-1]))
 
 
 def test_users_text_stays_text(page):

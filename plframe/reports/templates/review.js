@@ -194,13 +194,15 @@ function cell(value) {
 
 function download() {
   const withId = (id, ...cells) => (data.idColumn === null ? cells : [id, ...cells]).map(cell).join(",");
-  const lines = [withId(data.idColumn, "input_row", "answer", "audit")];
+  const checks = Object.keys(rows[0]?.checks ?? {});
+  const lines = [withId(data.idColumn, "input_row", "answer", "audit", ...checks)];
   const last = rows.findLastIndex((entry) => answers[entry.row]);
   for (const entry of rows.slice(0, last + 1)) {
     const labels = answers[entry.row] ? labelsOf(answers[entry.row]) : [];
     // A skipped audit row is written too, so that the audit can say that it was.
     if (labels.length || entry.audit) {
-      lines.push(withId(entry.id, entry.row, labels.length > 1 ? JSON.stringify(labels) : labels.join(), entry.audit));
+      const answer = labels.length > 1 ? JSON.stringify(labels) : labels.join();
+      lines.push(withId(entry.id, entry.row, answer, entry.audit, ...checks.map((name) => entry.checks[name])));
     }
   }
   const file = new Blob(["\ufeff" + lines.join("\r\n") + "\r\n"], { type: "text/csv" });

@@ -1,0 +1,41 @@
+"""Without ids, an answer goes by its row's number. What a review shows tells if rows have moved."""
+
+from plframe.arrays import LabelArray
+from plframe.data import ENCODED, Dataset, Schema
+from plframe.errors import InputError
+from plframe.io.tables import Table
+
+COMPARED_LENGTH = 400
+CURE = (
+    "If rows were sorted, added or deleted since the review was written, the answers are on the "
+    "wrong rows: use the file as it was. An id column prevents this."
+)
+
+
+def contents(data: Dataset) -> dict[str, tuple[str, LabelArray]]:
+    """The columns of text and of pictures, features or not, each with its role and values."""
+    roles = Schema.carried_by(data.X).features
+    names = [name for name, role in roles.items() if role in ENCODED and name in data.X]
+    return {name: (roles[name], data.X[name].to_numpy()) for name in names} | data.context
+
+
+def check_contents(table: Table, rows: list[int], data: Dataset) -> None:
+    """Refuse a text that is another row's. One that was merely edited or garbled is no one's."""
+    for name, (_, values) in contents(data).items():
+        if not (column := table.lookup(f"text:{name}") or table.lookup(name)):
+            continue
+        places: dict[str, int] = {}
+        for line, (row, cell) in enumerate(zip(rows, table.text(column), strict=True)):
+            if (shown := _letters(cell)) and shown != _letters(values[row]):
+                places = places or {_letters(value): place for place, value in enumerate(values)}
+                if shown in places:
+                    raise InputError(
+                        f"{table.where(line, column)}: that is row {places[shown] + 1:,} of "
+                        f"{data.name}, and not row {row + 1:,}. {CURE}"
+                    )
+
+
+def _letters(cell: object) -> str:
+    """What is left of a text whatever a review or a spreadsheet does to its spaces and signs."""
+    text = cell if isinstance(cell, str) else ""
+    return "".join(filter(str.isalnum, text.lstrip("'")[:COMPARED_LENGTH]))
