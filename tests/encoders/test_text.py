@@ -139,6 +139,18 @@ def test_tfidf_is_fitted_inside_each_fold_and_once_for_auto(monkeypatch):
     assert sizes == [60, 60, 60] and result.summary()[0]["accuracy"]["mean"] > 0.9
 
 
+def test_a_model_of_few_texts_is_calibrated_on_new_ones():
+    rng = np.random.default_rng(0)
+    words = ["".join(letters) for letters in rng.choice([*"abcdefghijklmnop"], (1500, 6))]
+    odds = rng.lognormal(0, 0.4, (2, 1500)) / np.arange(10, 1510)
+    truth = rng.integers(2, size=2300)
+    texts = [" ".join(rng.choice(words, 12, p=odds[c] / odds[c].sum())) for c in truth]
+    model = AutoPartialLabelClassifier(["kernel"]).fit(texts[:300], truth[:300])
+    new = model.predict_proba(texts[300:])
+    accuracy = (new.argmax(axis=1) == truth[300:]).mean()
+    assert accuracy > 0.65 and new.max(axis=1).mean() == pytest.approx(accuracy, abs=0.08)
+
+
 def test_an_experiment_varies_the_encoder():
     pd.DataFrame(
         {"body": TEXTS, "size": np.arange(90) % 2, "labels": CELLS, "truth": TRUTH}

@@ -23,7 +23,10 @@ _ANALYSERS: list[dict[str, Any]] = [
     {"ngram_range": (1, 2), "token_pattern": rf"[^\W{_KANA_AND_HAN}]+|\S"},
     {"ngram_range": (2, 5), "analyzer": "char_wb"},
 ]
-_RARE_FROM = 500  # From this many texts, an n-gram that only one has is dropped.
+_RARE_FROM = 30  # From this many texts, an n-gram that only one has is dropped.
+# With a direction for each text, those that it was fitted on would lie further apart than new ones
+# lie from them, and a model calibrated on the former would be far too sure of the latter.
+_TEXTS_A_DIRECTION, _FEWEST_DIRECTIONS = 3, 10
 _MOST_TEXTS = 50_000  # that the vocabulary and the directions are learnt from
 
 
@@ -33,7 +36,7 @@ class Tfidf:
     Parameters
     ----------
     n_components : int
-        The most features to give.
+        The most features to give. There is also at most one for three distinct texts, or ten.
     max_terms : int
         The most n-grams to keep, of words and again of characters.
     random_state : int, optional
@@ -72,8 +75,9 @@ class Tfidf:
         self.terms_ = [counter.get_feature_names_out().tolist() for counter in counters]
         self.idf_ = [counter.idf_ for counter in counters]
         table = sparse.hstack(parts, format="csr")
+        most = max(len(set(texts)) // _TEXTS_A_DIRECTION, _FEWEST_DIRECTIONS)
+        width = min(self.n_components, most, *table.shape)
         with threadpool_limits(1, "blas"):  # Its rounding depends on its threads.
-            width = min(self.n_components, *table.shape)
             directions = randomized_svd(table, width, n_iter=3, random_state=self.random_state)[2]
         self.components_ = directions.T.astype(np.float16)
         return self
