@@ -5,7 +5,6 @@ import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from plframe.data import Answers, Dataset, is_frame
 from plframe.data.rows import as_pandas
 from plframe.errors import InputError, listing, unknown, warn
 from plframe.io.labels.cells import parse_cell
-from plframe.io.moved_rows import CURE, check_contents
+from plframe.io.moved_rows import check_candidates, check_contents
 from plframe.io.readers import read_plain
 from plframe.io.tables import Table, cell_text, from_rows, tidy
 from plframe.options import ReadOptions
@@ -76,11 +75,12 @@ def read_answers(sources: Any, data: Dataset) -> Answers:
     if sources is None:
         return Answers.none(data.y.shape)
     allowed, audit = np.ones(data.y.shape, bool), np.zeros(len(data.y), bool)
-    rows, classes = _Rows(data), _Classes(data)
+    classes = _Classes(data)
+    rows = _Rows(data, classes)
     places: dict[int, str] = {}
     for source in sources if isinstance(sources, list | tuple) else [sources]:
         table = _as_table(source, data)
-        for line, row, cell, drawn in _entries(table, rows, classes):
+        for line, row, cell, drawn in _entries(table, rows):
             try:
                 allowed[row] &= classes.allowed_by(cell)
             except InputError as error:
@@ -125,9 +125,7 @@ def _as_table(source: Any, data: Dataset) -> Table:
     return from_rows("the answers", header, enumerate(cells or [[""] * len(header)], 1), "entry")
 
 
-def _entries(
-    table: Table, rows: "_Rows", classes: "_Classes"
-) -> Iterator[tuple[int, int, str, bool]]:
+def _entries(table: Table, rows: "_Rows") -> Iterator[tuple[int, int, str, bool]]:
     """For each answer: its place in the table, its row in the data, its text, and its mark."""
     cells = [tidy(cell) for cell in table.text(table.find("answer"))]
     column = table.lookup("audit")
@@ -144,9 +142,7 @@ def _entries(
         wording = "{file} skips {n:#audit row}. If those were the hard ones, the audit is too kind."
         warn("skipped-audit", wording, file=table.source, n=skipped)
     lines = np.flatnonzero(answered)
-    found = list(rows.locate(filled := table.take(lines)))
-    rows.check_unmoved(filled, found, classes)
-    for line, row in zip(lines.tolist(), found, strict=True):
+    for line, row in zip(lines.tolist(), rows.locate(table.take(lines)), strict=True):
         yield line, row, cells[line], bool(drawn[line])
 
 
@@ -194,32 +190,17 @@ def _is_formed_alike(own: str, saved: str) -> bool:
 class _Rows:
     """Finds rows by id. `input_row` helps where ids repeat, or a spreadsheet has changed them."""
 
-    def __init__(self, data: Dataset) -> None:
-        self._data, self._exact, self._loose = data, defaultdict(list), defaultdict(list)
+    def __init__(self, data: Dataset, classes: "_Classes") -> None:
+        self._data, self._classes = data, classes
+        self._exact, self._loose = defaultdict(list), defaultdict(list)
         self._ids = [] if data.ids is None else [cell_text(each) for each in data.ids.tolist()]
         for row, name in enumerate(self._ids):
             self._exact[tidy(name)].append(row)
             self._loose[_as_saved(name)].append(row)
 
-    def _id_column(self, table: Table) -> str | None:
-        name = self._data.id_name
-        return (table.lookup(f"id:{name}") or table.lookup(name)) if self._ids else None
-
-    def check_unmoved(self, table: Table, rows: list[int], classes: "_Classes") -> None:
-        if self._id_column(table):
-            return
-        check_contents(table, rows, self._data)
-        changed = []
-        for line, cell in enumerate(table.text(c) if (c := table.lookup("candidates")) else []):
-            with suppress(InputError):  # A spreadsheet may have garbled it.
-                if cell and (classes.allowed_by(tidy(cell)) != self._data.y.mask[rows[line]]).any():
-                    changed.append(line)
-        if changed:
-            wording = "In {n:#answered row} the candidates are not the data's, first in {place}. "
-            warn("moved-rows", wording + CURE, n=len(changed), place=table.where(changed[0]))
-
-    def locate(self, table: Table) -> Iterator[int]:
-        name, numbers, ids = self._data.id_name, table.lookup("input_row"), self._id_column(table)
+    def locate(self, table: Table) -> list[int]:
+        name, numbers = self._data.id_name, table.lookup("input_row")
+        ids = (table.lookup(f"id:{name}") or table.lookup(name)) if self._ids else None
         if not (ids or numbers):
             wanted = f"{name!r} or 'input_row'" if self._ids else "'input_row', counting from 1,"
             raise InputError(
@@ -227,6 +208,7 @@ class _Rows:
                 f"It has {listing(table.columns)}."
             )
         cells = [table.text(column) if column else [""] * len(table) for column in (ids, numbers)]
+        rows = []
         for line, (written, number) in enumerate(zip(*cells, strict=True)):
             place = (
                 int(found[1]) - 1
@@ -235,12 +217,15 @@ class _Rows:
             )
             place = place if place < len(self._data.y) else -1
             if ids:
-                yield self._by_id(tidy(written), place, table.where(line))
+                place = self._by_id(tidy(written), place, table.where(line))
             elif place < 0:
                 last = f"from 1 to {len(self._data.y):,}"
                 raise InputError(f"{table.where(line)}: {number!r} is no row number {last}.")
-            else:
-                yield place
+            rows.append(place)
+        if not ids:
+            check_contents(table, rows, self._data)
+            check_candidates(table, rows, self._data, self._classes.allowed_by)
+        return rows
 
     def _by_id(self, written: str, place: int, where: str) -> int:
         exact, loose = self._exact.get(written, []), self._loose.get(_as_saved(written), [])

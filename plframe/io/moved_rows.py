@@ -1,12 +1,15 @@
 """Without ids, an answer goes by its row's number. What a review shows tells if rows have moved."""
 
-from plframe.arrays import LabelArray
+from collections.abc import Callable
+from contextlib import suppress
+
+from plframe.arrays import BoolArray, LabelArray
 from plframe.data import ENCODED, Dataset, Schema
-from plframe.errors import InputError
-from plframe.io.tables import Table
+from plframe.errors import InputError, warn
+from plframe.io.tables import Table, tidy
 
 COMPARED_LENGTH = 400
-CURE = (
+_CURE = (
     "If rows were sorted, added or deleted since the review was written, the answers are on the "
     "wrong rows: use the file as it was. An id column prevents this."
 )
@@ -31,8 +34,24 @@ def check_contents(table: Table, rows: list[int], data: Dataset) -> None:
                 if shown in places:
                     raise InputError(
                         f"{table.where(line, column)}: that is row {places[shown] + 1:,} of "
-                        f"{data.name}, and not row {row + 1:,}. {CURE}"
+                        f"{data.name}, and not row {row + 1:,}. {_CURE}"
                     )
+
+
+def check_candidates(
+    table: Table, rows: list[int], data: Dataset, parse: Callable[[str], BoolArray]
+) -> None:
+    """Only a warning: a row's labels may have been corrected since."""
+    if not (column := table.lookup("candidates")):
+        return
+    changed = []
+    for line, (row, cell) in enumerate(zip(rows, table.text(column), strict=True)):
+        with suppress(InputError):  # A spreadsheet may have garbled it.
+            if cell and (parse(tidy(cell)) != data.y.mask[row]).any():
+                changed.append(line)
+    if changed:
+        wording = "In {n:#answered row} the candidates are not the data's, first in {place}. "
+        warn("moved-rows", wording + _CURE, n=len(changed), place=table.where(changed[0]))
 
 
 def _letters(cell: object) -> str:

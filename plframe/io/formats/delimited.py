@@ -20,6 +20,7 @@ from plframe.options import ReadOptions
 # In order of preference: where a comma and a semicolon both fit, the comma is a decimal mark.
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _SPELLINGS = {name: mark for mark, name in _DELIMITERS.items()} | {"\\t": "\t"}
+_CODE = re.compile(r"\S*\d\S*")
 
 
 class Delimited(Format):
@@ -142,9 +143,8 @@ def _swallows_rows(lines: list[str], cells: list[str], delimiter: str) -> bool:
     # Under an id or a number, a row would have another, or a blank: not words.
     side = -1 if lines[0].startswith('"') else 0
     ends = [line.split(delimiter)[side].strip() for line in lines]
-    is_code = re.compile(r"\S*\d\S*").fullmatch
-    worded = any(not is_code(end) and end.lower() not in MISSING for end in ends)
-    return not (is_code(cells[side].strip()) and worded)
+    worded = any(not _CODE.fullmatch(end) and end.lower() not in MISSING for end in ends)
+    return not (_CODE.fullmatch(cells[side].strip()) and worded)
 
 
 def _find_delimiter(head: list[str], hints: list[str]) -> str | None:
