@@ -134,6 +134,31 @@ time_budget = 600
 """
 
 
+def review_runs():
+    """Commands on votes, answers and a taxonomy."""
+    Path("answers.csv").write_text("id,answer,audit\n000,cat,true\n001,dog,false\n")
+    Path("tree.csv").write_text("coarse,classes\nfeline,cat|lynx\n")
+    votes = [ROOT / "docs/votes.csv", "--join", ROOT / "docs/items.csv"]
+    pets = ["pets.csv", "--preset", "ipal", "--taxonomy", "tree.csv", "--answers", "answers.csv"]
+    sure = ["--coverage", 0.9, "--min-confidence", 0.6]
+    voters, audit = ["--voter-report", "voters.csv"], ["--review", "audit.csv", "--audit", 5]
+    return {
+        "inspect votes": ["inspect", *votes],
+        "disambiguate votes": [
+            "disambiguate",
+            *votes,
+            "--members=ipal",
+            "-o",
+            "voted.csv",
+            *voters,
+        ],
+        "disambiguate votes alone": ["disambiguate", votes[0], "-o", "alone.csv"],
+        "disambiguate answers": ["disambiguate", *pets, *sure, "-o", "answered.csv", *audit],
+        "fit answers": ["fit", *pets, "-o", "a.plf"],
+        "predict sets": ["predict", "a.plf", "pets.csv", *sure, "--unfamiliar", "-o", "sets.csv"],
+    }
+
+
 def outputs():
     """The keys of each command's JSON, and the columns of each table. Writes to this folder."""
     write_blobs(truth=True)
@@ -159,8 +184,10 @@ def outputs():
         "plugins describe": ["plugins", "describe", "ipal"],
         "plugins check": ["plugins", "check", "none", "--examples", 1],
     }
+    runs |= review_runs()
     found = {name: sorted(set(keys(cli_json(*words)))) for name, words in runs.items()}
     tables = ["labels.csv", "r.csv", "all.csv", "predictions.csv", "scores.csv"]
+    tables += ["voted.csv", "voters.csv", "answered.csv", "audit.csv", "sets.csv"]
     cli("inspect", "missing.csv", code=2)
     return found, {name: list(pd.read_csv(name)) for name in tables}
 

@@ -4,6 +4,7 @@ import json
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from helpers import ROOT, cli, write
@@ -63,3 +64,15 @@ def test_a_stored_model_remembers_how_its_file_was_read(name):
     for path in (FIXTURES / f"models-v1/{name}.plf", "again.plf"):
         assert "--decimal" in cli("predict", path, "new.csv", code=2).stderr
         assert "\n5," in cli("predict", path, "new.csv", "--decimal", ".").stdout
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("release-*/*.plf")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+)
+def test_a_released_model_keeps_its_sets_taxonomy_and_familiar_rows(path):
+    options = ["--all-classes", "--coverage", 0.9, "--min-confidence", 0.8, "--unfamiliar"]
+    save_model(load_model(path), "again.plf")
+    for model in (path, "again.plf"):
+        cli("predict", model, path.with_name(f"{path.stem}-rows.csv"), *options, "-o", "p.csv")
+        expected = pd.read_csv(path.with_suffix(".csv"))
+        pd.testing.assert_frame_equal(pd.read_csv("p.csv")[list(expected)], expected, atol=1e-3)
