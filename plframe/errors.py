@@ -4,7 +4,9 @@ import difflib
 import importlib
 import string
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 
@@ -61,9 +63,44 @@ class PlframeWarning(UserWarning):
 
     finding: Finding | None = None
 
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        if (held := _HELD.get()) is not None:
+            held[1].append(self)
+
 
 class Notice(PlframeWarning):
     """A choice made for the user, such as an approximation on large data."""
+
+
+_HELD: ContextVar[tuple[type[Warning], list[PlframeWarning]] | None] = ContextVar(
+    "held", default=None
+)
+
+
+class _HeldHere(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return (held := _HELD.get()) is not None and issubclass(category, (held[0], PlframeWarning))
+
+
+class _Held(Warning, metaclass=_HeldHere):
+    """As a filter's category, this matches only the warnings that the running call holds back."""
+
+
+@contextmanager
+def holding_warnings(also: type[Warning] = PlframeWarning) -> Iterator[list[PlframeWarning]]:
+    """Collect this call's `PlframeWarning`s in place of showing them, and drop those of `also`.
+
+    `warnings.catch_warnings` would silence every other thread too.
+    """
+    if not (warnings.filters and warnings.filters[0][2] is _Held):
+        warnings.simplefilter("ignore", _Held)
+    found: list[PlframeWarning] = []
+    token = _HELD.set((also, found))
+    try:
+        yield found
+    finally:
+        _HELD.reset(token)
 
 
 def tell(finding: Finding, category: type[PlframeWarning] = PlframeWarning) -> None:

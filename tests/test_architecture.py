@@ -18,9 +18,10 @@ LAYERS = [
     {"arrays", "protocols", "errors", "options", "__version__"},
     {"data", "runtime"},
     {"space", "registry"},
+    {"confidence"},
     {"model"},
     {"io", "persistence", "datasets"},
-    {"labelling", "evaluation", "reports", "testing"},
+    {"labelling", "evaluation", "review", "reports", "testing"},
     {"cli", "__main__", "auto", "classifier", "candidates"},
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names}

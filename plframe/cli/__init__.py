@@ -39,7 +39,8 @@ def _root(
 
 
 for _module in (inspect, disambiguate, fit, predict, compose, compare):
-    register(app, getattr(_module, _module.__name__.rpartition(".")[2]))
+    _command = getattr(_module, _module.__name__.rpartition(".")[2])
+    register(app, _command, brief=_module in (disambiguate, fit, predict))
 app.add_typer(plugins.app, name="plugins")
 
 

@@ -52,6 +52,7 @@ def compose(
     """
     from plframe.evaluation import cross_validate
     from plframe.evaluation.experiments.protocol import Protocol
+    from plframe.model import description
     from plframe.runtime.executors import on_cluster
 
     model = stages.model(seed, None)
@@ -83,7 +84,7 @@ def compose(
         "repeats": runs // each,
         "holdout": holdout,
         "per_fold": found["folds"],
-        **model.record(),
+        **description.record(model),
     }
     try:
         show_json(record) if as_json else show(

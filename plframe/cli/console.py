@@ -15,6 +15,12 @@ import typer
 from plframe.errors import InputError, Notice, PlframeError
 from plframe.runtime import limits, printable, reporting, setting
 
+# The kinds of note that say how things went when they went as usual. `--verbose` shows them.
+_ROUTINE = (
+    "labels separator delimiter item voter of-vote id text one-hot vectors expanded unlabelled "
+    "assumed encoded votes-alone copies choice not-auto"
+)
+
 results: ContextVar[TextIO] = ContextVar("results")
 """The real standard output. Whatever a plugin prints goes to standard error instead."""
 
@@ -53,14 +59,20 @@ def _tell(kind: str, message: object) -> None:
     print(printable(f"{kind}: {message}"), file=sys.stderr, flush=True)
 
 
+def _is_routine(notice: Any) -> bool:
+    """A component's notes have no kind. They tell of its approximations."""
+    return notice.finding is None or notice.finding.kind in _ROUTINE.split()
+
+
 @contextmanager
-def session(quiet: bool) -> Iterator[None]:
+def session(quiet: bool, verbose: bool) -> Iterator[None]:
     """Show each warning once, and turn every error into one message and an exit code."""
     seen = set()
 
     def show_warning(message: Warning | str, category: type[Warning], *_: Any) -> None:
         notice = issubclass(category, Notice)
-        if str(message) not in seen and not (quiet and notice):
+        hidden = notice and (quiet or (not verbose and _is_routine(message)))
+        if str(message) not in seen and not hidden:
             seen.add(str(message))
             _tell("note" if notice else "warning", message)
 

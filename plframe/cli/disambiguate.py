@@ -8,7 +8,14 @@ import typer
 
 from plframe.cli import options as shared
 from plframe.cli.console import show
-from plframe.cli.outputs import check_outputs, check_report, check_tables, deliver, explain
+from plframe.cli.outputs import (
+    check_outputs,
+    check_report,
+    check_tables,
+    deliver,
+    explain,
+    tell_what_was_read,
+)
 from plframe.errors import InputError, Notice, note, tell, warn
 from plframe.runtime import write_text
 
@@ -57,50 +64,63 @@ def disambiguate(
       plframe disambiguate votes.csv --join items.csv -o labels.csv --voter-report voters.csv
     """
     from plframe.io import write_table
-    from plframe.labelling import resolve, reviews, summary, voters
-    from plframe.labelling.queue import check_audit
+    from plframe.labelling import resolve, summary, voters
     from plframe.labelling.report import labels_page
+    from plframe.review import sheets
 
     model, inputs = stages.model(seed, jobs), [*options.paths(source), *(answers or ())]
     check_report(report)
     if review:
-        reviews.check_review(review, audit)
+        sheets.check_review(review, audit)
     elif audit:
         raise InputError("--audit adds rows to a review. Name its file with --review.")
     check_tables(table, [voter_report], inputs, as_json)
     check_outputs([table.output, review, voter_report, report], inputs)
     data = options.load(source, ambiguate, seed)
-    check_audit(audit, len(data.y))
+    tell_what_was_read(data)
+    given = _answers(answers, data, audit)
     if voter_report:
         voters.require_voters(data.y)
     if not (has_features := bool(data.X.shape[1])):
         model = _without_features(stages, seed, jobs)
-    resolved = resolve(
-        data, model, answers=answers or None, check_outside=check_outside, scheduler=scheduler
-    )
+    resolved = resolve(data, model, answers=given, check_outside=check_outside, scheduler=scheduler)
     record = explain(model, stages, data) if has_features else _record(model)
     frame, escape = resolved.table(**table.columns), table.escape_formulas
     if check_outside:
-        _explain_outside(frame, model, data)
+        _explain_outside(frame, model, data, seed)
     if review:
         resolved.write_review(review, audit, seed, escape_formulas=escape, **table.columns)
     if voter_report:
-        rated = voters.voter_report(data.y, resolved.confidence)
-        write_table(rated, voter_report, escape_formulas=escape)
+        write_table(resolved.voter_report(), voter_report, escape_formulas=escape)
     scores = summary.summarise(data, resolved.confidence)
     if audited := resolved.audit(table.min_confidence):
         scores["audit"] = audited
     if report:
         write_text(report, labels_page(data, resolved.confidence, scores, record["flags"]))
     deliver(frame, table, as_json, record | scores, inputs)
-    for line in () if as_json else summary.in_words(scores):
+    lines = [*summary.in_words(scores), summary.next_step(bool(audited), review, audit, len(frame))]
+    for line in () if as_json else lines:
         show(str(line)) if table.output else tell(line, Notice)
 
 
-def _explain_outside(frame: Any, model: Any, data: Any) -> None:
+def _answers(files: list[Path] | None, data: Any, audit: int) -> Any:
+    """Read before the fit, so that a mistake in them, or too large an audit, costs no time."""
+    from plframe.data.copies import originals
+    from plframe.io.answers import read_answers
+    from plframe.review.queue import check_audit
+
+    given = read_answers(files or None, data)
+    settling = given.with_copies(originals(data.X), data.y) if audit and files else given
+    check_audit(audit, int((~settling.decided(data.y)).sum()))
+    return given
+
+
+def _explain_outside(frame: Any, model: Any, data: Any, seed: int) -> None:
+    from plframe.confidence.vote_model import VoteModel
+
     flagged = frame["outside"].notna()
     if n := int((flagged & ~frame["answered"] if "answered" in frame else flagged).sum()):
-        as_evidence = model.poll(data.y) and not model.fence
+        as_evidence = VoteModel.of(model, data.y, seed) and not model.fence
         note(
             "outside", _UNVOTED if as_evidence else _OUTSIDE + _ADVICE * (not model.miss_rate), n=n
         )
@@ -117,5 +137,7 @@ def _without_features(stages: shared.Stages, seed: int, jobs: int | None) -> Any
 
 
 def _record(model: Any) -> dict[str, Any]:
-    record: dict[str, Any] = model.record()
+    from plframe.model import description
+
+    record = description.record(model)
     return record | {"composition": {"aggregator": record["composition"]["aggregator"]}}

@@ -1,5 +1,6 @@
 """`plframe fit`"""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -16,8 +17,8 @@ from plframe.cli.options import (
     Stages,
     option,
 )
-from plframe.cli.outputs import check_outputs, explain
-from plframe.errors import counted
+from plframe.cli.outputs import check_outputs, explain, tell_what_was_read
+from plframe.errors import counted, note
 
 
 def fit(
@@ -46,6 +47,7 @@ def fit(
     model = stages.model(seed, jobs)
     check_outputs([output], [*options.paths(source), *(answers or ())])
     data = options.load(source, ambiguate, seed)
+    tell_what_was_read(data)
     labelling.fit(data, model, answers=answers or None, scheduler=scheduler)
     record = explain(model, stages, data)
     save_model(model, output)
@@ -54,3 +56,8 @@ def fit(
         show_json({"output": output, "rows": rows, "classes": model.classes_.tolist(), **record})
     else:
         show(f"Wrote {output}, fitted on {counted(rows, 'row')} and {counted(classes, 'class')}.")
+        note(
+            "next",
+            "To label new rows: plframe predict {model} NEW.csv",
+            model=shlex.quote(str(output)),
+        )

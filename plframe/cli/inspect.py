@@ -1,12 +1,11 @@
 """`plframe inspect`"""
 
-import warnings
 from collections import defaultdict
 from typing import Any
 
 from plframe.cli.console import show, show_json
 from plframe.cli.options import Ambiguate, DataOptions, Json, Seed, Source
-from plframe.errors import Finding, PlframeWarning, counted, listing
+from plframe.errors import Finding, counted, holding_warnings, listing
 from plframe.runtime import aligned
 
 _MOST_CLASSES = 50
@@ -30,12 +29,10 @@ def inspect(
     from plframe.labelling import inspect_data
 
     # Here the reader's warnings are part of the result.
-    with warnings.catch_warnings(record=True) as caught:
+    with holding_warnings() as caught:
         data = load(source, ambiguate=ambiguate, random_state=seed, **options)
     summary = inspect_data(data)
-    summary["warnings"][:0] = [
-        str(w.message) for w in caught if issubclass(w.category, PlframeWarning)
-    ]
+    summary["warnings"][:0] = dict.fromkeys(map(str, caught))
     show_json(summary) if as_json else show(_text(summary))
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from plframe.cli.console import session
-from plframe.errors import Notice, tell
+from plframe.cli.help import GroupedCommand
+from plframe.errors import InputError, Notice, tell
 from plframe.options import FILE_OPTIONS, OPTIONS, File, Texts
 from plframe.runtime import thread_count
 
@@ -27,6 +29,7 @@ Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seed
 Jobs = Annotated[int | None, option("Cores to use. By default, all.", "N", "--jobs", "-j")]
 Json = Annotated[bool, option("Print JSON.", None, "--json")]
 Quiet = Annotated[bool, option("No progress or notes; warnings stay.", None, "--quiet", "-q")]
+Verbose = Annotated[bool, option("Every note, and what auto tried.", None, "--verbose", "-v")]
 Report = Annotated[Path | None, option("Write a page with plots.", "FILE.html")]
 Scheduler = Annotated[str | None, option("Spread the work over this Dask cluster.", "ADDRESS")]
 Holdout = Annotated[float | None, option("In place of folds, test on this share.", "SHARE")]
@@ -97,7 +100,14 @@ class DataOptions(dict[str, Any]):
     def load(self, source: str, ambiguate: str | None, seed: int) -> Any:
         from plframe.datasets import load
 
-        return noted(load(source, ambiguate=ambiguate, random_state=seed, **self))
+        try:
+            return noted(load(source, ambiguate=ambiguate, random_state=seed, **self))
+        except InputError as error:
+            fold = str(self.get("fold", ""))
+            if fold.isdecimal() and re.search(f"--fold |'{fold}'", str(error)):
+                hint = f"--fold names a column. For {fold} folds, compose takes --folds {fold}."
+                raise InputError(f"{error} {hint}") from error
+            raise
 
 
 class NewRowOptions(DataOptions):
@@ -130,8 +140,13 @@ def noted(data: Any) -> Any:
     return data
 
 
-def register(app: typer.Typer, command: Callable[..., None], name: str | None = None) -> None:
-    """Add a command, with its groups spread into options and its errors reported."""
+def register(
+    app: typer.Typer, command: Callable[..., None], name: str | None = None, brief: bool = False
+) -> None:
+    """Add a command, with its groups spread into options and its errors reported.
+
+    A `brief` one keeps its routine notes for `--verbose`.
+    """
     groups: dict[str, tuple[Any, list[inspect.Parameter]]] = {}
     spread: list[inspect.Parameter] = []
     for key, parameter in inspect.signature(command).parameters.items():
@@ -141,16 +156,18 @@ def register(app: typer.Typer, command: Callable[..., None], name: str | None = 
         elif group in (DataOptions, NewRowOptions):
             groups[key] = group, [*group.flags()]
         spread += groups[key][1] if key in groups else [parameter]
+    if brief:
+        spread.append(inspect.Parameter("verbose", _KEYWORD, default=False, annotation=Verbose))
     spread.append(inspect.Parameter("quiet", _KEYWORD, default=False, annotation=Quiet))
 
     @functools.wraps(command)
-    def run(quiet: bool, **values: Any) -> None:
+    def run(quiet: bool, verbose: bool = True, **values: Any) -> None:
         for key, (group, members) in groups.items():
             given = {m.name: v for m in members if (v := values.pop(m.name)) not in (m.default, [])}
             values[key] = group(**given)
-        with session(quiet):
+        with session(quiet, verbose):
             command(**values)
 
     vars(run)["__signature__"] = inspect.Signature([p.replace(kind=_KEYWORD) for p in spread])
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in spread}
-    app.command(name)(run)
+    app.command(name, cls=GroupedCommand)(run)

@@ -23,9 +23,9 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
 def check_tables(
     table: TableOptions, extra: list[Path | None], inputs: list[Path], as_json: bool
 ) -> None:
+    from plframe.confidence.prediction_sets import check_coverage
     from plframe.io.writing import check_table_format
     from plframe.labelling.results import check_min_confidence
-    from plframe.model.prediction_sets import check_coverage
 
     check_min_confidence(table.min_confidence)
     if table.coverage is not None:
@@ -77,11 +77,26 @@ def deliver(
         show(f"Wrote {counted(len(frame), 'row')} to {table.output}.")
 
 
+def tell_what_was_read(data: Any) -> None:
+    """In one line, with the columns that were taken for labels: a misread should show at once."""
+    from plframe.data import Role
+
+    tally, (n, q) = data.y.tally(), data.y.shape
+    parts = [counted(n, "item" if tally else "row"), counted(data.X.shape[1], "feature")]
+    if tally:
+        by = f" by {counted(tally['voters'], 'voter')}" if tally["voters"] else ""
+        parts.append(counted(tally["votes"], "vote") + by)
+    labelling = Role.CANDIDATES, Role.ANNOTATOR, Role.INDICATOR, Role.VOTES
+    columns = [name for name, role in data.roles.items() if role in labelling]
+    wording = "Read {name}: {parts} and {q:#class}" + " in {columns:*3}" * bool(columns) + "."
+    note("read", wording, name=data.name, parts=", ".join(parts), q=q, columns=columns)
+
+
 def explain(model: Any, stages: Stages, data: Any) -> dict[str, Any]:
     """Tell the user which method ran, and what it could not do. Returns the fit's record."""
-    from plframe.data import Votes
+    from plframe.model.description import record
 
-    if stages.aggregator and not isinstance(data.y, Votes):
+    if stages.aggregator and not data.y.ballots:
         warn("idle-aggregator", "--aggregator has no effect: these labels are sets, and not votes.")
     if choice := model.choice():
         tell(choice, Notice)
@@ -90,4 +105,4 @@ def explain(model: Any, stages: Stages, data: Any) -> dict[str, Any]:
         note("not-auto", wording, flags=model.flags())
     if stages.solver:
         model.report_idle_solver()
-    return dict(model.record())
+    return record(model)

@@ -4,13 +4,14 @@ from plframe.data.answers import Answers
 from plframe.data.ballots import Ballots
 from plframe.data.candidates import CandidateSets, as_sets, candidates_for, class_indices, twins
 from plframe.data.dataset import NO_CANDIDATES, Dataset
+from plframe.data.media import MEDIA, media_in
 from plframe.data.rows import as_rows, is_frame, take_rows
-from plframe.data.schema import ENCODED, Role, Schema
+from plframe.data.schema import Role, Schema
 from plframe.data.taxonomy import Taxonomy
 from plframe.data.votes import Votes
 
 __all__ = [
-    "ENCODED",
+    "MEDIA",
     "NO_CANDIDATES",
     "Answers",
     "Ballots",
@@ -25,6 +26,7 @@ __all__ = [
     "candidates_for",
     "class_indices",
     "is_frame",
+    "media_in",
     "take_rows",
     "twins",
 ]

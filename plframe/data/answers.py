@@ -7,7 +7,6 @@ import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data.candidates import CandidateSets
-from plframe.data.votes import Votes
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +31,13 @@ class Answers:
 
     def decided(self, sets: CandidateSets) -> BoolArray:
         """The answered rows that have one class left. The others may be asked about again."""
-        return np.asarray(self.given & (self._narrowed(_hard(sets)).sum(axis=1) == 1))
+        return np.asarray(self.given & (self._narrowed(sets.possible).sum(axis=1) == 1))
 
     def only(self, rows: BoolArray) -> Self:
         return replace(self, allowed=self.allowed | ~rows[:, None], audit=self.audit & rows)
+
+    def unaudited(self) -> Self:
+        return self.only(~self.audit)
 
     def with_copies(self, original: IntArray, sets: CandidateSets) -> Self:
         """An unanswered row takes its copies' answers, unless they clash, or its own set does."""
@@ -44,19 +46,12 @@ class Answers:
         shared = np.ones(self.allowed.shape, bool)
         np.logical_and.at(shared, original[self.given], self.allowed[self.given])
         shared = shared[original]
-        takes = ~self.given & (shared & _hard(sets)).any(axis=1)
+        takes = ~self.given & (shared & sets.possible).any(axis=1)
         return replace(self, allowed=np.where(takes[:, None], shared, self.allowed))
 
     def applied(self, sets: CandidateSets) -> CandidateSets:
         """What the set and the answer both allow; if they share nothing, the answer."""
-        if not self.given.any():
-            return sets
-        mask = self._narrowed(_hard(sets))
-        if isinstance(sets, Votes):
-            return sets.within(mask)
-        if sets.votes is None:
-            return CandidateSets(mask, sets.classes)
-        return CandidateSets.from_votes(np.where(sets.mask, sets.votes, 1.0) * mask, sets.classes)
+        return sets.within(self._narrowed(sets.possible)) if self.given.any() else sets
 
     def imposed(self, confidence: FloatArray) -> FloatArray:
         """The confidence, with none left for a class that an answer rules out."""
@@ -71,10 +66,3 @@ class Answers:
     def _narrowed(self, mask: BoolArray) -> BoolArray:
         both = mask & self.allowed
         return np.where(both.any(axis=1, keepdims=True), both, self.allowed)
-
-
-def _hard(sets: CandidateSets) -> BoolArray:
-    """The classes that are not ruled out. A lack of votes rules out nothing."""
-    if not isinstance(sets, Votes):
-        return sets.mask
-    return np.ones(sets.shape, bool) if sets.allowed is None else sets.allowed

@@ -15,6 +15,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
+from plframe.data.ballots import Ballots
 from plframe.data.rows import as_pandas, is_frame, take_rows
 from plframe.errors import InputError, listing, warn
 from plframe.runtime import limits
@@ -50,6 +51,12 @@ class CandidateSets:
     """The class of each column, (q,)."""
     votes: FloatArray | None
     """Votes (n, q) for each class, if the sets were made from votes."""
+
+    # What `Votes` answer otherwise, so that no caller need ask which it holds.
+    ballots: Ballots | None = None
+    voters: LabelArray = np.array([])
+    holds_truth = True
+    """Whether a row's set is a fact about its class, and not only an opinion."""
 
     def __init__(self, y: Any, classes: Sequence[Any] | LabelArray | None = None) -> None:
         if isinstance(y, CandidateSets) and classes is None:
@@ -106,6 +113,29 @@ class CandidateSets:
     def shape(self) -> tuple[int, ...]:
         """(rows, classes)."""
         return tuple(self.mask.shape)
+
+    @property
+    def voted(self) -> BoolArray:
+        """Whether anyone has labelled each row. Only among votes is a row with none told apart."""
+        return np.ones(len(self), bool)
+
+    @property
+    def possible(self) -> BoolArray:
+        """The classes (n, q) that are not ruled out."""
+        return self.mask
+
+    def within(self, allowed: BoolArray) -> CandidateSets:
+        """The same labels, with `allowed` (n, q) as what is not ruled out."""
+        if self.votes is None:
+            return CandidateSets(allowed, self.classes)
+        return self.from_votes(np.where(self.mask, self.votes, 1.0) * allowed, self.classes)
+
+    def tally(self) -> dict[str, Any] | None:
+        """For votes: their number, that of the voters if known, and of the items with a vote."""
+        return None
+
+    def check_order(self, X: Any) -> None:
+        """Raise or warn if the rows of X may be in another order. Sets cannot tell."""
 
     def contains(self, labels: Any) -> BoolArray:
         """Whether each row's label in `labels` is among its candidates."""

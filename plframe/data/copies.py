@@ -8,9 +8,8 @@ from scipy import sparse
 
 from plframe.arrays import FloatArray, IntArray
 from plframe.data.blocks import block_of
-from plframe.data.schema import ENCODED, Role, Schema
+from plframe.data.media import file_digests, media_in
 from plframe.runtime import row_blocks
-from plframe.runtime.pictures import check_pictures
 
 BY_CHANCE = 0.02  # The share of the matches that may be expected among unrelated rows.
 _FEWEST_DISTINCT = 20
@@ -26,22 +25,14 @@ def originals(X: Any) -> IntArray:
     n = X.shape[0]
     if not X.shape[1]:
         return np.arange(n)
-    X = X if sparse.issparse(X) else _by_content(pd.DataFrame(X, copy=False))
+    X = X if sparse.issparse(X) else pd.DataFrame(X, copy=False)
+    X = X.assign(**digests) if (digests := file_digests(X)) else X
     _, firsts, same, sizes = np.unique(_keys(X), True, True, True)
     if len(firsts) == n or len(firsts) < _FEWEST_DISTINCT:
         return np.arange(n)
     rare = _log_chance(X, firsts) < np.log(BY_CHANCE * (sizes > 1).mean() / len(firsts))
     copied = (sizes <= max(10, n / 20)) & rare
     return np.where(copied[same], firsts[same], np.arange(n))
-
-
-def _by_content(frame: Any) -> Any:
-    """One picture may lie under two names."""
-    roles = Schema.carried_by(frame).features
-    for name in (name for name in frame if roles.get(name) == Role.IMAGE):
-        paths = [None if pd.isna(path) else str(path) for path in frame[name]]
-        frame = frame.assign(**{name: check_pictures(paths, "Row {}".format)})
-    return frame
 
 
 def _keys(X: Any) -> IntArray:
@@ -57,13 +48,13 @@ def _log_chance(X: Any, rows: IntArray) -> FloatArray:
     if sparse.issparse(X):
         present = X[rows] != 0
         return np.asarray(present @ np.log((present.sum(axis=0) - 0.5).clip(0.5) / m))
-    chance, roles = np.zeros(m), Schema.carried_by(X).features
+    chance, media = np.zeros(m), media_in(X)
     for place in range(0, X.shape[1], -(-X.shape[1] // _MOST_COLUMNS)):
         column = X.iloc[rows, place]
         codes = pd.factorize(column, use_na_sentinel=False)[0]
         others = np.bincount(codes)[codes] - 1
         chance += np.log((others + 0.5) / m) * column.notna().to_numpy()
-        if roles.get(column.name) in ENCODED or block_of(column.name):
+        if column.name in media or block_of(column.name):
             chance -= 30 * (column.notna().to_numpy() & (others == 0))
     # Zeros are how a failed embedding is often filled in.
     return np.where(

@@ -14,7 +14,6 @@ from plframe.data.candidates import CandidateSets, as_sets
 from plframe.data.rows import as_rows, is_frame, take_rows
 from plframe.data.schema import Schema
 from plframe.data.taxonomy import Taxonomy
-from plframe.data.votes import Votes
 from plframe.errors import Finding, InputError
 
 NO_CANDIDATES = (
@@ -86,8 +85,8 @@ class Dataset:
         values: dict[str, Any] = {}
         if self.candidates is not None:
             values["candidates"] = as_sets(self.candidates)
-        if self.X is None and isinstance(self.candidates, Votes):
-            values["X"] = pd.DataFrame(index=range(len(self.candidates)))
+        if self.X is None and values and values["candidates"].ballots:
+            values["X"] = pd.DataFrame(index=range(len(values["candidates"])))
         else:
             values["X"] = self.X if is_frame(self.X) else as_rows(self.X)
         for name in ("truth", "ids", "groups", "folds"):

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from plframe.data.blocks import are_picture_paths
-from plframe.data.schema import Role, Schema
+from plframe.data.media import TEXT, medium_like
+from plframe.data.schema import Schema
 from plframe.errors import InputError
 from plframe.runtime import limits
 
@@ -34,7 +34,7 @@ def as_pandas(table: Any) -> Any:
 
 
 def as_rows(X: Any, keep_sparse: bool = False) -> Any:
-    """A sparse matrix is made dense if that fits in memory. Texts or paths become one column."""
+    """A sparse matrix is made dense unless it is large. Texts or paths become one column."""
     if is_frame(X := as_pandas(X)):
         if 0 in X.shape:
             raise InputError(f"X has {X.shape[0]} rows and {X.shape[1]} features.")
@@ -42,6 +42,7 @@ def as_rows(X: Any, keep_sparse: bool = False) -> Any:
     if sparse.issparse(X):
         if keep_sparse or stays_sparse(X):
             return checked_sparse(X, "X")
+        limits.check_memory(16.0 * math.prod(X.shape), "Making X dense", "Reduce it first.")
         X = X.toarray()
     elif (column := _lone_column(X)) is not None:
         return column
@@ -52,7 +53,8 @@ def as_rows(X: Any, keep_sparse: bool = False) -> Any:
 
 
 def stays_sparse(X: Any) -> bool:
-    return X.shape[-1] > limits.MAX_FEATURES or not limits.fits_memory(32.0 * math.prod(X.shape))
+    """By its size alone. Were it by the memory at hand, one seed would give two results."""
+    return bool(X.shape[-1] > limits.MAX_FEATURES or math.prod(X.shape) > limits.MAX_DENSE_CELLS)
 
 
 def checked_sparse(X: Any, where: str) -> Any:
@@ -72,7 +74,7 @@ def _lone_column(X: Any) -> Any:
     first = next((v for v in values if isinstance(v, str | os.PathLike) or np.ndim(v)), None)
     if not isinstance(first, str | os.PathLike):
         return None
-    role = Role.IMAGE if are_picture_paths(values) else Role.TEXT
+    role = (medium_like(values) or TEXT).role
     index = X.index if isinstance(X, pd.Series) else None
     frame = pd.DataFrame({LONE: pd.Series(values, index, object)})
     Schema(features={LONE: role}).attach(frame)

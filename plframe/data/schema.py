@@ -44,10 +44,6 @@ class Role(StrEnum):
     EMPTY = "left out: looks empty"
 
 
-ENCODED = (Role.TEXT, Role.IMAGE)
-FEATURES = (Role.NUMERIC, Role.CATEGORICAL, *ENCODED)
-
-
 @dataclass(frozen=True)
 class Schema:
     """The id column, the features by name, and the decimal mark that the file had."""

@@ -14,7 +14,7 @@ from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.data.ballots import Ballots, count_ballots, merge_repeats
 from plframe.data.candidates import CandidateSets
 from plframe.data.ids import id_key, locate_ids, number_ids
-from plframe.data.rows import as_pandas, take_rows
+from plframe.data.rows import as_pandas, is_frame, take_rows
 from plframe.errors import InputError, listing, warn
 
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
@@ -55,6 +55,8 @@ class Votes(CandidateSets):
     (['x', 'y'], [[0.75, 0.25], [0.0, 1.0]])
     """
 
+    ballots: Ballots
+    holds_truth = False
     order_is_assumed = False
     has_ids = True  # If not, `items` are only the rows' places in a file.
 
@@ -204,15 +206,40 @@ class Votes(CandidateSets):
         return np.asarray(np.diff(self.ballots.counts.indptr) > 0)
 
     @property
-    def telling(self) -> BoolArray:
+    def possible(self) -> BoolArray:
+        """The classes (n, q) that are not ruled out. A lack of votes rules out nothing."""
+        return np.broadcast_to(True, self.shape) if self.allowed is None else self.allowed
+
+    @property
+    def informative(self) -> BoolArray:
         """Whether anything is known of each item: it has a vote, or a class is ruled out."""
         return self.voted if self.allowed is None else self.voted | ~self.allowed.all(axis=1)
 
     def within(self, allowed: BoolArray) -> Votes:
-        """The same votes, with `allowed` (n, q) as what is not ruled out."""
         votes = copy(self)
         Votes._hold(votes, self.ballots, self.classes, self.items, self.voters, allowed)
         return votes
+
+    def tally(self) -> dict[str, Any]:
+        cast, items = round(self.ballots.counts.sum()), int(self.voted.sum())
+        return {"votes": cast, "voters": len(self.voters) or None, "items": items}
+
+    def check_order(self, X: Any) -> None:
+        if not self.has_ids:
+            return
+        index = X.index if is_frame(X) and not isinstance(X.index, pd.RangeIndex) else pd.Index([])
+        if len(index) and index.isin(self.items).all() and pd.Index(self.items).isin(index).all():
+            if (index != self.items).any():
+                raise InputError(
+                    "X and the votes have the same items in another order. Make the votes with "
+                    "`items=X.index`, or pass `X.loc[votes.items]`."
+                )
+        elif self.order_is_assumed:
+            wording = (
+                "The rows of X are taken to follow `votes.items`, which is the order in which the "
+                "items first got a vote. Make the votes with `items=` to state the order of X."
+            )
+            warn("assumed-order", wording)
 
     def _rows(self, rows: Any) -> Votes:
         rows = np.arange(len(self))[rows]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -14,7 +13,7 @@ import numpy as np
 from plframe.arrays import BoolArray
 from plframe.data import Answers, Dataset, is_frame
 from plframe.data.rows import as_pandas
-from plframe.errors import InputError, listing, unknown, warn
+from plframe.errors import InputError, holding_warnings, listing, unknown, warn
 from plframe.io.labels.cells import parse_cell
 from plframe.io.moved_rows import check_candidates, check_contents
 from plframe.io.readers import read_plain
@@ -43,7 +42,7 @@ def protect_answers(path: Path) -> None:
     if not path.is_file():
         return
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with holding_warnings(Warning):
             table = _read(path)
         # Results whose ids are named `answer` are no review.
         column = table.lookup("answer")
@@ -71,13 +70,15 @@ def protect_review(path: Path) -> None:
             protect_answers(path)
 
 
-def read_answers(sources: Any, data: Dataset) -> Answers:
-    if sources is None:
-        return Answers.none(data.y.shape)
-    allowed, audit = np.ones(data.y.shape, bool), np.zeros(len(data.y), bool)
+def read_answers(sources: Any, data: Dataset, earlier: Answers | None = None) -> Answers:
+    """Those of `sources`, added to the `earlier` ones."""
+    earlier = earlier or Answers.none(data.y.shape)
+    if sources is None or isinstance(sources, Answers):
+        return sources or earlier
+    allowed, audit = earlier.allowed.copy(), np.zeros(len(data.y), bool)
     classes = _Classes(data)
     rows = _Rows(data, classes)
-    places: dict[int, str] = {}
+    places = dict.fromkeys(np.flatnonzero(earlier.given).tolist(), "an earlier answer for that row")
     for source in sources if isinstance(sources, list | tuple) else [sources]:
         table = _as_table(source, data)
         for line, row, cell, drawn in _entries(table, rows):
@@ -86,14 +87,15 @@ def read_answers(sources: Any, data: Dataset) -> Answers:
             except InputError as error:
                 raise InputError(f"{table.where(line)}: {error}") from None
             if not allowed[row].any():
-                earlier = f"conflicts with {places[row]}" if row in places else "leaves no class"
-                raise InputError(f"{table.where(line)}: the answer {cell!r} {earlier}.")
+                clash = f"conflicts with {places[row]}" if row in places else "leaves no class"
+                raise InputError(f"{table.where(line)}: the answer {cell!r} {clash}.")
             places[row] = f"{cell!r} for the same row in {table.where(line)}"
             audit[row] |= drawn
     if vague := int((audit & (allowed.sum(axis=1) > 1)).sum()):
         wording = "In {n:#audited row} the answer names no one class. That can bias the audit."
         warn("vague-audit", wording, n=vague)
-    return Answers(allowed, audit & ~allowed.all(axis=1))
+    # A row that had an answer was not there to be drawn.
+    return Answers(allowed, earlier.audit | audit & ~earlier.given & ~allowed.all(axis=1))
 
 
 def _read(path: Path) -> Table:

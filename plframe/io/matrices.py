@@ -1,6 +1,5 @@
 """Matrix files as researchers save them: which variable is what, and which way round."""
 
-import math
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from scipy import sparse
 
 from plframe.arrays import BoolArray, FloatArray, LabelArray
 from plframe.data import CandidateSets, Dataset, Role
+from plframe.data.rows import stays_sparse
 from plframe.errors import Finding, InputError, listing, unknown, warn
 from plframe.io.formats.arrays import as_features, dense, load_variables
 from plframe.options import ReadOptions, refuse_others
@@ -95,11 +95,7 @@ class _File:
         self.roles[name] = f"{part} {role}".strip()
         where = f"{self.source}, variable {name!r}"
         value = self.variables[name]
-        if (
-            role == "features"
-            and sparse.issparse(value)
-            and not limits.fits_memory(32.0 * math.prod(value.shape))
-        ):
+        if role == "features" and sparse.issparse(value) and stays_sparse(value):
             value.check_format(full_check=True)
             return where, value
         return where, dense(value, where)

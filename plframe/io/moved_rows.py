@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from plframe.arrays import BoolArray, LabelArray
-from plframe.data import ENCODED, Dataset, Schema
+from plframe.data import Dataset, media_in
 from plframe.errors import InputError, warn
 from plframe.io.tables import Table, tidy
 
@@ -17,9 +17,8 @@ _CURE = (
 
 def contents(data: Dataset) -> dict[str, tuple[str, LabelArray]]:
     """The columns of text and of pictures, features or not, each with its role and values."""
-    roles = Schema.carried_by(data.X).features
-    names = [name for name, role in roles.items() if role in ENCODED and name in data.X]
-    return {name: (roles[name], data.X[name].to_numpy()) for name in names} | data.context
+    media = media_in(data.X).items()
+    return {name: (medium.role, data.X[name].to_numpy()) for name, medium in media} | data.context
 
 
 def check_contents(table: Table, rows: list[int], data: Dataset) -> None:

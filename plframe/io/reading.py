@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from plframe.data import Dataset, Role, Schema, Votes, is_frame
+from plframe.data import MEDIA, Dataset, Role, Schema, is_frame
 from plframe.data.rows import LONE
-from plframe.data.schema import FEATURES
 from plframe.errors import InputError, counted, listing, warn
 from plframe.io.formats.arrays import is_sparse_file, load_matrix
 from plframe.io.formats.text import format_of
@@ -39,6 +38,7 @@ from plframe.options import ReadOptions, make_options, refuse_others
 from plframe.runtime import require_file
 
 _MATRICES = (".mat", ".npz")
+_FEATURES = (Role.NUMERIC, Role.CATEGORICAL, *MEDIA)
 _EMBEDDING = "embedding "
 
 
@@ -109,10 +109,8 @@ def _read_lone_column(
     path: str | os.PathLike[str], options: ReadOptions, schema: Schema
 ) -> Dataset:
     role = schema.features[LONE]
-    name = next(
-        iter((*options.text, *options.image, *options.features)),
-        "text" if role == Role.TEXT else "image",
-    )
+    named = [column for medium in MEDIA.values() for column in getattr(options, medium.name)]
+    name = [*named, *options.features, MEDIA[role].name][0]
     with _as_file(path) as file:
         data = read_file(file, options, replace(schema, features={name: role}))
     return replace(data, X=data.X.set_axis([LONE], axis=1))
@@ -227,7 +225,7 @@ def _dataset(
     taxonomy: Any,
     labelled: bool,
 ) -> Dataset:
-    if not X.shape[1] and not isinstance(sets, Votes):
+    if not X.shape[1] and not (sets and sets.ballots):
         found = listing(f"{column}: {role}" for column, role in roles.of.items())
         advice = "Add some, or give a .npy with --embeddings."
         advice += " If the rows are votes, name their item with --item." * (
@@ -242,7 +240,7 @@ def _dataset(
     )
     used = {name: str(roles.of.get(name, Role.UNUSED)) for name in table.columns}
     commas = any(finding.kind == "decimal-commas" for finding in table.findings)
-    features = {k: role for k, role in (used | roles.encoded).items() if role in FEATURES}
+    features = {k: role for k, role in (used | roles.encoded).items() if role in _FEATURES}
     matrix = (table.matrix.name, table.matrix.variables) if table.matrix else ()
     (schema := Schema(roles.id, features, "," if commas else ".", *matrix)).attach(X)
     return replace(

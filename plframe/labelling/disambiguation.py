@@ -1,29 +1,24 @@
 """Resolving the labels of the rows that a model is fitted on."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone
-
-from plframe.arrays import BoolArray, FloatArray
+from plframe.confidence.prediction_sets import check_coverage
+from plframe.confidence.teaching import Taught
 from plframe.data import Answers, Dataset, Votes
 from plframe.data.copies import originals
-from plframe.errors import PlframeWarning, note, warn
+from plframe.errors import note, warn
 from plframe.io.answers import read_answers
-from plframe.labelling.doubt import misses
 from plframe.labelling.inspection import tell_blind_spots
 from plframe.labelling.resolution import Resolution
 from plframe.labelling.results import check_min_confidence
 from plframe.labelling.voters import tell_voter_doubts
-from plframe.model import AutoPartialLabelClassifier, Poll, Training, as_model, as_resolver
-from plframe.model.calibration import Correction
-from plframe.model.prediction_sets import FEWEST_AUDITED, check_coverage
+from plframe.model import AutoPartialLabelClassifier, Training, as_model, as_resolver
+from plframe.model.fitting import fit_dataset, make_views
+from plframe.model.pipelines import last_step
+from plframe.model.uncertainty import take_audit
 from plframe.runtime import using_threads
 from plframe.runtime.executors import on_cluster
-
-_FEWEST_TO_CALIBRATE = 20
 
 
 def disambiguate(
@@ -88,7 +83,7 @@ def resolve(
     check_outside: bool = True,
     scheduler: str | None = None,
 ) -> Resolution:
-    """Resolve every row's label once, for a table, a review and an audit.
+    """Fit once, for a table, a review, an audit, and any number of later answers.
 
     Parameters
     ----------
@@ -111,25 +106,15 @@ def resolve(
         data = Dataset(None, data, ids=data.items, id_name="item")
     model = as_resolver(AutoPartialLabelClassifier(impute=True) if model is None else model)
     original, given = originals(data.X), read_answers(answers, data)
-    answers = _with_copies(given, original, data)
-    # The audit must judge the very labels that are written, so its answers do not teach.
-    teaching = given.only(~given.audit).with_copies(original, data.y)
-    taught = replace(data, candidates=teaching.applied(data.y))
+    _with_copies(given, original, data)
+    # The audit must judge labels that did not know its answers, so those teach the pool alone.
+    seen = given.unaudited().with_copies(original, data.y)
     with on_cluster(scheduler), using_threads(model.n_jobs):
-        unaided, held_out, chance, outside = _fitted(taught, model, teaching, check_outside)
-        risk = 1 - unaided.max(axis=1) * (1 - chance)
-        unaided = teaching.imposed(_recalibrated(data, model, given, unaided, answers.given))
-        if held_out is not None and given.audit.any():
-            model.take_audit(held_out, given)
-    confidence = answers.imposed(unaided)
-    tell_blind_spots(taught)
-    tell_voter_doubts(data, confidence)
-    if check_outside:
-        best = confidence.argmax(axis=1)
-        outside = np.where(answers.given, -1, outside)
-        outside = np.where(data.y.mask[np.arange(len(best)), best], outside, best)
-    flags = outside if check_outside else None
-    return Resolution(data, confidence, model, answers, unaided, held_out, risk, flags, original)
+        taught = Taught(make_views(model, data, seen, given, check_outside), given, original)
+        resolved = Resolution(data, taught.confidence, taught)
+    tell_blind_spots(replace(data, candidates=seen.applied(data.y)))
+    tell_voter_doubts(data, resolved.confidence)
+    return resolved
 
 
 def fit(
@@ -161,9 +146,10 @@ def fit(
             data, candidates=_with_copies(given, originals(data.X), data).applied(data.y)
         )
     with on_cluster(scheduler):
-        ours.fit_dataset(data)
+        fit_dataset(ours, data)
         if given.audit.any():
-            ours.take_audit(ours.held_out_proba(Training(data.X, data.y, data.groups)), given)
+            held_out = ours.held_out_proba(Training(data.X, data.y, data.groups))
+            take_audit(last_step(ours), held_out, given)
     tell_blind_spots(data)
     tell_voter_doubts(data, ours.confidence_)
     return model
@@ -174,56 +160,3 @@ def _with_copies(given: Answers, original: Any, data: Dataset) -> Answers:
     if n := int(answers.given.sum() - given.given.sum()):
         note("answered-copies", "The answers also settle {n:#row} with the same features.", n=n)
     return answers
-
-
-def _confidence(data: Dataset, model: Any) -> FloatArray:
-    if isinstance(data.y, Votes) and not data.X.shape[1]:
-        return (model.poll(data.y) or Poll(data.y, model.aggregator)).posterior()
-    return np.asarray(model.fit_dataset(data).confidence_)
-
-
-def _fitted(data: Dataset, model: Any, answers: Answers, check_outside: bool) -> tuple[Any, ...]:
-    """Confidence, held-out probabilities, each set's chance of missing, and a class if it does."""
-    confidence, sets = answers.imposed(_confidence(data, model)), data.y
-    held_out, chance, outside = None, 0.0, np.full(len(sets), -1)
-    if check_outside and data.X.shape[1]:
-        # With votes as evidence, the confidence has weighed the features already.
-        as_evidence = bool(model.poll(sets)) and not model.fence
-        held_out = model.held_out_proba(Training(data.X, sets, data.groups))
-        if not as_evidence:
-            chances, outside = misses(model.encoded(data.X), sets.mask, confidence, held_out)
-            chance = chances * sets.mask[np.arange(len(sets)), confidence.argmax(axis=1)]
-    return confidence, held_out, chance, outside
-
-
-def _recalibrated(
-    data: Dataset, model: Any, answers: Answers, unaided: FloatArray, seen: BoolArray
-) -> FloatArray:
-    """Each answer is compared with a confidence that did not know it.
-
-    Unless the audit is large enough alone, that takes one more fit, without any answers.
-    """
-    rows, before = answers.audit, unaided
-    if rows.sum() < FEWEST_AUDITED and (answers.given & ~rows).sum() >= _FEWEST_TO_CALIBRATE:
-        with warnings.catch_warnings(action="ignore", category=PlframeWarning):
-            blind = _confidence(data, as_resolver(clone(getattr(model, "estimator", model))))
-        before, picked = np.where(rows[:, None], unaided, blind), answers.given & ~rows
-        rows = rows | _unbiased(picked, seen, blind.max(axis=1))
-    if rows.sum() < _FEWEST_TO_CALIBRATE:
-        return unaided
-    note("recalibrated", "The confidence is recalibrated on {n:#answer}.", n=int(rows.sum()))
-    return Correction.fit(before, rows, answers.allowed, answers.audit).apply(unaided)
-
-
-def _unbiased(picked: BoolArray, seen: BoolArray, confidence: FloatArray) -> BoolArray:
-    """Of a queue's rows, those so low in this confidence that few rows like them were passed over.
-
-    The others came in later rounds, because answers had cast doubt on them. They would make it
-    look far too sure. `seen` also has the audited rows, and the copies of answered ones.
-    """
-    low = confidence <= np.quantile(confidence, seen.mean())
-    if low[picked].mean() <= seen.mean() + 0.2:
-        return picked  # They did not come from a queue.
-    order = np.argsort(confidence, kind="stable")
-    last = order[np.argmax(np.cumsum(seen[order] - 0.8))]
-    return np.asarray(picked & (confidence <= confidence[last]))

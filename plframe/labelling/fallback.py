@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, LabelArray
-from plframe.labelling.cells import set_cells
+from plframe.io.set_cells import set_cells
 
 
 def fallback_names(

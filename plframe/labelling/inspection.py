@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from plframe.data import NO_CANDIDATES, CandidateSets, Dataset, Votes, twins
+from plframe.data import NO_CANDIDATES, CandidateSets, Dataset, twins
 from plframe.errors import Finding, tell
-from plframe.labelling.summary import vote_counts
 from plframe.labelling.voters import unheard_classes
 
 _MOST_ROWS = 20_000
@@ -57,7 +56,7 @@ def inspect_data(data: Dataset) -> dict[str, Any]:
         "roles": data.roles,
         "classes": {str(c): {"candidate": int(m), "alone": int(a)} for c, m, a in counts},
         "set_sizes": {size: int(m) for size, m in enumerate(np.bincount(sizes)) if m},
-        "votes": vote_counts(sets) if isinstance(sets, Votes) else None,
+        "votes": sets.tally() if sets else None,
         "notes": data.notes,
         "warnings": [
             str(finding)
@@ -74,14 +73,14 @@ def _problems(frame: Any, sets: CandidateSets | None, truth: Any) -> Iterator[Fi
         yield Finding("no-candidates", NO_CANDIDATES)
         return
     # A row that allows every class says nothing of any of them.
-    telling = np.flatnonzero(~sets.mask.all(axis=1) | (len(sets.classes) == 1))
-    if not len(telling) and not np.ptp(sets.prior, axis=1).any():
+    informative = np.flatnonzero(~sets.mask.all(axis=1) | (len(sets.classes) == 1))
+    if not len(informative) and not np.ptp(sets.prior, axis=1).any():
         yield Finding("all-classes", ALL_CLASSES)
         return
-    sample = np.random.default_rng(0).permutation(telling)[:_MOST_ROWS]
-    ruling = CandidateSets(sets)[telling]
+    sample = np.random.default_rng(0).permutation(informative)[:_MOST_ROWS]
+    ruling = CandidateSets(sets)[informative]
     yield from (*_class_problems(ruling), *_typos(ruling))
-    yield from unheard_classes(sets) if isinstance(sets, Votes) else ()
+    yield from unheard_classes(sets)
     yield from _giveaways(frame.iloc[sample], sets[sample])
     yield from _spelt_out(frame.iloc[sample], sets[sample])
     yield from missed_truth(sets, truth)
@@ -102,7 +101,7 @@ def missed_truth(sets: CandidateSets, truth: Any) -> Iterator[Finding]:
             "count from another number than the classes, or belong to other rows?"
         )
         yield Finding("foreign-truth", wording, share=missed / known.sum())
-    elif missed and not isinstance(sets, Votes):  # Votes often miss it, and may.
+    elif missed and sets.holds_truth:  # Votes often miss it, and may.
         wording = "The true label is not a candidate in {n:#row}. See --miss-rate."
         yield Finding("missed-truth", wording, n=missed)
 

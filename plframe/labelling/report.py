@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from plframe.arrays import FloatArray
-from plframe.data import Dataset, Votes
+from plframe.data import Dataset
 from plframe.errors import counted
 from plframe.labelling.summary import in_words
-from plframe.labelling.voters import voter_report
+from plframe.labelling.voters import require_voters, voter_report
 from plframe.reports import Grid, Section, plots, render_page
 
 _MOST_VOTERS = 200
@@ -32,9 +32,9 @@ def labels_page(data: Dataset, confidence: FloatArray, scores: dict[str, Any], f
 
 def voter_sections(data: Dataset, confidence: FloatArray | None = None) -> Iterator[Section]:
     """One section if the labels have known voters. Without `confidence`, from the votes alone."""
-    if not (isinstance(data.y, Votes) and len(data.y.voters)):
+    if not len(data.y.voters):
         return
-    report = voter_report(data.y, confidence)
+    report = voter_report(require_voters(data.y), confidence)
     shown = report.nlargest(_MOST_VOTERS, "votes").sort_index()
     caption = f"The {len(shown)} voters with most votes, of {len(report):,}." * (
         len(shown) < len(report)

@@ -1,28 +1,32 @@
 """The finished labels of one fit, and all that can be made of them."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
-from plframe.data import Answers, Dataset, Votes
+from plframe.confidence.prediction_sets import Thresholds, check_coverage, truth_odds
+from plframe.confidence.teaching import Taught
+from plframe.data import Dataset
 from plframe.errors import Notice, tell
-from plframe.labelling import reviews
-from plframe.labelling.audit import estimate_accuracy
-from plframe.labelling.cells import set_cells
+from plframe.io.answers import read_answers
+from plframe.io.set_cells import set_cells
 from plframe.labelling.fallback import fallback_names
-from plframe.labelling.queue import make_queue
 from plframe.labelling.results import (
     check_min_confidence,
     class_columns,
     label_columns,
     result_table,
 )
-from plframe.labelling.review_page import page_content
-from plframe.model.prediction_sets import Thresholds, check_coverage, truth_odds
+from plframe.labelling.voters import rate_voters, require_voters
+from plframe.review import sheets
+from plframe.review.audit import audit_of
+from plframe.review.page import page_content
+from plframe.review.queue import make_queue
+from plframe.runtime import using_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +43,29 @@ class Resolution:
 
     data: Dataset
     confidence: FloatArray
-    _model: Any
-    _answers: Answers
-    _unaided: FloatArray
-    """The confidence before the audited rows got their answers."""
-    _held_out: FloatArray | None
-    _risk: FloatArray
-    """The chance that the unaided label is wrong."""
-    _outside: IntArray | None
-    _original: IntArray
+    _taught: Taught
+
+    def update(self, answers: Any) -> "Resolution":
+        """A new `Resolution` with these answers too, and with no refit. This one stays as it is.
+
+        The answers settle their rows, and teach about similar rows and about the voters.
+
+        Parameters
+        ----------
+        answers : path, data frame, mapping, or a list of them
+            As for `resolve`. One that conflicts with an earlier one is an error.
+
+        Examples
+        --------
+        >>> from plframe import PartialLabelClassifier, labelling
+        >>> data = Dataset([[0.0], [0.1], [5.0], [5.1]], [{"a"}, {"a", "b"}, {"b"}, {"a", "b"}])
+        >>> first = labelling.resolve(data, PartialLabelClassifier())
+        >>> first.update({1: "b"}).table()["label"][1], first.table()["label"][1]
+        ('b', 'a')
+        """
+        taught = replace(self._taught, given=read_answers(answers, self.data, self._taught.given))
+        with using_threads(None):
+            return Resolution(self.data, taught.confidence, taught)
 
     def table(
         self,
@@ -60,8 +78,8 @@ class Resolution:
         sets, confidence = self.data.y, self.confidence
         columns = label_columns(sets.classes, confidence, min_confidence)
         columns["candidates"] = set_cells(sets.mask, sets.classes)
-        if self._outside is not None:
-            columns["outside"] = np.append(sets.classes.astype(object), [None])[self._outside]
+        if (outside := self._outside()) is not None:
+            columns["outside"] = np.append(sets.classes.astype(object), [None])[outside]
         columns |= class_columns(sets.classes, confidence) if all_classes else {}
         if coverage is not None:
             columns["set"] = set_cells(self._sets(coverage), sets.classes, confidence)
@@ -70,26 +88,35 @@ class Resolution:
             columns["fallback"] = fallback_names(
                 confidence, sets.classes, coarse, min_confidence, self._own_labels(min_confidence)
             )
-        if self._answers.given.any():
-            columns["answered"] = self._answers.given
+        if (answered := self._taught.answers.given).any():
+            columns["answered"] = answered
         return result_table(self.data, columns)
 
     def _own_labels(self, min_confidence: float) -> BoolArray:
         """Each row's set, if its label stays within it. Votes must also be sure enough."""
-        sets = self._answers.applied(self.data.y)
+        sets = self._taught.answers.applied(self.data.y)
         stays = sets.mask[np.arange(len(sets)), self.confidence.argmax(axis=1)]
-        if isinstance(sets, Votes):
+        if not sets.holds_truth:
             stays &= (self.confidence * sets.mask).sum(axis=1).round(6) >= min_confidence
         return np.asarray(sets.mask | ~stays[:, None])
 
+    def _outside(self) -> IntArray | None:
+        """The label, if it is no candidate; or else a class to which the features point firmly."""
+        if (pointed := self._taught.views.outside) is None:
+            return None
+        best = self.confidence.argmax(axis=1)
+        pointed = np.where(self._taught.answers.given, -1, pointed)
+        return np.where(self.data.y.mask[np.arange(len(best)), best], pointed, best)
+
     def _sets(self, coverage: float) -> BoolArray:
         check_coverage(coverage)
-        answers, scores, odds = self._answers, self._unaided, self._unaided
-        if self._held_out is not None:
-            odds = truth_odds(self._held_out, scores > 0, scores)
-            scores = scores + 1e-7 * self._held_out  # This ranks the classes with no confidence.
-        open_rows = ~answers.given | answers.audit | answers.given.all()
-        audited = answers.audit & answers.settled
+        taught, answers = self._taught, self._taught.answers
+        scores = odds = taught.cross_fitted
+        if (held_out := taught.views.held_out) is not None:
+            odds = truth_odds(held_out, scores > 0, scores)
+            scores = scores + 1e-7 * held_out  # This ranks the classes with no confidence.
+        open_rows = ~answers.given | taught.audited | answers.given.all()
+        audited = taught.audited & answers.settled
         thresholds = Thresholds.estimate(scores[open_rows], odds[open_rows]).with_audit(
             scores[audited], answers.allowed[audited].argmax(axis=1)
         )
@@ -104,18 +131,13 @@ class Resolution:
         Returns `rows`, `accuracy`, and its 95% interval from `low` to `high`; or None if no row
         was audited. Rows that `min_confidence` leaves without a label do not count.
         """
-        answers, labels = self._answers, self._unaided.argmax(axis=1)
-        right = answers.allowed[np.arange(len(labels)), labels]
-        written = self._unaided.max(axis=1).round(6) >= min_confidence
-        # An answer that leaves the label and other classes too does not say whether it is right.
-        scored = answers.audit & (answers.settled | ~right)
-        others = ~answers.settled & (self.confidence.max(axis=1).round(6) >= min_confidence)
-        if not (scored := scored & written).any():
-            return None
-        n_settled = int(answers.settled.sum())
-        if not (n_settled or others.any()):
-            return None
-        return estimate_accuracy(right[scored], self._risk[scored], self._risk[others], n_settled)
+        return audit_of(self._taught, min_confidence)
+
+    def voter_report(self) -> Any:
+        """`voter_report` by these labels. An aggregator's `skills_` add a column `skill`."""
+        views = self._taught.views
+        skills = views.voters.skills(views.held_out) if views.voters else None
+        return rate_voters(require_voters(self.data.y), self.confidence, skills)
 
     def review(self, audit: int = 0, random_state: int = 0, **columns: Any) -> Any:
         """The unanswered rows as a data frame, with the most rewarding first and a blank `answer`.
@@ -129,10 +151,8 @@ class Resolution:
         **columns
             The arguments of `table`.
         """
-        queue = make_queue(
-            self._risk, self._answers.decided(self.data.y), self._original, audit, random_state
-        )
-        return reviews.review_table(self.data, self.table(**columns), queue, self._original)
+        queue = make_queue(self._taught, audit, random_state)
+        return sheets.review_table(self.data, self.table(**columns), queue, self._taught.original)
 
     def write_review(
         self,
@@ -147,15 +167,11 @@ class Resolution:
 
         A file that holds answers is never overwritten.
         """
-        reviews.check_review(path := Path(path), audit)
-        if not reviews.is_page(path):
+        sheets.check_review(path := Path(path), audit)
+        if not sheets.is_page(path):
             table = self.review(audit, random_state, **columns)
-            return reviews.write_sheet(table, path, self.data.y.classes, escape_formulas)
-        queue = make_queue(
-            self._risk, self._answers.decided(self.data.y), self._original, audit, random_state
+            return sheets.write_sheet(table, path, self.data.y.classes, escape_formulas)
+        queue = make_queue(self._taught, audit, random_state)
+        return sheets.write_page(
+            page_content(self.data, self._taught, queue, self._outside()), path
         )
-        X = self._model.encoded(self.data.X) if self.data.X.shape[1] else None
-        content = page_content(
-            self.data, X, queue, self.confidence, self._risk, self._answers, self._outside
-        )
-        return reviews.write_page(content, path)

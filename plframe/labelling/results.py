@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from plframe.arrays import FloatArray, LabelArray
+from plframe.confidence.prediction_sets import check_coverage
 from plframe.data import Dataset, take_rows
 from plframe.errors import InputError, Notice, note, tell
-from plframe.labelling.cells import set_cells
+from plframe.io.set_cells import set_cells
 from plframe.labelling.fallback import fallback_names
 from plframe.model import Model, as_model, check_cells
-from plframe.model.prediction_sets import check_coverage
+from plframe.model.pipelines import last_step
+from plframe.model.uncertainty import uncertainty_of
 from plframe.runtime import progress, row_blocks
 from plframe.runtime.executors import on_cluster
 
@@ -59,10 +61,10 @@ def predict(
     check_min_confidence(min_confidence)
     if not (hasattr(data, "X") and hasattr(data, "ids")):
         data = Dataset(data)
-    thresholds, coarse = None, getattr(model, "coarse_", None)
+    thresholds, coarse = None, getattr(last_step(model), "coarse_", None)
     if coverage is not None:
         check_coverage(coverage)
-        thresholds = as_model(model).assurance().thresholds
+        thresholds = uncertainty_of(last_step(as_model(model))).thresholds
         tell(thresholds.basis(coverage), Notice)
 
     def columns_of(proba: FloatArray) -> dict[str, Any]:

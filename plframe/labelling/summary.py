@@ -1,13 +1,14 @@
 """How finished labels compare with the majority's and with any true labels, which only score."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from plframe.arrays import BoolArray, FloatArray
-from plframe.data import Dataset, Votes, class_indices
+from plframe.data import Dataset, class_indices
 from plframe.errors import Finding
 
 
@@ -17,12 +18,12 @@ def summarise(data: Dataset, confidence: FloatArray) -> dict[str, Any]:
     summary: dict[str, Any] = {"votes": None, "accuracy": None}
     known = np.zeros(len(sets), bool) if data.truth is None else pd.notna(data.truth)
     truth = class_indices(data.truth, sets.classes) if known.any() else best
-    if not isinstance(sets, Votes):
+    if not (tally := sets.tally()):
         return summary | {"accuracy": _mean(best == truth, known)}
-    counts, voted = sets.votes, sets.voted
+    counts, voted = sets.prior, sets.voted
     leading = counts >= counts.max(axis=1, keepdims=True) - 1e-9
     summary["votes"] = {
-        **vote_counts(sets),
+        **tally,
         "ties": int((voted & (leading.sum(axis=1) > 1)).sum()),
         "differ_from_majority": int((voted & ~leading[rows, best]).sum()),
     }
@@ -34,10 +35,17 @@ def summarise(data: Dataset, confidence: FloatArray) -> dict[str, Any]:
     }
 
 
-def vote_counts(votes: Votes) -> dict[str, Any]:
-    """The numbers of votes, of voters if they are known, and of items with a vote."""
-    cast, items = round(votes.ballots.counts.sum()), int(votes.voted.sum())
-    return {"votes": cast, "voters": len(votes.voters) or None, "items": items}
+def next_step(audited: bool, review: Path | None, drawn: int, n_rows: int) -> Finding:
+    """What is not yet known of the labels, and how to find it out."""
+    answer = "answer the rows in {review}, and run this again with --answers."
+    if audited:
+        wording = f"Next, {answer}" if review else "To mend more labels, add --review review.html."
+    elif drawn:
+        wording = f"The confidence is unchecked. To check it, {answer}"
+    else:
+        wording = "The confidence is unchecked. To check it, add {flags} and answer those rows."
+    flags = "--review review.html " * (not review) + f"--audit {min(100, -(-n_rows // 4))}"
+    return Finding("next", wording, review=review, flags=flags)
 
 
 def _mean(values: FloatArray, rows: BoolArray) -> dict[str, Any] | None:

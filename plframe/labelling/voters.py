@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import stats
 
 from plframe.arrays import FloatArray, LabelArray
-from plframe.data import Ballots, Dataset, Votes
+from plframe.confidence.vote_model import VoteModel
+from plframe.data import Ballots, CandidateSets, Dataset, Votes
 from plframe.errors import Finding, InputError, tell
-from plframe.model import Poll
 from plframe.registry import contracts
 from plframe.registry.contracts import BrokenRule
 from plframe.runtime import row_blocks, using_threads
@@ -50,7 +50,7 @@ def aggregate(votes: Votes, aggregator: Any = "blend", *, proba: Any = None) -> 
                 f"`proba` is not one row of probabilities an item: {error.found}."
             ) from None
     with using_threads(None):
-        return Poll(_checked(votes), aggregator).posterior(proba)
+        return VoteModel(_checked(votes), aggregator).posterior(proba)
 
 
 def voter_report(votes: Votes, confidence: Any = None) -> Any:
@@ -83,6 +83,10 @@ def voter_report(votes: Votes, confidence: Any = None) -> Any:
         raise InputError(
             f"The confidence has shape {confidence.shape}, and the votes {votes.shape}."
         )
+    return rate_voters(votes, confidence)
+
+
+def rate_voters(votes: Votes, confidence: FloatArray, skills: FloatArray | None = None) -> Any:
     ballots = votes.ballots
     uses, tally = ballots.counts.sum(axis=0), ballots.counts.T @ confidence
     cast = ballots.by_voter(uses)
@@ -104,6 +108,7 @@ def voter_report(votes: Votes, confidence: Any = None) -> Any:
         "coverage": cast / len(votes),
         "chance": ballots.by_voter(uses * (ballots.answer @ classes)) / cast.clip(1),
     }
+    report |= {} if skills is None else {"skill": skills}
     table = pd.DataFrame(report)[cast > 0]
     table = table.round(dict.fromkeys([*report][2:5] + [*report][6:], 4))
     return table.sort_values("accuracy", ascending=False, kind="stable", ignore_index=True)
@@ -118,11 +123,12 @@ def _checked(votes: Any) -> Votes:
     return votes
 
 
-def require_voters(votes: Any) -> None:
+def require_voters(votes: Any) -> Votes:
     if not len(_checked(votes).voters):
         raise InputError(
             "The votes do not say who cast them. If a column does, name it with --voter."
         )
+    return _checked(votes)
 
 
 def _doubt(ballots: Ballots, confidence: FloatArray) -> FloatArray:
@@ -149,7 +155,9 @@ def _commonest_mistakes(votes: Votes, tally: FloatArray) -> tuple[LabelArray, Fl
     return words, counts
 
 
-def unheard_classes(votes: Votes) -> Iterator[Finding]:
+def unheard_classes(votes: CandidateSets) -> Iterator[Finding]:
+    if not votes.ballots:
+        return
     answer = votes.ballots.answer[votes.ballots.counts.sum(axis=0) > 0]
     alone = answer[answer.sum(axis=1) == 1].any(axis=0)
     if not alone.all():
@@ -173,8 +181,8 @@ def _agree_by_chance(ballots: Ballots) -> bool:
 
 
 def tell_voter_doubts(data: Dataset, confidence: FloatArray) -> None:
-    if isinstance(data.y, Votes):
-        for finding in _doubts(data.y, confidence, bool(data.X.shape[1])):
+    if data.y.ballots:
+        for finding in _doubts(_checked(data.y), confidence, bool(data.X.shape[1])):
             tell(finding)
 
 

@@ -8,33 +8,40 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.utils.metadata_routing import UNUSED
 
 from plframe.arrays import FloatArray
-from plframe.data import CandidateSets, as_rows, take_rows
+from plframe.confidence.calibration import (
+    UNTRUSTED,
+    Temperature,
+    distrust,
+    pool_for_votes,
+    pool_with_sets,
+)
+from plframe.confidence.pool import floored_logs
+from plframe.confidence.vote_model import VoteModel
+from plframe.confidence.widening import WidenedSets
+from plframe.data import as_rows, take_rows
 from plframe.errors import InputError, PlframeError, note, unknown, warn
-from plframe.model.base import Model, State
+from plframe.model.base import Model
 from plframe.model.copies import without_copies
-from plframe.model.evidence import UNTRUSTED, Temperature, distrust, logits, pooled, posterior
+from plframe.model.description import as_flags, shared_settings
 from plframe.model.folds import cross_fit
 from plframe.model.scaling import SCALES, FeatureScaler
 from plframe.model.stage_cache import Steps, recipe
 from plframe.model.training import Training
-from plframe.model.widening import Widening
 from plframe.protocols import Aggregator, Disambiguator, Encoder, MetricLearner, Predictor, Solver
 from plframe.registry import (
     KINDS,
     STAGES,
     build,
     contracts,
-    fitted_state,
     fresh,
-    restore,
     spec_of,
     values_of,
 )
 from plframe.registry.contracts import blaming, read_only
-from plframe.registry.discovery import Entry, is_auto, registry
-from plframe.registry.specs import is_plain
+from plframe.registry.discovery import is_auto, registry
 from plframe.runtime import progress, row_blocks, setting, using_threads
 from plframe.runtime.executors import CLUSTER
 from plframe.space import GEOMETRIES, Space, has_faiss
@@ -49,7 +56,6 @@ _IDLE_ROUNDS = (
     "learn. Rounds need a learned metric and a disambiguator."
 )
 _APPROXIMATE = "Neighbours are approximate (faiss). `--search exact` switches this off."
-_NO_FAISS = "faiss-cpu is not installed, so this model's neighbour search is exact and slower."
 
 
 class PartialLabelClassifier(Model):
@@ -120,10 +126,8 @@ class PartialLabelClassifier(Model):
     ['cat', 'cat', 'cat', 'dog', 'dog', 'dog']
     """
 
-    # Under metadata routing, `groups` are the splitter's alone unless the user asks for them.
-    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": False}
-    _usual_aggregator = "shares"
-    _own_results = ("calibration_",)
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"cache": UNUSED, "resolve": UNUSED}
+    describes_itself = True
 
     def __init__(
         self,
@@ -199,7 +203,7 @@ class PartialLabelClassifier(Model):
         """A copy for `auto` to race, in which each stage is as cheap as it says will do."""
         cheap = {
             kind: fresh(stage, **stage.for_trial())
-            for kind, stage in self._working_stages().items()
+            for kind, stage in self.working_stages().items()
             if hasattr(stage, "for_trial")
         }
         copy: Self = clone(self).set_params(**cheap)
@@ -210,45 +214,42 @@ class PartialLabelClassifier(Model):
         return {kind: build(kind, getattr(self, kind), seed) for kind in STAGES}
 
     def _learn(self, training: Training, seed: int) -> FloatArray:
-        self.__dict__.pop("calibration_", None)
+        voters = VoteModel.of(self, training.y, seed)
         if not self.calibrate or training.n_units < 2:
-            return self._learn_plainly(training, seed)
-        poll = self.poll(training.y)
-        training, places = (training, slice(None)) if poll else without_copies(training)
-        own = self._learn_plainly(training, seed)
+            return self._learn_plainly(training, voters, seed)
+        training, places = (training, slice(None)) if voters else without_copies(training)
+        own = self._learn_plainly(training, voters, seed)
         held_out = self.held_out_proba(training)
-        sets = CandidateSets.from_votes(poll.likelihood, training.y.classes) if poll else training.y
-        self.calibration_ = Temperature.fit(sets, np.arange(len(sets)), logits(held_out))._asdict()
+        sets = voters.as_sets() if voters else training.y
+        temperature = Temperature.fit(sets, np.arange(len(sets)), floored_logs(held_out))
+        self.calibration_ = temperature._asdict()
         held_out = self._calibrated(held_out)
-        if poll:
-            return poll.posterior(pooled(poll, [held_out], poll.posterior()))
+        if voters:
+            return voters.posterior(pool_for_votes(voters, [held_out], voters.posterior()))
         if reason := distrust(sets, held_out):
             warn("untrusted-confidence", UNTRUSTED, reason=reason)
-        temperature = Temperature(**self.calibration_)
-        confidence = temperature.even_out(posterior(sets, held_out, own, temperature.sharpness))
-        left = own * ~sets.mask  # What a miss rate gave to other classes stays with them.
-        return np.asarray(confidence * (1 - left.sum(axis=1, keepdims=True)) + left)[places]
+        confidence = temperature.even_out(
+            pool_with_sets(sets, held_out, own, temperature.sharpness)
+        )
+        return _with_rest(confidence, own * ~sets.mask)[places]  # as a miss rate gave it
 
     def _calibrated(self, proba: FloatArray) -> FloatArray:
         found = getattr(self, "calibration_", None)
-        return Temperature(**found).apply(logits(proba)) if found else proba
+        return Temperature(**found).apply(floored_logs(proba)) if found else proba
 
-    def _learn_plainly(self, training: Training, seed: int) -> FloatArray:
-        if (poll := self.poll(training.y)) is None:
+    def _learn_plainly(self, training: Training, voters: VoteModel | None, seed: int) -> FloatArray:
+        if voters is None:
             return self._learn_from_sets(training, seed, self.miss_rate)
-        prior = poll.posterior()
-        sets = poll.sets(prior)
+        sets = voters.plausible(prior := voters.posterior())
         confidence = self._learn_from_sets(replace(training, y=sets), seed, 0.0)
-        # The classes that the stages were not given keep what the votes left them.
-        rest = prior * ~sets.mask
-        return np.asarray(confidence * (1 - rest.sum(axis=1, keepdims=True)) + rest)
+        return _with_rest(confidence, prior * ~sets.mask)
 
     def _learn_from_sets(self, training: Training, seed: int, miss_rate: float) -> FloatArray:
         stages, widening = self.stages(seed), None
         if miss_rate and len(training.y) >= 3:
             # A vote of a few neighbours states exact zeros, which would outweigh any prior.
             proba = (self.held_out_proba(training) + 0.02 / training.y.shape[1]) / 1.02
-            widening = Widening(training.y, proba, miss_rate)
+            widening = WidenedSets(training.y, proba, miss_rate)
             training = replace(training, y=widening.candidates)
         used = None if training.sample_weight is None else training.sample_weight > 0
         confidence = self._fit_stages(training if used is None else training.take(used), stages)
@@ -348,7 +349,7 @@ class PartialLabelClassifier(Model):
         with using_threads(self.n_jobs), np.errstate(all="ignore"), self.space_.unannounced():
             return self._proba(self._points(rows))
 
-    def held_out_proba(self, training: Training) -> FloatArray:
+    def held_out_proba(self, training: Training, rows: Any = slice(None)) -> FloatArray:
         if training.n_units < 2:
             return training.y.prior
         strict = clone(self).set_params(miss_rate=0.0, calibrate=False)
@@ -361,53 +362,31 @@ class PartialLabelClassifier(Model):
     def parts(self) -> list[Any]:
         return [self]
 
-    def _working_stages(self) -> dict[str, Any]:
+    def working_stages(self) -> dict[str, Any]:
         """A third party's broken member of `auto` is reported when it is tried, and not here."""
         try:
             return self.stages()
         except PlframeError:
             return {}
 
-    def entries(self) -> list[Entry | None]:
-        """Each stage's entry in the registry, or None for one that is not registered."""
-        return [registry().entry_of(kind, stage) for kind, stage in self._working_stages().items()]
-
-    def is_described_in_full(self) -> bool:
-        whole = all(is_plain(kind, stage) for kind, stage in self._working_stages().items())
-        return type(self) is PartialLabelClassifier and whole and super().is_described_in_full()
-
     def describe(self) -> dict[str, Any]:
-        specs = {k: spec_of(k, stage, defaults=True) for k, stage in self._working_stages().items()}
+        specs = {k: spec_of(k, stage, defaults=True) for k, stage in self.working_stages().items()}
         own = {key: specs.get(key, getattr(self, key)) for key in (*_OWN_SETTINGS, "miss_rate")}
-        return own | self._described() | ({"calibrate": True} if self.calibrate else {})
+        return own | shared_settings(self) | ({"calibrate": True} if self.calibrate else {})
 
     def short_name(self) -> str:
-        return " + ".join(self._flags()[kind].partition(":")[0] for kind in STAGES[:3])
+        specs = (spec_of(kind, stage) for kind, stage in [*self.stages().items()][:3])
+        return " + ".join(spec.partition(":")[0] for spec in specs)
 
     def flags(self) -> str:
-        return super().flags() + " --calibrate" * bool(self.calibrate)
-
-    def _flags(self) -> dict[str, Any]:
         specs = {kind: spec_of(kind, stage) for kind, stage in self.stages().items()}
-        return {key: specs.get(key, getattr(self, key)) for key in _OWN_SETTINGS}
+        own = {key: specs.get(key, getattr(self, key)) for key in _OWN_SETTINGS}
+        return as_flags(self, own, "shares") + " --calibrate" * bool(self.calibrate)
 
-    def state(self) -> State:
-        state, space = super().state(), self.space_
-        kept = {"points": space.points, "search": space.search, "index": space.layout}
-        state.tables.update(scaler=fitted_state(self.scaler_), space=kept)
-        return state._replace(stages={kind: getattr(self, f"{kind}_") for kind in STAGES})
 
-    def restore_parts(self, state: State) -> None:
-        self.__dict__.update({f"{kind}_": stage for kind, stage in state.stages.items()})
-        self.scaler_ = restore(FeatureScaler(self.scale, self.impute), state.tables["scaler"])
-        self.scaler_.check()
-        points, search, index = (state.tables["space"][k] for k in ("points", "search", "index"))
-        if search == "approximate" and not has_faiss():
-            search = "exact"
-            if index is not None:
-                note("no-faiss", _NO_FAISS)
-        self.space_ = Space(points, self.geometry, self.solver_, search)
-        self.space_.layout = index
+def _with_rest(confidence: FloatArray, rest: FloatArray) -> FloatArray:
+    """The classes outside the stages' sets keep their share, `rest`."""
+    return np.asarray(confidence * (1 - rest.sum(axis=1, keepdims=True)) + rest)
 
 
 def _scale(X: Any, copies: Any, scale: str, impute: bool) -> tuple[FeatureScaler, FloatArray]:

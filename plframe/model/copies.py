@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
-from plframe.data import Role, Schema, take_rows
+from plframe.data import media_in, take_rows
 from plframe.data.copies import BY_CHANCE, originals
 from plframe.errors import InputError, note
 from plframe.model.scaling import FeatureScaler
@@ -126,11 +126,9 @@ def _are_unlikely(points: FloatArray, pairs: IntArray, least: float) -> BoolArra
 
 def _points(X: Any) -> FloatArray | None:
     """Standardised features, with the words of any text. None if pictures are among them."""
-    roles = Schema.carried_by(X).features
-    present = {name: role for name, role in roles.items() if name in X}
-    if Role.IMAGE in present.values():
+    if any(medium.in_files for medium in media_in(X).values()):
         return None
-    texts = [name for name, role in present.items() if role == Role.TEXT]
+    texts = list(media_in(X))
     plain, parts = X.drop(columns=texts) if texts else X, []
     try:
         if plain.shape[1]:

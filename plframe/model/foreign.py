@@ -1,19 +1,16 @@
 """Any estimator with `fit` and `predict`, seen through as much of the model interface as an
 experiment needs."""
 
-from importlib import metadata
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline
 
-from plframe import __version__
 from plframe.arrays import FloatArray
-from plframe.data import CandidateSets, Dataset, class_indices
+from plframe.data import CandidateSets, class_indices
 from plframe.errors import InputError, listing, note
 from plframe.model.base import Model
-from plframe.model.pipelines import as_model
+from plframe.model.pipelines import as_model, last_step
 from plframe.model.training import Training, seed_from
 from plframe.registry import contracts
 
@@ -21,7 +18,7 @@ from plframe.registry import contracts
 def as_system(estimator: Any) -> Any:
     if isinstance(estimator, Foreign):
         return estimator
-    if isinstance(_last(estimator), Model):
+    if isinstance(last_step(estimator), Model):
         return as_model(estimator)
     if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "predict")):
         raise InputError(
@@ -30,13 +27,9 @@ def as_system(estimator: Any) -> Any:
     return Foreign(estimator)
 
 
-def _last(estimator: Any) -> Any:
-    return _last(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
-
-
 def _needs_labels(estimator: Any) -> bool:
     """scikit-learn's own classifiers would take the sets for several true labels a row."""
-    inner = getattr(estimator := _last(estimator), "estimator", None)
+    inner = getattr(estimator := last_step(estimator), "estimator", None)
     if type(estimator).__module__.startswith("sklearn.model_selection") and inner is not None:
         return _needs_labels(inner)
     return str(getattr(estimator.fit, "__module__", "")).startswith("sklearn.")
@@ -135,23 +128,14 @@ class Foreign(BaseEstimator):  # type: ignore[misc]
     def check(self) -> None:
         """It checks its own parameters when it is fitted."""
 
-    def embedded(self, data: Dataset) -> Dataset:
-        return data
-
     def short_name(self) -> str:
-        return type(_last(self.estimator)).__name__
+        return type(last_step(self.estimator)).__name__
 
     def flags(self) -> str:
         return " ".join(repr(self.estimator).split())
 
     def describe(self) -> dict[str, Any]:
         return {"estimator": self.flags()}
-
-    def versions(self) -> dict[str, str]:
-        return {"plframe": __version__, "scikit-learn": metadata.version("scikit-learn")}
-
-    def is_described_in_full(self) -> bool:
-        return False
 
     def choice(self) -> None:
         return None

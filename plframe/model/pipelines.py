@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
-from plframe.data import Dataset, Schema, as_rows
+from plframe.data import Schema, as_rows
 from plframe.errors import InputError
 from plframe.model.base import Model
 from plframe.model.folds import cross_fit
@@ -31,24 +32,24 @@ def as_resolver(estimator: Any) -> Any:
     return as_model(estimator) if ours else Wrapped(estimator)
 
 
+def last_step(estimator: Any) -> Any:
+    return last_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
+
+
 class Wrapped:
-    n_jobs, aggregator, fence = None, "blend", False
+    n_jobs, random_state, aggregator, fence, miss_rate = None, 0, "shares", False, 0.0
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def poll(self, y: Any) -> None:
-        return None
-
-    def fit_dataset(self, data: Dataset) -> Any:
-        fitted = Training(data.X, data.y, data.groups).fit(self.estimator)
-        return fitted if hasattr(fitted, "confidence_") else as_model(fitted)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> None:
+        fitted = Training(X, y, groups).fit(self.estimator)
+        self.confidence_ = (
+            fitted if hasattr(fitted, "confidence_") else as_model(fitted)
+        ).confidence_
 
     def encoded(self, X: Any) -> Any:
         return X
-
-    def take_audit(self, held_out: Any, answers: Any) -> None:
-        """It has no prediction sets."""
 
     def held_out_proba(self, training: Training) -> Any:
         return cross_fit(self.estimator, training, 5, getattr(self.estimator, "random_state", 0))
@@ -70,21 +71,13 @@ class Piped(Pipeline):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, groups: Any = None) -> Any:
         routed = {} if groups is None else {f"{self.steps[-1][0]}__groups": groups}
         self.schema_ = Schema.carried_by(X)
-        return super().fit(X, y, **routed)
-
-    def fit_dataset(self, data: Dataset, cache: Any = None) -> Any:
-        self.fit(data.X, data.y, data.groups)
-        if data.taxonomy:
-            self[-1].coarse_ = data.taxonomy.groups(self.classes_)
-        return self
+        with config_context(enable_metadata_routing=False):
+            return super().fit(X, y, **routed)
 
     def set_params(self, **params: Any) -> Any:
         if "random_state" in params:
             self[-1].set_params(random_state=params.pop("random_state"))
         return super().set_params(**params)
-
-    def embedded(self, data: Dataset) -> Dataset:
-        return data
 
     def held_out_proba(self, training: Training) -> Any:
         return self[-1].held_out_proba(replace(training, X=self._prepared(training.X)))
@@ -98,11 +91,5 @@ class Piped(Pipeline):  # type: ignore[misc]
     def predict_sets(self, X: Any, coverage: float = 0.9) -> Any:
         return self[-1].predict_sets(self._prepared(X), coverage)
 
-    def sketch(self, X: Any) -> Any:
-        return self[-1].sketch(self._prepared(X))
-
     def describe(self) -> dict[str, Any]:
         return {"pipeline": [repr(step) for _, step in self.steps[:-1]], **self[-1].describe()}
-
-    def is_described_in_full(self) -> bool:
-        return False

@@ -5,12 +5,11 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import has_fit_parameter
 
-from plframe.data import CandidateSets, Votes, as_rows, as_sets, is_frame, take_rows
-from plframe.errors import InputError, warn
+from plframe.data import CandidateSets, as_rows, as_sets, take_rows
+from plframe.errors import InputError
 from plframe.model.stage_cache import StageCache
 from plframe.runtime import limits
 
@@ -33,7 +32,7 @@ class Training:
 
     @classmethod
     def checked(cls, X: Any, y: Any, groups: Any = None, weights: Any = None) -> Self:
-        if isinstance(y, Votes) and (X is None or getattr(X, "shape", ())[1:] == (0,)):
+        if getattr(y, "ballots", None) and (X is None or getattr(X, "shape", ())[1:] == (0,)):
             raise InputError(_NO_FEATURES)
         X, sets = as_rows(X), as_sets(y)
         (n, d), q = X.shape, len(sets.classes)
@@ -55,24 +54,6 @@ class Training:
             if not weights.any():
                 raise InputError("sample_weight is zero in every row.")
         return cls(X, sets, None if groups is None else np.asarray(groups), weights)
-
-    def check_order(self) -> None:
-        X, y = self.X, self.y
-        if not (isinstance(y, Votes) and y.has_ids):
-            return
-        index = X.index if is_frame(X) and not isinstance(X.index, pd.RangeIndex) else pd.Index([])
-        if len(index) and index.isin(y.items).all() and pd.Index(y.items).isin(index).all():
-            if (index != y.items).any():
-                raise InputError(
-                    "X and the votes have the same items in another order. Make the votes with "
-                    "`items=X.index`, or pass `X.loc[votes.items]`."
-                )
-        elif y.order_is_assumed:
-            wording = (
-                "The rows of X are taken to follow `votes.items`, which is the order in which the "
-                "items first got a vote. Make the votes with `items=` to state the order of X."
-            )
-            warn("assumed-order", wording)
 
     def take(self, rows: Any) -> Self:
         names = ("X", "y", "groups", "sample_weight")

@@ -1,7 +1,6 @@
 """Saving and loading fitted classifiers, without pickle."""
 
 import os
-import warnings
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from plframe.errors import ComponentError, InputError, require
-from plframe.model import AutoPartialLabelClassifier, Model, PartialLabelClassifier, State
-from plframe.model.encoding.columns import is_frozen, takes_pictures
+from plframe.errors import ComponentError, InputError, holding_warnings
+from plframe.model import AutoPartialLabelClassifier, Model, PartialLabelClassifier
+from plframe.model.encoding.columns import is_frozen
+from plframe.model.uncertainty import uncertainty_of
 from plframe.persistence import archive
 from plframe.persistence.migrations import STORED_STAGES
+from plframe.persistence.state import State, from_state, state_of
 from plframe.persistence.values import Unsavable, decode, encode
 from plframe.registry import fitted_state, instantiate, registry, restore, values_of
+from plframe.registry.contracts import medium_of
 from plframe.runtime import limits, require_file
 from plframe.runtime.signatures import identify
 
@@ -52,10 +54,11 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         raise InputError(f"Only plframe's classifiers can be saved, not {type(model).__name__}.")
     if not hasattr(model, "classes_"):
         raise InputError("The model is not fitted yet.")
-    model.ready_to_save()
+    if model.uncertainty_ is not None:
+        uncertainty_of(model)
     writer = archive.Writer()
     packed = _pack(model, writer.store)
-    with warnings.catch_warnings(action="ignore"):
+    with holding_warnings(Warning):
         for part in model.parts():
             _check_copy(part, writer)
         for name, each in model.encoding_.encoders.items():
@@ -135,9 +138,7 @@ def _check_copy(part: PartialLabelClassifier, writer: archive.Writer) -> None:
 def _check_encoder(original: Any, copy: Any) -> None:
     if is_frozen(original):
         return
-    sample = ["a sample of the text"]
-    if takes_pictures(original):
-        sample = [require("PIL.Image", "pillow", "Reading pictures").new("RGB", (64, 64), "teal")]
+    sample = [medium_of(original).example("a sample of the text")]
     with suppress(Exception):
         if np.allclose(copy.encode(sample), original.encode(sample)):
             return
@@ -148,7 +149,7 @@ def _check_encoder(original: Any, copy: Any) -> None:
 
 
 def _pack(model: Model, store: Store) -> dict[str, Any]:
-    tables, stages, members, encoders = model.state()
+    tables, stages, members, encoders = state_of(model)
     return {
         "type": next(name for name, cls in _TYPES.items() if isinstance(model, cls)),
         **{key: {k: encode(v, store) for k, v in table.items()} for key, table in tables.items()},
@@ -200,7 +201,7 @@ def _unpack(packed: dict[str, Any], fetch: Fetch) -> Any:
         {name: _unpack(member, fetch) for name, member in members.items()},
         {name: _unpack_stage("encoder", each, fetch) for name, each in encoders.items()},
     )
-    return cls.from_state(state)
+    return from_state(cls, state)
 
 
 def _unpack_stage(kind: str, packed: dict[str, Any], fetch: Fetch) -> Any:

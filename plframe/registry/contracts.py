@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray
-from plframe.errors import ComponentError, InputError, PlframeError
+from plframe.data.media import MEDIA, Medium
+from plframe.errors import ComponentError, InputError, PlframeError, listing
 from plframe.registry.discovery import registry
 
 
@@ -41,6 +42,17 @@ def blaming(kind: str, component: object) -> Iterator[None]:
         raise ComponentError(f"The {title} failed: {type(error).__name__}: {error}") from error
 
 
+def medium_of(encoder: object) -> Medium:
+    """What an encoder takes."""
+    known, takes = (
+        {medium.name: medium for medium in MEDIA.values()},
+        getattr(encoder, "takes", "text"),
+    )
+    if not (isinstance(takes, str) and takes in known):
+        raise BrokenRule("takes", f"`takes` must be one of {listing(known)}, not {takes!r}")
+    return known[takes]
+
+
 def read_only(array: FloatArray) -> FloatArray:
     view = array.view()
     view.flags.writeable = False
@@ -48,13 +60,13 @@ def read_only(array: FloatArray) -> FloatArray:
 
 
 def checked_points(output: Any, n_rows: int, width: int | None = None) -> FloatArray:
-    points = _numbers(output, (n_rows, width))
+    points = checked_numbers(output, (n_rows, width))
     _require_finite(points)
     return points if points.dtype == np.float32 else points.astype(np.float64, copy=False)
 
 
 def checked_probabilities(output: Any, shape: tuple[int, ...]) -> FloatArray:
-    values = _numbers(output, shape).astype(np.float64, copy=False)
+    values = checked_numbers(output, shape).astype(np.float64, copy=False)
     sums = values.sum(axis=1)
     if not np.isfinite(sums).all():
         _require_finite(values)
@@ -80,7 +92,7 @@ def checked_confidence(output: Any, candidates: BoolArray) -> FloatArray:
 
 
 def checked_sets(output: Any, shape: tuple[int, ...]) -> BoolArray:
-    marks = _numbers(output, shape)
+    marks = checked_numbers(output, shape)
     if (other := (marks != 0) & (marks != 1)).any():
         raise BrokenRule(
             "booleans", f"the output must be true or false, but {_first(marks, other)}"
@@ -121,7 +133,7 @@ def score_inputs(score: Any) -> list[str]:
 
 
 def checked_weights(output: Any, shape: tuple[int, ...]) -> FloatArray:
-    weights = _numbers(output, shape)
+    weights = checked_numbers(output, shape)
     _require_finite(weights)
     # Solvers that work to a tolerance may stop a hair outside the bound.
     _require_non_negative(weights, tolerance=1e-9)
@@ -129,7 +141,7 @@ def checked_weights(output: Any, shape: tuple[int, ...]) -> FloatArray:
     return clipped
 
 
-def _numbers(output: Any, shape: tuple[int | None, ...]) -> FloatArray:
+def checked_numbers(output: Any, shape: tuple[int | None, ...]) -> FloatArray:
     array = np.asarray(output)
     fits = array.ndim == len(shape) and all(
         size > 0 if wanted is None else size == wanted

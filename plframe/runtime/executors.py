@@ -17,7 +17,7 @@ from typing import Any
 import joblib
 
 from plframe import __version__
-from plframe.errors import InputError, PlframeError, require, warn
+from plframe.errors import InputError, PlframeError, holding_warnings, require, warn
 from plframe.runtime.reporters import setting
 from plframe.runtime.terminal import printing_aside
 from plframe.runtime.threads import thread_count, using_threads
@@ -133,7 +133,7 @@ def _await_workers(client: Any, address: str) -> None:
 def _run_remotely(jobs: list[Job], address: str) -> Iterator[Any]:
     distributed = require("distributed", "distributed", "--scheduler")
     try:
-        with warnings.catch_warnings(action="ignore"):  # Versions are checked below.
+        with holding_warnings(Warning):  # Versions are checked below.
             client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error

@@ -13,6 +13,8 @@ from plframe.errors import InputError
 
 MAX_CLASSES = 5_000
 MAX_FEATURES = 100_000
+MAX_DENSE_CELLS = 2**25
+"""A larger sparse matrix is reduced, and never made dense."""
 MAX_CATEGORIES = 1_000
 MAX_DEPTH = 200
 MAX_RANKS = 1_000
@@ -78,10 +80,6 @@ def check_memory(size: float, what: str, advice: str) -> None:
             f"{what} needs about {size / 2**30:.3g} GB of memory, and there is "
             f"{_memory() / 2**30:.3g} GB (PLFRAME_MEMORY_GB overrides that). {advice}"
         )
-
-
-def fits_memory(size: float) -> bool:
-    return size <= _memory()
 
 
 def _memory() -> float:

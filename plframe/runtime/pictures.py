@@ -60,11 +60,19 @@ def _clean(source: str | bytes) -> Any:
     return picture.convert("RGB")
 
 
+def noise_picture(seed: str) -> Any:
+    import numpy as np
+
+    rng = np.random.default_rng([*seed[:20].encode()])
+    pixels = rng.integers(256, size=(*rng.choice([3, 20, 48], 2), 3), dtype=np.uint8)
+    return require("PIL.Image", "pillow", "Checking an encoder of pictures").fromarray(pixels)
+
+
 def check_pictures(paths: Sequence[str | None], where: Callable[[int], str]) -> list[bytes | None]:
     """A digest of each file, once it is known to open. `where` names a row for an error."""
 
     def digest(row: int) -> bytes | None:
-        if (path := paths[row]) is None:
+        if not (path := paths[row]):
             return None
         try:
             found = Path(path).stat()

@@ -1,7 +1,6 @@
 """Try each rule on generated inputs, and shrink any failure to a minimal one."""
 
 import traceback
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import Flaky
 
-from plframe.errors import InputError, PlframeWarning, listing, unknown
+from plframe.errors import InputError, holding_warnings, listing, unknown
 from plframe.registry import KINDS, build, from_spec, registry
 from plframe.registry.contracts import BrokenRule
 from plframe.runtime import using_threads
@@ -105,8 +104,7 @@ def _search(
             failures.append(f"  {_explained(error)}\n  Minimal input:\n{shown}")
             raise _Failed from None
 
-    with warnings.catch_warnings(), using_threads(1), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore", PlframeWarning)
+    with holding_warnings(), using_threads(1), np.errstate(all="ignore"):
         try:
             attempt()
         except (_Failed, Flaky):

@@ -14,7 +14,7 @@ from scipy.optimize import nnls
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data import Ballots
-from plframe.errors import ComponentError, require
+from plframe.errors import ComponentError
 from plframe.persistence.archive import Writer
 from plframe.persistence.models import pack_state, unpack_values
 from plframe.persistence.values import Unsavable
@@ -138,9 +138,7 @@ class EncoderCase(Case):
 
     @staticmethod
     def _as_taken(component: Any, texts: list[str]) -> list[Any]:
-        if (takes := getattr(component, "takes", "text")) not in ("text", "image"):
-            raise BrokenRule("takes", f"`takes` must be 'text' or 'image', not {takes!r}")
-        return list(texts) if takes == "text" else [_noise(text) for text in texts]
+        return [*map(contracts.medium_of(component).example, texts)]
 
 
 @dataclass
@@ -171,12 +169,6 @@ def any_row_order(component: Any, case: Any) -> None:
     turned = ScoreCase(*(array[::-1] for array in case.arrays().values()))
     advice = "a score must not depend on the order of the rows"
     _require_same(case.run(fresh(component)), turned.run(fresh(component)), "row order", advice)
-
-
-def _noise(seed: str) -> Any:
-    rng = np.random.default_rng([*seed[:20].encode()])
-    pixels = rng.integers(256, size=(*rng.choice([3, 20, 48], 2), 3), dtype=np.uint8)
-    return require("PIL.Image", "pillow", "Checking an encoder of pictures").fromarray(pixels)
 
 
 def _require_same(first: FloatArray, second: FloatArray, rule: str, advice: str) -> None:

@@ -25,6 +25,7 @@ from plframe.cli import app
 from plframe.datasets import ambiguate
 from plframe.evaluation import compare, cross_validate
 from plframe.io import Dataset, load_model, read_data, read_features, save_model
+from plframe.runtime import limits
 from plframe.testing import check_component
 from plframe_builtins.encoders.tfidf import Tfidf
 
@@ -237,8 +238,9 @@ def wide(n, d, q=4):
     return X, ambiguate(NAMES[truth], p=0.5), NAMES[truth]
 
 
-def test_a_large_sparse_matrix_is_never_made_dense(monkeypatch):
-    monkeypatch.setenv("PLFRAME_MEMORY_GB", "1")
+@pytest.mark.parametrize("gigabytes", ["1", "1000"])
+def test_a_large_sparse_matrix_is_never_made_dense(gigabytes, monkeypatch):
+    monkeypatch.setenv("PLFRAME_MEMORY_GB", gigabytes)
     X, sets, truth = wide(5000, 12_000)
     tracemalloc.start()
     with pytest.warns(Notice, match="truncated SVD"):
@@ -254,7 +256,7 @@ def test_a_large_sparse_matrix_is_never_made_dense(monkeypatch):
 
 
 def test_large_sparse_files(monkeypatch):
-    monkeypatch.setenv("PLFRAME_MEMORY_GB", "0.1")
+    monkeypatch.setattr(limits, "MAX_DENSE_CELLS", 10**6)
     X, sets, truth = wide(1200, 6000)
     scipy.io.savemat("t.mat", {"data": X, "partial_target": sets.mask.T * 1.0})
     assert cli_json("compose", "t.mat", *IPAL, "--folds", 3)["covering_rate"]["mean"] > 0.95

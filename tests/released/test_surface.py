@@ -17,8 +17,11 @@ def released(request):
 
 
 def test_released_calls_still_bind(released):
-    for name, now in surface.signatures(released["signatures"]).items():
-        then = released["signatures"][name]
+    for name, found in surface.signatures(released["signatures"]).items():
+        # `Resolution` is made by `resolve` alone, and shows its private fields as arguments.
+        now, then = (
+            [p for p in ps if p[0][0] != "_"] for ps in (found, released["signatures"][name])
+        )
         positional = [p[0] for p in then if p[1]]
         assert [p[0] for p in now if p[1]][: len(positional)] == positional, name
         defaults, earlier = ({p[0]: p[2] for p in each} for each in (now, then))

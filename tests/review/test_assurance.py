@@ -8,9 +8,9 @@ from sklearn.preprocessing import StandardScaler
 
 from helpers import ROOT, blobs, cli, reviews, write, write_blobs
 from plframe import AutoPartialLabelClassifier, InputError, Notice, PartialLabelClassifier
+from plframe.confidence.prediction_sets import Thresholds
 from plframe.io import Dataset, load_model, save_model
 from plframe.labelling import disambiguate, fit, predict, results
-from plframe.model.prediction_sets import Thresholds
 
 
 def covered(sets, truth):

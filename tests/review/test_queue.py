@@ -9,7 +9,7 @@ from plframe import AutoPartialLabelClassifier, CandidateSets, PartialLabelClass
 from plframe.data.copies import originals
 from plframe.io import Dataset
 from plframe.labelling import disambiguate, resolve
-from plframe.labelling.audit import estimate_accuracy
+from plframe.review.audit import estimate_accuracy
 
 
 def spoilt(n=300, spread=1.0, wrong=15):

@@ -20,6 +20,7 @@ from plframe.evaluation.experiments.tables import (
 from plframe.evaluation.statistics import mean_and_std
 from plframe.io import write_table
 from plframe.model import calibration_error
+from plframe.model.description import versions
 from plframe.reports import latex, markdown, plain
 from plframe.reports.page import save_figures
 from plframe.runtime import write_text
@@ -128,7 +129,7 @@ class Comparison:
                 | ({"tune": system.tune, "tune_by": system.tune_by} if system.tune else {})
                 for system in experiment.systems
             },
-            "versions": {k: v for s in experiment.systems for k, v in s.model.versions().items()},
+            "versions": {k: v for s in experiment.systems for k, v in versions(s.model).items()},
             "results": self.summary(),
             "win_tie_loss": self.win_tie_loss(),
             "corrected_win_tie_loss": self.win_tie_loss(corrected=True),

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 
-from plframe.data import Dataset, Role, Schema, Votes, is_frame
+from plframe.data import Dataset, is_frame
+from plframe.data.media import file_digests
 from plframe.errors import PlframeError, note, warn
 from plframe.evaluation.experiments.cache import CellCache
 from plframe.evaluation.experiments.comparison import Comparison
@@ -21,9 +21,10 @@ from plframe.evaluation.experiments.trials import System, run_trial
 from plframe.evaluation.tuning import at_point, grid_points
 from plframe.labelling.inspection import tell_futility
 from plframe.model import StageCache, Training, as_system, check_cells
+from plframe.model.description import is_described_in_full, versions
+from plframe.model.fitting import embedded
 from plframe.runtime import progress
 from plframe.runtime.executors import Job, on_cluster, run_jobs
-from plframe.runtime.pictures import check_pictures
 
 
 def compare(
@@ -163,9 +164,9 @@ def run_experiment(
 def _view(data: Dataset, system: System, cached: bool) -> tuple[Dataset, str]:
     """The data as a system's folds get it, and what tells it from other data."""
     varied = any(key.startswith("encoder") for key in (*system.grid, *system.tune))
-    data = data if varied else system.model.embedded(data)
+    data = data if varied else embedded(system.model, data)
     # A spec does not name a pretrained model's revision.
-    known = cached and not (varied and system.model.embedded(data) is not data)
+    known = cached and not (varied and embedded(system.model, data) is not data)
     return data, _fingerprint(data) if known else secrets.token_hex()
 
 
@@ -205,9 +206,9 @@ def _recipes(system: System) -> list[tuple[dict[str, Any], str]]:
             if system.tune
             else None
         )
-        settings = [(m.describe(), m.versions(), m.random_state, m.impute) for m in tried]
+        settings = [(m.describe(), versions(m), m.random_state, m.impute) for m in tried]
         # No version vouches for unregistered code, so its cells are never found again.
-        token = "" if all(m.is_described_in_full() for m in tried) else secrets.token_hex()
+        token = "" if all(is_described_in_full(m) for m in tried) else secrets.token_hex()
         found.append((point, joblib.hash(repr((settings, tuning, token)))))
     return found
 
@@ -218,16 +219,13 @@ def _fingerprint(data: Dataset) -> str:
         return values if values is None or values.dtype.kind in "fiub" else repr(values.tolist())
 
     X = data.X
-    pictures = [
-        n for n, role in Schema.carried_by(X).features.items() if role == Role.IMAGE and n in X
-    ]
-    contents = [check_pictures(X[name].replace({np.nan: None}).tolist(), str) for name in pictures]
+    contents = list(file_digests(X).values())
     columns = (
         [(str(n), str(X[n].dtype), plain(X[n].to_numpy())) for n in X.columns] if is_frame(X) else X
     )
     sets = data.candidates
     labels = None if sets is None else (sets.mask, plain(sets.classes), sets.votes)
-    if isinstance(sets, Votes):
+    if sets is not None and sets.ballots:
         columns = columns, vars(sets.ballots)
     test = data.test and _fingerprint(data.test)
     return str(

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from plframe.arrays import BoolArray, FloatArray, LabelArray
-from plframe.data import CandidateSets, Dataset, Votes, class_indices
+from plframe.arrays import FloatArray, LabelArray
+from plframe.data import Dataset, class_indices
 from plframe.errors import InputError, listing, warn
 from plframe.evaluation.scores import SCORERS
 from plframe.registry import build, contracts, registry, spec_of
@@ -87,7 +87,7 @@ class Wanted(NamedTuple):
             columns = class_indices(classes, test.y.classes)
             given["candidates"], rows = (
                 test.y.mask[:, columns] & (columns >= 0),
-                rows & is_labelled(test.y),
+                rows & test.y.voted,
             )
         if not rows.any():
             return None
@@ -105,8 +105,3 @@ def parse_scores(given: Any) -> list[Wanted]:
     if len({each.name for each in wanted}) < len(wanted):
         raise InputError(f"Two scores have one name: {listing(each.name for each in wanted)}.")
     return wanted
-
-
-def is_labelled(sets: CandidateSets) -> BoolArray:
-    """An item with no vote would cover any prediction, so it is not scored."""
-    return sets.voted if isinstance(sets, Votes) else np.ones(len(sets), dtype=bool)

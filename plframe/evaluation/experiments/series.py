@@ -10,7 +10,7 @@ import pandas as pd
 from plframe.data import class_indices
 from plframe.evaluation.experiments.definition import Problem
 from plframe.evaluation.experiments.protocol import Fold
-from plframe.evaluation.experiments.scoring import SCORES, Wanted, is_labelled
+from plframe.evaluation.experiments.scoring import SCORES, Wanted
 from plframe.evaluation.statistics import outcome, paired_p_value
 
 
@@ -48,7 +48,7 @@ class Series:
         )
         train = data.take(np.unique(np.concatenate([fold.train for fold in self.folds])))
         found = [0 if d.truth is None else int(pd.notna(d.truth).sum()) for d in (test, train)]
-        covered = int(is_labelled(test.y).sum()) if test.candidates else found[0]
+        covered = int(test.y.voted.sum()) if test.candidates else found[0]
         return dict(zip(SCORES, (found[0], covered, found[1]), strict=True))
 
     def spread(self, name: str) -> str | None:

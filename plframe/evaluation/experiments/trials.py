@@ -3,7 +3,9 @@
 import time
 import warnings
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from multiprocessing import parent_process
 from numbers import Real
 from typing import Any
 
@@ -13,11 +15,12 @@ from sklearn.utils.extmath import randomized_svd
 
 from plframe.arrays import FloatArray, LabelArray
 from plframe.data import CandidateSets, Dataset, class_indices, take_rows
-from plframe.errors import Notice
+from plframe.errors import Notice, holding_warnings
 from plframe.evaluation.experiments.protocol import Fold
-from plframe.evaluation.experiments.scoring import Wanted, is_labelled
+from plframe.evaluation.experiments.scoring import Wanted
 from plframe.evaluation.tuning import at_point, tune
 from plframe.model import Training
+from plframe.registry import STAGES
 
 _POINTS_DRAWN = 500
 
@@ -53,14 +56,16 @@ def run_trial(
     def clock() -> float:  # Shared stages count for every fit.
         return time.perf_counter() + (cache.seconds_saved if cache else 0)
 
-    # Workers cannot show warnings, so they travel with the result.
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+    # Warnings travel with the result. A process of our own can catch other libraries' as well.
+    catching: Any = warnings.catch_warnings(record=True) if parent_process() else nullcontext([])
+    with catching as others, holding_warnings() as ours:
         start = clock()
         model, chosen = _fit(system, point, known, seed, fold.repeat)
         seconds = clock() - start
         proba = model.predict_proba(test.X)
     predicted = model.classes_[proba.argmax(axis=1)]
     accuracy = _agreement(predicted, test.truth)
+    caught = [*ours, *(each.message for each in others if issubclass(each.category, UserWarning))]
     result = {
         "accuracy": accuracy,
         # Test rows with a true label and no candidates have that label as their only candidate.
@@ -72,7 +77,7 @@ def run_trial(
         "n_test": len(predicted),
         "chosen": chosen,
         "solver_used": any(part.space_.solver_used for part in model.parts()),
-        "warnings": {str(item.message): issubclass(item.category, Notice) for item in caught},
+        "warnings": {str(each): isinstance(each, Notice) for each in caught},
     }
     result["predicted"] = proba.argmax(axis=1).tolist()
     result["confidence"] = proba.max(axis=1).round(4).tolist()
@@ -93,7 +98,7 @@ def _fit(
         how: Any = {"scoring": system.tune_by, "folds": system.tune_folds, "groups": known.groups}
         how["join_copies"] = system.join_copies
         # Bad points are expected; the chosen one will warn.
-        with warnings.catch_warnings(action="ignore"):
+        with holding_warnings(Warning):
             chosen = tune(model, system.tune, known.X, known.y, random_state=seed, **how)
         model = at_point(model, chosen)
     choice = known.fit(model).choice()
@@ -101,7 +106,7 @@ def _fit(
 
 
 def _covering(sets: CandidateSets, predicted: LabelArray) -> float | None:
-    covered = sets.contains(predicted)[is_labelled(sets)]
+    covered = sets.contains(predicted)[sets.voted]  # An item with no vote would cover anything.
     return float(covered.mean()) if len(covered) else None
 
 
@@ -115,7 +120,9 @@ def _pictures(model: Any, train: Dataset) -> dict[str, Any]:
     """What a report draws of a fit: its loss curves, and some rows before and after the metric."""
     rows = np.sort(np.random.default_rng(0).permutation(len(train.y))[:_POINTS_DRAWN])
     labels = model.transduction_ if train.truth is None else train.truth
-    stages, before, after = model.sketch(take_rows(train.X, rows))
+    part = model.parts()[0]
+    before = part.scaler_.transform(model.encoded(take_rows(train.X, rows)))
+    after, stages = part.metric_.transform(before), {k: getattr(part, f"{k}_") for k in STAGES}
     return {
         "curves": {
             kind: [str(getattr(stage, "loss_label", "loss")), curve]

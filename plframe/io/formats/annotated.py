@@ -1,7 +1,6 @@
 """AnnData's `.h5ad`: reading it, and writing a copy with results."""
 
 import tempfile
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plframe.errors import InputError, listing, note, require
+from plframe.errors import InputError, holding_warnings, listing, note, require
 from plframe.io.formats.arrays import as_features
 from plframe.io.formats.base import SAMPLE_ROWS, Format
 from plframe.io.formats.frames import from_frame
@@ -73,15 +72,12 @@ def _load(path: Path) -> Any:
             raise InputError(f"{path.name} is an HDF5 file, but not AnnData: it has no `obs`.")
         file.visititems(lambda _, member: sizes.append(getattr(member, "nbytes", 0)))
     limits.check_unpacked(sum(sizes), path.name)
-    with warnings.catch_warnings(action="ignore"):  # It tells of every older layout.
+    with holding_warnings(Warning):  # It tells of every older layout.
         return anndata.read_h5ad(path)
 
 
 def _save(data: Any, path: Path) -> None:
-    with (
-        warnings.catch_warnings(action="ignore"),
-        _anndata().settings.override(allow_write_nullable_strings=True),
-    ):
+    with holding_warnings(Warning), _anndata().settings.override(allow_write_nullable_strings=True):
         data.write_h5ad(path, convert_strings_to_categoricals=False)
 
 

@@ -56,7 +56,7 @@ def load_matrix(path: Path) -> Any:
         limits.check_archive(path)
         matrix = sparse.load_npz(path).tocsr()
         matrix.check_format(full_check=True)
-        return as_features(matrix if stays_sparse(matrix) else matrix.toarray(), path.name)
+        return as_features(matrix if stays_sparse(matrix) else dense(matrix, path.name), path.name)
     with path.open("rb") as stream:
         if stream.read(6) != b"\x93NUMPY":
             raise InputError(

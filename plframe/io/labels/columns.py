@@ -66,11 +66,9 @@ def read_candidates(
         sets = cast_votes(table, roles, options, answers, items, cells.classes, allowed)
     else:
         sets = _sets(table, answers[0], ruled_out, items, cells.classes)
-    unnamed = (
-        ~sets.voted
-        if isinstance(sets, Votes)
-        else np.bincount(items.of_row, answers[0].says_anything, shape[0]) == 0
-    )
+    unnamed = ~sets.voted
+    if not sets.ballots:
+        unnamed = np.bincount(items.of_row, answers[0].says_anything, shape[0]) == 0
     if blank := int((unnamed & ~ruled_out.any(axis=1)).sum()):
         table.note("unlabelled", "{n:#row} with no label: any class is a candidate.", n=blank)
     if isinstance(sets, Votes):

@@ -7,25 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plframe.data import Role
-from plframe.data.blocks import are_picture_paths, is_prose
+from plframe.data import MEDIA, Role
+from plframe.data.media import medium_like
 from plframe.io.tables.table import Table, tidy
-from plframe.runtime.pictures import check_pictures
 
 
 def kind_of_content(table: Table, name: str) -> Role | None:
     """Whether a column that is no use as categories holds prose, or paths of pictures."""
-    cells = table.text(name)
-    return (
-        Role.PATHS if are_picture_paths(cells[:1000]) else Role.PROSE if is_prose(cells) else None
-    )
+    medium = medium_like(table.text(name))
+    return medium.unused_role if medium else None
+
+
+def kind_of_paths(table: Table, name: str) -> Role | None:
+    medium = medium_like(table.text(name)[:1000])
+    return medium.unused_role if medium and medium.in_files else None
 
 
 def read_content(table: Table, name: str, role: Role) -> Any:
     """The texts or the whole paths, with None for a blank. Pictures are checked."""
     cells = _cells(table, name, role)
-    if role == Role.IMAGE:
-        check_pictures(cells, lambda row: table.where(row, name))
+    if MEDIA[role].in_files:
+        MEDIA[role].digests(cells, lambda row: table.where(row, name))
     if blank := cells.count(None):
         wording = "{n:#empty cell} in {column!r}: treated as missing values."
         table.note("empty-content", wording, n=blank, column=name)
@@ -36,9 +38,9 @@ def unused_content(
     table: Table, roles: dict[str, Role], ids: str | None
 ) -> dict[str, tuple[str, Any]]:
     """The prose and pictures that are not features."""
-    kinds = {Role.PROSE: Role.TEXT, Role.PATHS: Role.IMAGE}
-    if ids and roles.get(ids) == Role.ID and are_picture_paths(table.text(ids)[:1000]):
-        roles = roles | {ids: Role.PATHS}
+    kinds = {medium.unused_role: medium.role for medium in MEDIA.values()}
+    if ids and roles.get(ids) == Role.ID and (paths := kind_of_paths(table, ids)):
+        roles = roles | {ids: paths}
     return {
         name: (kinds[role], np.array(_cells(table, name, kinds[role]), dtype=object))
         for name, role in roles.items()
@@ -48,7 +50,7 @@ def unused_content(
 
 def _cells(table: Table, name: str, role: Role) -> list[Any]:
     cells: list[Any] = [cell if tidy(cell) else None for cell in table.text(name)]
-    if role != Role.IMAGE:
+    if not MEDIA[role].in_files:
         return cells
     return [cell and str(_located(table.folder.absolute(), cell.strip())) for cell in cells]
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plframe.data import Role
+from plframe.data import MEDIA, Role
 from plframe.data.blocks import are_picture_paths
 from plframe.data.votes import ITEM_NAMES
 from plframe.errors import InputError, counted, warn
-from plframe.io.tables.contents import kind_of_content, read_content
+from plframe.io.tables.contents import kind_of_content, kind_of_paths, read_content
 from plframe.io.tables.numbers import Reading, read_column, settle
 from plframe.io.tables.roles import Roles, named_like_id
 from plframe.io.tables.table import TEXT, UNNAMED, Table, name_key, tidy
@@ -21,7 +21,8 @@ from plframe.runtime import limits
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d")
 _QUANTITY = re.compile(r"([^\w\s]?\s?)[-+]?\d[\d.,]*(\s?\D{0,8})")
 _VECTOR = re.compile(r'\[[-+\d\s.,eE"]*\d[-+\d\s.,eE"]*\]')
-_ADVICE = {Role.PROSE: "name it in --text", Role.PATHS: "name it in --image"}
+_ADVICE = {medium.unused_role: f"name it in --{medium.name}" for medium in MEDIA.values()}
+_IN_FILES = [medium.role for medium in MEDIA.values() if medium.in_files]
 _GUESSES = (Role.LIKE_ID, Role.LIKE_DATE, Role.LIKE_TEXT, Role.EMPTY, *_ADVICE)
 
 
@@ -135,9 +136,9 @@ def _choose_id(table: Table, roles: Roles) -> None:
         name
         for name, role in roles.of.items()
         if role == Role.LIKE_ID
-        or (role in (*_ADVICE, Role.IMAGE) and len(table.codes(name)[1]) == len(table) > 3)
+        or (role in (*_ADVICE, *_IN_FILES) and len(table.codes(name)[1]) == len(table) > 3)
     ]
-    found.sort(key=lambda name: roles.of[name] == Role.IMAGE)
+    found.sort(key=lambda name: roles.of[name] in _IN_FILES)
     if roles.id is None and found:
         roles.id = min(found, key=unlikeliness)
         if roles.of[roles.id] != Role.LIKE_ID:  # It names the rows, and keeps its own role.
@@ -164,7 +165,7 @@ def _only_rises(table: Table, name: str) -> bool:
 
 def _reason_to_leave_out(table: Table, name: str, reading: Reading) -> Role | None:
     if named_like_id(name):
-        return Role.PATHS if are_picture_paths(table.text(name)[:1000]) else Role.LIKE_ID
+        return kind_of_paths(table, name) or Role.LIKE_ID
     if reading.is_numeric:
         values = reading.values["."]
         if not reading.words and all(np.isnan(v).all() for v in reading.values.values()):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plframe.arrays import IntArray
-from plframe.data import ENCODED, Role
+from plframe.data import MEDIA, Role
 from plframe.errors import InputError, warn
 from plframe.io.tables.numbers import read_column
 from plframe.io.tables.roles import Roles, named_like_id
@@ -19,7 +19,7 @@ def one_row_an_item(
         role = roles.of.get(name, Role.FEATURE)
         if role == Role.FEATURE and name not in roles.of and features_are_stated:
             continue
-        if role not in (Role.FEATURE, Role.TRUTH, Role.GROUPS, Role.FOLD, *ENCODED):
+        if role not in (Role.FEATURE, Role.TRUTH, Role.GROUPS, Role.FOLD, *MEDIA):
             continue
         cells = np.array([tidy(cell) for cell in table.text(name)], dtype=object)
         reading = read_column(table, name)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plframe.arrays import IntArray
-from plframe.data import ENCODED, Role, Schema
+from plframe.data import MEDIA, Role, Schema
 from plframe.data.ids import number_ids
 from plframe.data.votes import ITEM_NAMES, VOTER_NAMES
 from plframe.errors import InputError, listing, warn
@@ -81,7 +81,7 @@ def with_item(table: Table, options: ReadOptions) -> ReadOptions:
         only_votes = keys.keys() <= {*_ITEM_NAMES, *_VOTER_NAMES, *LABELLED_NAMES, *TRUTH_NAMES}
         plain = only_votes and len(found) == 1 and not (options.id or options.embeddings)
         if not plain or _share_of_pairs(table, found[0], voters[0]) <= 0.5:
-            others = [keys[key] for key in ("text", "image") if key in keys]
+            others = [keys[medium.name] for medium in MEDIA.values() if medium.name in keys]
             _doubt_rows(table, found + others, voters[0])
             return options
     if len(found) != 1:
@@ -138,9 +138,9 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
         roles.class_columns[column] = name
     for column in table.find_all(options.ignore):
         roles.claim(column, Role.IGNORED)
-    for role, patterns in ((Role.TEXT, options.text), (Role.IMAGE, options.image)):
-        for column in table.find_all(patterns):
-            roles.encoded[column] = role
+    for medium in MEDIA.values():
+        for column in table.find_all(getattr(options, medium.name)):
+            roles.encoded[column] = role = medium.role
             if column != roles.id:  # A picture's path may well be its id too.
                 roles.claim(column, role)
     for column in (each for each in table.find_all(options.features) if each not in roles.encoded):
@@ -251,7 +251,7 @@ def expect_features(table: Table, roles: Roles, schema: Schema, options: ReadOpt
     for column in table.columns:
         if complete or name_key(column) in LABELLED_NAMES + TRUTH_NAMES:
             roles.of.setdefault(column, Role.UNUSED)
-    encoded = {c: Role(role) for c, (_, role) in roles.expected.items() if role in ENCODED}
+    encoded = {c: Role(role) for c, (_, role) in roles.expected.items() if role in MEDIA}
     return Roles(id=roles.id, of=roles.of | encoded, expected=roles.expected, encoded=encoded)
 
 

@@ -1,7 +1,6 @@
 """The classifier that chooses its own composition."""
 
 import time
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,27 +10,26 @@ from typing import Any, Self
 import numpy as np
 
 from plframe.arrays import FloatArray
-from plframe.data import CandidateSets
-from plframe.errors import Finding, InputError, PlframeWarning, listing, tell, warn
-from plframe.model.assurance import Sample
-from plframe.model.auto.judging import judge, set_apart
-from plframe.model.auto.portfolio import resolve_members
-from plframe.model.auto.race import Race
-from plframe.model.base import Model, State
-from plframe.model.copies import fold_units, without_copies
-from plframe.model.evidence import (
+from plframe.confidence.calibration import (
     FEW_ROWS,
     UNTRUSTED,
     Temperature,
     distrust,
-    logits,
-    pooled,
-    posterior,
+    pool_for_votes,
+    pool_with_sets,
 )
-from plframe.model.poll import Poll
+from plframe.confidence.pool import floored_logs
+from plframe.confidence.vote_model import VoteModel
+from plframe.confidence.widening import WidenedSets
+from plframe.errors import Finding, InputError, holding_warnings, listing, tell, warn
+from plframe.model.auto.judging import judge, set_apart
+from plframe.model.auto.portfolio import resolve_members
+from plframe.model.auto.race import Race
+from plframe.model.base import Model
+from plframe.model.copies import fold_units, without_copies
+from plframe.model.description import as_flags, shared_settings
 from plframe.model.scaling import check_cells
 from plframe.model.training import Training
-from plframe.model.widening import Widening
 from plframe.protocols import Aggregator, Encoder
 from plframe.registry import registry
 from plframe.runtime import aligned, progress
@@ -99,8 +97,7 @@ class AutoPartialLabelClassifier(Model):
     """
 
     out_of_fold_proba_: FloatArray
-    _usual_aggregator = "blend"
-    _own_results = ("weights_", "calibration_", "trials_", "out_of_fold_proba_")
+    describes_itself = True
 
     def __init__(
         self,
@@ -161,47 +158,48 @@ class AutoPartialLabelClassifier(Model):
             unit, one = ("rows", "sample") if training.groups is None else ("groups", "group")
             raise InputError(f"auto holds {unit} out to choose, which it cannot do with 1 {one}.")
         check_cells(training.X, self.impute)
-        if poll := self.poll(training.y):
+        if voters := VoteModel.of(self, training.y, seed):
             training = replace(training, groups=fold_units(training.X, training.groups, 5))
-            return self._learn_from_votes(poll, training, seed, deadline)
+            return self._learn_from_votes(voters, training, seed, deadline)
         training, places = without_copies(training)
         confidence = self._learn_from_sets(training, seed, deadline)
         self.out_of_fold_proba_ = self.out_of_fold_proba_[places]
         return np.asarray(confidence[places])
 
     def _learn_from_votes(
-        self, poll: Poll, training: Training, seed: int, deadline: float | None
+        self, voters: VoteModel, training: Training, seed: int, deadline: float | None
     ) -> FloatArray:
-        weights = poll.votes.telling * (
+        weights = voters.votes.informative * (
             1.0 if training.sample_weight is None else training.sample_weight
         )
         if (n := np.count_nonzero(weights)) < 2 or training.take(weights > 0).n_units < 2:
             raise InputError("auto holds items out to choose, so at least two must have a vote.")
         training = replace(training, sample_weight=weights)
-        first = judge(poll, training, self.impute, seed)
-        labels = poll.posterior(first)
-        training = replace(training, y=poll.sets(labels))
+        first = judge(voters, training, self.impute, seed)
+        labels = voters.posterior(first)
+        training = replace(training, y=voters.plausible(labels))
         # Members are scored on the votes alone, as the labels already lean towards the judge.
-        evidence = CandidateSets.from_votes(poll.likelihood, poll.votes.classes)
-        self._choose(Race(self._members(seed), training, seed, deadline, judged_by=evidence))
+        self._choose(
+            Race(self._members(seed), training, seed, deadline, judged_by=voters.as_sets())
+        )
         self._fit_chosen(training, seed)
-        self.out_of_fold_proba_ = pooled(poll, [first, self.out_of_fold_proba_], labels)
+        self.out_of_fold_proba_ = pool_for_votes(voters, [first, self.out_of_fold_proba_], labels)
         if n < FEW_ROWS:
             reason = Finding("few-rows", "only {n:#item} have a vote, too few to calibrate", n=n)
             warn("untrusted-confidence", UNTRUSTED, reason=reason)
-        if apart := set_apart(poll, training, self.impute, seed):
+        if apart := set_apart(voters, training, self.impute, seed):
             tell(apart)
-        return poll.posterior(self.out_of_fold_proba_)
+        return voters.posterior(self.out_of_fold_proba_)
 
     def _learn_from_sets(self, training: Training, seed: int, deadline: float | None) -> FloatArray:
         self._choose(Race(self._members(seed), training, seed, deadline))
         candidates, held_out, widening = training.y, self.out_of_fold_proba_, None
         if self.miss_rate:
-            widening = Widening(candidates, held_out, self.miss_rate)
+            widening = WidenedSets(candidates, held_out, self.miss_rate)
             training = replace(training, y=widening.candidates)
         self._fit_chosen(training, seed)
         own: Any = sum(w * self.members_[name].confidence_ for name, w in self.weights_.items())
-        confidence = posterior(training.y, held_out, own, self.calibration_["sharpness"])
+        confidence = pool_with_sets(training.y, held_out, own, self.calibration_["sharpness"])
         if reason := distrust(candidates, held_out):
             warn("untrusted-confidence", UNTRUSTED, reason=reason)
         return Temperature(**self.calibration_).even_out(
@@ -221,28 +219,29 @@ class AutoPartialLabelClassifier(Model):
             if self.search != "auto":
                 member.set_params(search=self.search)
             self.scaler_ = training.fit(member).scaler_
+            member.uncertainty_ = None  # The blend has its own.
 
     def _choose(self, race: Race) -> None:
         candidates = race.judged_by
         race.run(dropping=not isinstance(self.members, Mapping))
-        evidence, runners = race.evidence(), {runner.name: runner for runner in race.running}
+        scorer, runners = race.scorer(), {runner.name: runner for runner in race.running}
         if isinstance(self.members, Mapping):
             self.weights_ = {name: float(weight) for name, weight in self.members.items()}
         else:
-            weights = evidence.blend({name: runner.proba for name, runner in runners.items()})
+            weights = scorer.blend({name: runner.proba for name, runner in runners.items()})
             ranked = sorted(weights, key=lambda name: -weights[name])
             most = 4 if len(candidates) < _LARGE else 2
             kept = ranked[:1] + [name for name in ranked[1:most] if weights[name] >= _LEAST_WEIGHT]
-            weights = evidence.blend({name: runners[name].proba for name in kept})
+            weights = scorer.blend({name: runners[name].proba for name in kept})
             # Rounded here, so that the printed weights repeat the fit exactly.
             self.weights_ = {name: max(round(weights[name], 2), 0.01) for name in kept}
         joined = self._pool({name: runners[name].proba for name in self.weights_})
         self.calibration_: dict[str, Any] = Temperature.fit(
             candidates, race.scored(None), joined
         )._asdict()
-        with warnings.catch_warnings(action="ignore", category=PlframeWarning):
+        with holding_warnings():
             held_out = {name: race.everywhere(runners[name]) for name in self.weights_}
-        self.out_of_fold_proba_ = self._blend(held_out)
+        self.out_of_fold_proba_ = self.blended(held_out)
         self.trials_ = []
         for runner in race.runners:
             weight = self.weights_.get(runner.name)
@@ -251,27 +250,23 @@ class AutoPartialLabelClassifier(Model):
 
     def _pool(self, probas: Mapping[str, FloatArray]) -> FloatArray:
         total = sum(self.weights_.values())
-        return np.asarray(sum(w / total * logits(probas[n]) for n, w in self.weights_.items()))
+        return np.asarray(
+            sum(w / total * floored_logs(probas[n]) for n, w in self.weights_.items())
+        )
 
-    def _blend(self, probas: Mapping[str, FloatArray]) -> FloatArray:
+    def blended(self, probas: Mapping[str, FloatArray]) -> FloatArray:
         return Temperature(**self.calibration_).apply(self._pool(probas))
 
     def _predict(self, X: Any) -> FloatArray:
-        return self._blend({name: each.predict_proba(X) for name, each in self.members_.items()})
+        return self.blended({name: each.predict_proba(X) for name, each in self.members_.items()})
 
-    def held_out_proba(self, training: Training) -> FloatArray:
-        return self.out_of_fold_proba_
-
-    def _held_out_sample(self, sample: Sample) -> FloatArray:
-        return self.out_of_fold_proba_[sample.rows]
+    def held_out_proba(self, training: Training, rows: Any = slice(None)) -> FloatArray:
+        return np.asarray(self.out_of_fold_proba_[rows])
 
     def parts(self) -> list[Any]:
         if not hasattr(self, "members_"):
             return list(resolve_members(self.members).values())
         return [self.members_[name] for name, _ in Counter(self.weights_).most_common()]
-
-    def is_described_in_full(self) -> bool:
-        return type(self) is AutoPartialLabelClassifier and super().is_described_in_full()
 
     def short_name(self) -> str:
         return "auto"
@@ -282,33 +277,24 @@ class AutoPartialLabelClassifier(Model):
             "members": {name: m.describe() for name, m in resolve_members(self.members).items()},
             "weights": dict(self.members) if isinstance(self.members, Mapping) else None,
             **{key: getattr(self, key) for key in ("search", "miss_rate", "time_budget")},
-            **self._described(),
+            **shared_settings(self),
         }
 
-    def _flags(self) -> dict[str, Any]:
+    def flags(self) -> str:
         members = getattr(self, "weights_", self.members)
         if isinstance(members, Mapping):
             members = [f"{name}={weight:.6g}" for name, weight in members.items()]
         preset = registry().shortest_name(registry().find("preset", "plframe/auto"))
-        return {"preset": preset, "members": ",".join(members or ())}
+        budget = None if hasattr(self, "weights_") else self.time_budget
+        own = {"preset": preset, "members": ",".join(members or ()), "time-budget": budget}
+        return as_flags(self, own, "blend")
 
-    def record(self) -> dict[str, Any]:
-        return super().record() | ({"trials": self.trials_} if hasattr(self, "trials_") else {})
-
-    def choice(self) -> Finding:
+    def choice(self) -> Finding | None:
+        if not hasattr(self, "trials_"):
+            return None
         trials = ([t.get(key) for key in _TRIAL_KEYS] for t in self.trials_)
         rows = [[f"{v:.3f}" if isinstance(v, float) else v or "" for v in t] for t in trials]
         table = aligned([["member", "covering rate", "score", "rows", "outcome"], *rows])
         again = "To repeat this choice: {flags} --seed {seed}"
         wording = "auto tried these, out of fold:\n{table}\n" + again
         return Finding("choice", wording, table=table, flags=self.flags(), seed=self.random_state)
-
-    def state(self) -> State:
-        return super().state()._replace(members=dict(self.members_))
-
-    def restore_parts(self, state: State) -> None:
-        self.members_ = state.members
-        self.scaler_ = self.parts()[0].scaler_
-        blend = self._blend({name: member.probe() for name, member in self.members_.items()})
-        if not np.allclose(blend.sum(axis=1), 1):
-            raise ValueError("its weights or its calibration are not valid")

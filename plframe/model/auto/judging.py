@@ -9,12 +9,12 @@ from dataclasses import replace
 from sklearn.metrics import roc_auc_score
 
 from plframe.arrays import FloatArray
+from plframe.confidence.calibration import FEW_ROWS, pool_for_votes
+from plframe.confidence.vote_model import VoteModel
 from plframe.data import CandidateSets
 from plframe.errors import Finding
 from plframe.model.auto.race import Race
 from plframe.model.classifier import PartialLabelClassifier
-from plframe.model.evidence import FEW_ROWS, pooled
-from plframe.model.poll import Poll
 from plframe.model.training import Training
 from plframe.runtime import progress
 
@@ -25,22 +25,22 @@ _JUDGE = "plframe/identity", "plframe/none", "plframe/kernel:regularization=1"
 _APART = 0.7
 
 
-def judge(poll: Poll, training: Training, impute: bool, seed: int) -> FloatArray:
+def judge(voters: VoteModel, training: Training, impute: bool, seed: int) -> FloatArray:
     """Calibrated probabilities (n, q) from the features, each from a model that lacked the row."""
     model = PartialLabelClassifier(*_JUDGE, impute=impute, random_state=seed)
     proba = None
     for _ in progress(range(_ROUNDS), "Judging the voters"):
-        labels = CandidateSets.from_votes(poll.posterior(proba), poll.votes.classes)
+        labels = CandidateSets.from_votes(voters.posterior(proba), voters.votes.classes)
         race = Race({"judge": model}, replace(training, y=labels), seed, None, n_folds=_FOLDS)
         race.run(dropping=False)
-        proba = pooled(poll, [race.everywhere(race.runners[0])], labels.prior)
+        proba = pool_for_votes(voters, [race.everywhere(race.runners[0])], labels.prior)
     assert proba is not None
     return proba
 
 
-def set_apart(poll: Poll, training: Training, impute: bool, seed: int) -> Finding | None:
+def set_apart(voters: VoteModel, training: Training, impute: bool, seed: int) -> Finding | None:
     """Whether the features give away which items got votes, as they do where rules cast them."""
-    voted = poll.votes.voted
+    voted = voters.votes.voted
     if min(voted.sum(), (~voted).sum()) < FEW_ROWS:
         return None
     model = PartialLabelClassifier(*_JUDGE, impute=impute, random_state=seed)

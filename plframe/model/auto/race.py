@@ -1,7 +1,6 @@
 """Fit the members fold by fold, and drop each as soon as it is clearly behind."""
 
 import time
-import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,9 +9,9 @@ from sklearn.base import clone
 
 from plframe.arrays import FloatArray, IntArray
 from plframe.data import CandidateSets, take_rows
-from plframe.errors import PlframeError, PlframeWarning, warn
+from plframe.errors import PlframeError, holding_warnings, warn
+from plframe.model.auto.scoring import HeldOutScorer
 from plframe.model.classifier import PartialLabelClassifier
-from plframe.model.evidence import Evidence
 from plframe.model.folds import ShuffledKFold
 from plframe.model.training import Training
 from plframe.runtime import parallel_map, progress
@@ -89,8 +88,8 @@ class Race:
     def running(self) -> list[Runner]:
         return [runner for runner in self.runners if runner.outcome is None]
 
-    def evidence(self, n_folds: int | None = None) -> Evidence:
-        return Evidence(self.judged_by, self.scored(n_folds))
+    def scorer(self, n_folds: int | None = None) -> HeldOutScorer:
+        return HeldOutScorer(self.judged_by, self.scored(n_folds))
 
     def scored(self, n_folds: int | None) -> IntArray:
         return np.concatenate([scored for _, scored, _ in self._folds[:n_folds]])
@@ -108,29 +107,37 @@ class Race:
             self._run_folds([fold[:2] for fold in self._folds[reached - 1 : done]])
             self._report_failures(dropping)
             if dropping:
-                evidence, outcome = self.evidence(done), f"dropped after {done} of {total} folds"
-                behind = evidence.shortfalls({r.name: r.proba for r in self.running})
+                scorer, outcome = self.scorer(done), f"dropped after {done} of {total} folds"
+                self._drop_gamblers(scorer)
+                behind = scorer.shortfalls({r.name: r.proba for r in self.running})
                 for runner in self.running:
                     if behind[runner.name] > _MARGIN * (done / total) ** 0.5:
                         runner.outcome = outcome
                 if done < total and len(self.scored(done)) >= _HEAT_ROWS:
-                    self._keep_best(evidence, _AFTER_FOLD, outcome)
+                    self._keep_best(scorer, _AFTER_FOLD, outcome)
                 self._keep_to_budget(behind, total - done)
 
     def _run_heat(self, train: IntArray, scored: IntArray) -> None:
         self._run_folds([(train, scored)])
         self._report_failures(True)
-        evidence = Evidence(self.judged_by, scored)
+        scorer = HeldOutScorer(self.judged_by, scored)
         for runner in self.running:
-            runner.heat = self._scores(runner, scored, evidence)
-        self._keep_best(evidence, _AFTER_HEAT, f"dropped after a heat on {len(train)} rows")
+            runner.heat = self._scores(runner, scored, scorer)
+        self._drop_gamblers(scorer)
+        self._keep_best(scorer, _AFTER_HEAT, f"dropped after a heat on {len(train)} rows")
         for runner in self.runners:
             runner.fitted, runner.parts = [], []
 
-    def _keep_best(self, evidence: Evidence, most: int, outcome: str) -> None:
+    def _drop_gamblers(self, scorer: HeldOutScorer) -> None:
+        gamblers = scorer.gamblers({runner.name: runner.proba for runner in self.running})
+        for runner in self.running:
+            if runner.name in gamblers:
+                runner.outcome = "dropped: misses the sets too often"
+
+    def _keep_best(self, scorer: HeldOutScorer, most: int, outcome: str) -> None:
         """The best by score, and those that a blend leans on, in turn."""
         probas = {runner.name: runner.proba for runner in self.running}
-        behind, weights = evidence.shortfalls(probas), evidence.blend(probas)
+        behind, weights = scorer.shortfalls(probas), scorer.blend(probas)
         by_score, by_weight = (
             sorted(probas, key=behind.__getitem__),
             sorted(probas, key=lambda name: -weights[name]),
@@ -177,7 +184,7 @@ class Race:
         run, step = (parallel_map, -1) if self._deadline is None else (map, 1)
         jobs = [(runner, fold) for runner in self.running[::step] for fold in data]
         # The chosen members will warn again.
-        with warnings.catch_warnings(action="ignore", category=PlframeWarning):
+        with holding_warnings():
             for (runner, _), result in zip(jobs, run(attempt, jobs), strict=True):
                 if result and not runner.error:
                     runner.fitted.append(result[0])
@@ -212,12 +219,12 @@ class Race:
         record = {"member": runner.name, "covering_rate": None, "score": None, "rows": 0}
         if not (n := len(runner.parts)):
             return record | runner.heat
-        return record | self._scores(runner, self.scored(n), self.evidence(n))
+        return record | self._scores(runner, self.scored(n), self.scorer(n))
 
-    def _scores(self, runner: Runner, rows: IntArray, evidence: Evidence) -> dict[str, Any]:
+    def _scores(self, runner: Runner, rows: IntArray, scorer: HeldOutScorer) -> dict[str, Any]:
         proba = runner.proba
         return {
             "covering_rate": float(self._training.y.mask[rows, proba.argmax(axis=1)].mean()),
-            "score": float(evidence.scores(proba).mean()),
+            "score": float(scorer.scores(proba).mean()),
             "rows": len(rows),
         }

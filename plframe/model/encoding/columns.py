@@ -1,26 +1,18 @@
 """Running an encoder on one column."""
 
-import hashlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from plframe.arrays import FloatArray
+from plframe.data.media import Medium
 from plframe.errors import InputError, note
 from plframe.model.encoding.cache import EmbeddingCache
 from plframe.registry import contracts, registry
 from plframe.registry.contracts import blaming
 from plframe.runtime import progress, row_blocks
 from plframe.runtime.executors import CLUSTER, in_batches
-from plframe.runtime.pictures import Pictures, check_pictures
-
-_BATCHES = {False: 256, True: 32}  # texts, pictures
-
-
-def takes_pictures(encoder: Any) -> bool:
-    return getattr(encoder, "takes", "text") == "image"
 
 
 def is_frozen(encoder: Any) -> bool:
@@ -30,24 +22,23 @@ def is_frozen(encoder: Any) -> bool:
 class Column:
     """A column's texts or paths. Blank ones are missing, and pictures are checked at once."""
 
-    def __init__(self, series: Any, pictures: bool) -> None:
+    def __init__(self, series: Any, medium: Medium) -> None:
         cells = [
             None if gap or not str(cell).strip() else str(cell)
             for cell, gap in zip(series, series.isna(), strict=True)
         ]
         self.name, self.present = series.name, np.array([cell is not None for cell in cells])
-        self._values, self._pictures = [cell for cell in cells if cell is not None], pictures
-        if pictures:
-            digests = check_pictures(
-                cells, lambda row: f"Row {series.index[row]}, column {self.name!r}"
-            )
-            self._digests = [digest for digest in digests if digest]
+        self._values, self._medium = [cell for cell in cells if cell is not None], medium
+        digests = medium.digests(
+            cells, lambda row: f"Row {series.index[row]}, column {self.name!r}"
+        )
+        self._digests = [digest for digest in digests if digest]
 
     def fit(self, encoder: Any) -> Any:
         if not self._values:
             raise InputError(f"The column {self.name!r} is empty, so there is nothing to encode.")
         with blaming("encoder", encoder):
-            encoder.fit([] if is_frozen(encoder) else _taken(encoder, self._values))
+            encoder.fit([] if is_frozen(encoder) else self._medium.opened(self._values))
         return encoder
 
     def encode(self, encoder: Any, width: int | None = None) -> FloatArray:
@@ -57,7 +48,7 @@ class Column:
         elif is_frozen(encoder):
             found = self._through_cache(encoder)
         else:
-            blocks = row_blocks(len(self._values), 16 * _BATCHES[self._pictures])
+            blocks = row_blocks(len(self._values), 16 * self._medium.batch)
             parts = dict(
                 in_batches(_encode, encoder, (self._sendable(self._values[b]) for b in blocks))
             )
@@ -77,18 +68,14 @@ class Column:
             cache = EmbeddingCache(
                 f"{registry().title('encoder', encoder)} {encoder.fingerprint()}"
             )
-        keys = (
-            self._digests
-            if self._pictures
-            else [hashlib.sha256(text.encode(errors="replace")).digest() for text in self._values]
-        )
+        keys = self._digests
         values = dict(zip(keys, self._values, strict=True))
         known = cache.get(values)
         # Texts of one length go together, so that few are padded.
         wanted = sorted(
             (key for key in values if key not in known), key=lambda key: -len(values[key])
         )
-        batches = [wanted[block] for block in row_blocks(len(wanted), _BATCHES[self._pictures])]
+        batches = [wanted[block] for block in row_blocks(len(wanted), self._medium.batch)]
         results = in_batches(
             _encode, encoder, (self._sendable([values[k] for k in b]) for b in batches)
         )
@@ -105,16 +92,13 @@ class Column:
 
     def _sendable(self, values: list[str]) -> list[Any]:
         """A cluster's workers may not see our files."""
-        remote = self._pictures and CLUSTER.get()
+        remote = self._medium.in_files and CLUSTER.get()
         return [Path(path).read_bytes() for path in values] if remote else values
-
-
-def _taken(encoder: Any, values: list[Any]) -> Sequence[Any]:
-    return Pictures(values) if takes_pictures(encoder) else list(values)
 
 
 def _encode(values: list[Any], encoder: Any) -> tuple[FloatArray, list[bool]]:
     with blaming("encoder", encoder):
-        features = contracts.checked_points(encoder.encode(_taken(encoder, values)), len(values))
+        opened = contracts.medium_of(encoder).opened(values)
+        features = contracts.checked_points(encoder.encode(opened), len(values))
         cut = encoder.too_long(values) if hasattr(encoder, "too_long") else [False] * len(values)
         return features.astype(np.float32, copy=False), [bool(each) for each in cut]

@@ -13,8 +13,8 @@ from plframe.data import Role, is_frame
 from plframe.data.blocks import block_names, block_of
 from plframe.data.rows import LONE
 from plframe.errors import InputError, listing, note, warn
-from plframe.model.encoding.columns import Column, is_frozen, takes_pictures
-from plframe.registry.contracts import blaming
+from plframe.model.encoding.columns import Column, is_frozen
+from plframe.registry.contracts import blaming, medium_of
 from plframe.runtime import limits, using_threads
 
 _SPARSE_WIDTH = 128
@@ -84,7 +84,7 @@ class Encoding:
         wanted = [name for name in self.encoders if block_names(name, 1)[0] not in X.columns]
         if missing := [name for name in wanted if name not in X.columns]:
             raise InputError(f"X lacks columns that the model needs: {listing(missing)}.")
-        return {name: Column(X[name], takes_pictures(self.encoders[name])) for name in wanted}
+        return {name: Column(X[name], medium_of(self.encoders[name])) for name in wanted}
 
     def _report_change(self, name: str) -> None:
         if name not in self.fingerprints:
@@ -103,9 +103,7 @@ class Encoding:
         if self.directions is not None:
             return {}
         plain = {name: role for name, role in scaled.items() if block_of(name) not in self.encoders}
-        return plain | {
-            n: Role.IMAGE if takes_pictures(e) else Role.TEXT for n, e in self.encoders.items()
-        }
+        return plain | {name: medium_of(each).role for name, each in self.encoders.items()}
 
     def n_inputs(self, n_scaled: int) -> int:
         if self.directions is not None:

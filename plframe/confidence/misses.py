@@ -1,4 +1,4 @@
-"""Which labels are likeliest to be wrong, including those whose set may miss the truth.
+"""Which sets are likely to miss the truth.
 
 A model that did not see a row often points outside its set, and is then usually wrong itself. So
 its word is weighed against how often sets really miss, which shows in the rows where it and the
@@ -10,47 +10,21 @@ from typing import Any
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
-from plframe.data import as_rows, take_rows
-from plframe.model import FeatureScaler, best_outsider
-from plframe.runtime import row_blocks
-from plframe.space import Space
+from plframe.confidence.similarity import Similarity
+from plframe.confidence.widening import best_outsider
 
 _NEIGHBOURS = 10
-_MOST_REFERENCE_ROWS = 10_000
 _LEAST_MISS_RATE = 0.01
 _FIRM = 5.0  # One other class is likelier than not, and this many times likelier than the set.
 
 
-class Likeness:
-    """Nearest rows among some reference rows, on standardised features and with no label."""
-
-    def __init__(self, X: Any, among: IntArray) -> None:
-        chosen = np.random.default_rng(0).permutation(among)[:_MOST_REFERENCE_ROWS]
-        self._X, self._among = X, np.sort(chosen)
-        reference = as_rows(take_rows(X, self._among))
-        self._scaler = FeatureScaler("standard", impute=True).fit(reference)
-        points = self._scaler.transform(reference)
-        self._space = Space(
-            points, "cosine" if points.shape[1] > 10 else "euclidean", search="exact"
-        )
-
-    def nearest(self, rows: IntArray, k: int) -> IntArray:
-        """The k nearest reference rows to each of these, itself left out."""
-        parts = []
-        for block in row_blocks(len(rows), 2**14):
-            points = self._scaler.transform(as_rows(take_rows(self._X, rows[block])))
-            found = self._among[self._space.neighbors(k + 1, points).indices]
-            others_first = np.argsort(found == rows[block, None], axis=1, kind="stable")
-            parts.append(np.take_along_axis(found, others_first, 1)[:, :-1])
-        return np.concatenate(parts)
-
-
 def misses(
-    X: Any, mask: BoolArray, confidence: FloatArray, held_out: FloatArray
+    similarity: Similarity, mask: BoolArray, confidence: FloatArray, held_out: FloatArray
 ) -> tuple[FloatArray, IntArray]:
-    """Each row's chance that its set misses the truth, and a class if it firmly does, else -1."""
+    """Each row's chance of a wrong label because its set misses the truth; and a class if the set
+    firmly does, else -1."""
     rows = np.arange(len(mask))
-    neighbours = Likeness(X, rows).nearest(rows, _NEIGHBOURS)
+    neighbours = similarity.nearest(rows, rows, _NEIGHBOURS)
     nearby: Any = sum(confidence[column] for column in neighbours.T) / max(neighbours.shape[1], 1)
     nearby = nearby if neighbours.size else held_out
     best = held_out.argmax(axis=1)
@@ -73,7 +47,8 @@ def misses(
     stark = np.flatnonzero(firm & (apart | ((inside < 0.02) & (support < 0.02))))
     flagged[stark[np.argsort(-chance[stark], kind="stable")[: len(rows) // 200 + 1]]] = True
     chance = np.where(chance > 0.2, chance, 1e-7 * chance)  # A small one only breaks ties.
-    return np.where(flagged, np.maximum(chance, 0.6), chance), np.where(flagged, outsider, -1)
+    chance = np.where(flagged, np.maximum(chance, 0.6), chance)
+    return chance * mask[rows, confidence.argmax(axis=1)], np.where(flagged, outsider, -1)
 
 
 def _miss_rate(mask: BoolArray, best: IntArray, sureness: FloatArray) -> float:

@@ -15,12 +15,27 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from plframe.arrays import BoolArray, FloatArray
+from plframe.confidence.teaching import Taught
 
 _Z = stats.norm.ppf(0.975)
 _FEWEST_FOR_CURVE = 30
 _MOST_GAIN = (
     1.05  # The gain is itself estimated, and taken in full it makes the interval too short.
 )
+
+
+def audit_of(taught: Taught, min_confidence: float) -> dict[str, Any] | None:
+    """The accuracy of the labels that reach `min_confidence`, or None if none was audited."""
+    answers, confidence = taught.answers, taught.cross_fitted
+    right = answers.allowed[np.arange(len(confidence)), confidence.argmax(axis=1)]
+    written, risk = confidence.max(axis=1).round(6) >= min_confidence, taught.risk(confidence)
+    # An answer that leaves the label and other classes too does not say whether it is right.
+    scored = taught.audited & (answers.settled | ~right) & written
+    others = ~answers.settled & (taught.confidence.max(axis=1).round(6) >= min_confidence)
+    n_settled = int(answers.settled.sum())
+    if not (scored.any() and (n_settled or others.any())):
+        return None
+    return estimate_accuracy(right[scored], risk[scored], risk[others], n_settled)
 
 
 def estimate_accuracy(

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.arrays import BoolArray, IntArray
+from plframe.confidence.teaching import Taught
 from plframe.errors import InputError, counted
 
 
@@ -25,12 +26,11 @@ def check_audit(size: Any, open_rows: int) -> None:
         raise InputError(f"An audit of {size:,} rows cannot be drawn from {left}.")
 
 
-def make_queue(
-    risk: FloatArray, answered: BoolArray, original: IntArray, audit: int, seed: int
-) -> Queue:
+def make_queue(taught: Taught, audit: int, seed: int) -> Queue:
     """The audit in its random order, so that any start of it is random too. Then the other rows,
     by the errors that an answer is expected to remove from the row and its copies."""
-    rows = np.flatnonzero(~answered)
+    risk, original = taught.risk(taught.confidence), taught.original
+    rows = np.flatnonzero(~taught.answers.decided(taught.views.labels))
     check_audit(audit, len(rows))
     # A stream of its own: the same seed also shuffles folds, and makes synthetic sets.
     drawn = np.random.default_rng([seed, 0xA0D17]).permutation(rows)[:audit]

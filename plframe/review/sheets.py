@@ -7,13 +7,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from plframe.arrays import IntArray, LabelArray
-from plframe.data import Dataset, Votes
+from plframe.data import Dataset
 from plframe.errors import InputError, note
 from plframe.io.answers import REVIEW_COLUMNS, id_column, protect_answers
 from plframe.io.moved_rows import contents
 from plframe.io.tables import name_key
 from plframe.io.writing import check_table_format, write_frame
-from plframe.labelling.queue import Queue
+from plframe.review.queue import Queue
 from plframe.runtime import write_text
 
 PAGE_ROWS = 2_000
@@ -37,7 +37,7 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
     if data.id_name in REVIEW_COLUMNS:
         review = review.rename(columns={data.id_name: id_column(data)})
     # A reviewer who sees the guess tends to agree with it, and that would flatter the audit.
-    kept = () if isinstance(data.y, Votes) else ("candidates",)
+    kept = ("candidates",) if data.y.holds_truth else ()
     guesses = [name for name in review.columns[int(data.ids is not None) :] if name not in kept]
     review[guesses] = review[guesses].mask(np.repeat(queue.audit[:, None], len(guesses), axis=1))
     review["input_row"] = queue.rows + 1

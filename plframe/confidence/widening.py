@@ -13,7 +13,7 @@ def best_outsider(proba: FloatArray, mask: BoolArray) -> tuple[IntArray, FloatAr
     return outside.argmax(axis=1), outside.max(axis=1)
 
 
-class Widening:
+class WidenedSets:
     """Adds a class to each set whose row, judged out of fold, is likelier that class than not.
 
     A given set of size s holds the truth with probability 1 − miss_rate. Against such a set, any

@@ -9,40 +9,78 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
-from plframe.data import take_rows
+from plframe.confidence.prediction_sets import Thresholds, truth_odds
+from plframe.data import Answers, is_frame
 from plframe.data.blocks import block_of
-from plframe.model.encoding.columns import is_frozen, takes_pictures
+from plframe.errors import InputError, holding_warnings
+from plframe.model.encoding.columns import is_frozen
 from plframe.model.encoding.step import Encoding
 from plframe.model.familiarity import FEWEST_ROWS, MOST_ROWS, Familiarity, Wording
-from plframe.model.prediction_sets import Thresholds, truth_odds
 from plframe.model.scaling import FeatureScaler
 from plframe.model.training import Training
 from plframe.registry import fitted_state, restore
+from plframe.registry.contracts import medium_of
+from plframe.runtime import using_threads
 
+_TOO_OLD = (
+    "This model was saved before plframe had prediction sets and unfamiliar rows. Fit it again."
+)
 _SAMPLE = 5_000
 _FALSE_FLAGS = 0.036
 
 
 class Sample(NamedTuple):
-    """Some training rows, encoded and as they came, and their places among all."""
+    """What a fit keeps until `Uncertainty` is wanted. None of it is the caller's, or raw text."""
 
     training: Training
-    raw: Any
+    """Copies of some encoded rows."""
     rows: IntArray
+    """Their places among all."""
+    wording: dict[str, Wording]
+    audit: tuple[FloatArray, IntArray] | None = None
+    """The audited rows' held-out probabilities, and their classes."""
 
     @classmethod
-    def of(cls, training: Training, raw: Any) -> "Sample":
-        training, n = replace(training, cache=None), len(training.y)
-        if n <= _SAMPLE:
-            return cls(training, raw, np.arange(n))
-        rows = np.sort(np.random.default_rng(0).choice(n, _SAMPLE, replace=False))
-        return cls(training.take(rows), take_rows(raw, rows), rows)
+    def of(cls, encoded: Training, raw: Any, encoding: Encoding) -> "Sample":
+        rows = np.arange(n := len(encoded.y))
+        if n > _SAMPLE:
+            rows = np.sort(np.random.default_rng(0).choice(n, _SAMPLE, replace=False))
+        wording = {
+            name: Wording.of(column)
+            for name, encoder in encoding.encoders.items()
+            if not (is_frozen(encoder) or medium_of(encoder).in_files)
+            and (column := raw[name].iloc[rows]).notna().any()
+        }
+        kept = replace(encoded, cache=None).take(rows)
+        X = kept.X.copy().reset_index(drop=True) if is_frame(kept.X) else kept.X
+        return cls(replace(kept, X=X), rows, wording)
+
+
+def uncertainty_of(model: Any) -> "Uncertainty":
+    check_is_fitted(model)
+    if (kept := model.uncertainty_) is None:
+        raise InputError(_TOO_OLD)
+    if isinstance(kept, Sample):
+        with holding_warnings(), using_threads(model.n_jobs):
+            held_out = model.held_out_proba(kept.training, kept.rows)
+        model.uncertainty_ = kept = Uncertainty.of(kept, held_out, model.confidence_[kept.rows])
+    assert isinstance(kept, Uncertainty)
+    return kept
+
+
+def take_audit(model: Any, held_out: FloatArray, answers: Answers) -> None:
+    """Let the audited rows set the prediction sets' thresholds of a model that was just fitted."""
+    rows = answers.audit & answers.settled
+    if rows.any() and isinstance(sample := getattr(model, "uncertainty_", None), Sample):
+        audit = held_out[rows], answers.allowed[rows].argmax(axis=1)
+        model.uncertainty_ = sample._replace(audit=audit)
 
 
 @dataclass(frozen=True, eq=False)
-class Assurance:
+class Uncertainty:
     thresholds: Thresholds
     wording: dict[str, Wording]
     """For each column of text whose encoder learns."""
@@ -52,20 +90,13 @@ class Assurance:
     """Distinct training rows, standardised."""
 
     @classmethod
-    def of(
-        cls, sample: Sample, encoding: Encoding, held_out: FloatArray, confidence: FloatArray
-    ) -> Self:
-        mask = sample.training.y.mask
+    def of(cls, sample: Sample, held_out: FloatArray, confidence: FloatArray) -> Self:
+        mask, wording = sample.training.y.mask, sample.wording
         # A row that allows every class would only repeat the model's own word.
-        rows = telling if (telling := ~mask.all(axis=1)).any() else slice(None)
+        rows = informative if (informative := ~mask.all(axis=1)).any() else slice(None)
         odds = truth_odds(held_out[rows], mask[rows], confidence[rows])
         thresholds = Thresholds.estimate(held_out[rows], odds)
-        wording = {
-            name: Wording.of(sample.raw[name])
-            for name, encoder in encoding.encoders.items()
-            if not (is_frozen(encoder) or takes_pictures(encoder))
-            and sample.raw[name].notna().any()
-        }
+        thresholds = thresholds.with_audit(*sample.audit) if sample.audit else thresholds
         if not (X := _without(sample.training.X, wording)).shape[1]:
             return cls(thresholds, wording, None, None)
         scaler = FeatureScaler("standard", impute=True).fit(X)

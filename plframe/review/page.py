@@ -10,15 +10,16 @@ import pandas as pd
 from scipy import sparse
 
 from plframe.arrays import FloatArray, IntArray
-from plframe.data import Answers, Dataset, Role, Votes
+from plframe.confidence.teaching import Taught
+from plframe.data import Dataset
 from plframe.data.blocks import block_of
+from plframe.data.media import PICTURE, TEXT, Medium
 from plframe.errors import InputError
 from plframe.io.answers import id_column
 from plframe.io.moved_rows import COMPARED_LENGTH, contents
-from plframe.labelling.cells import set_cells
-from plframe.labelling.doubt import Likeness
-from plframe.labelling.queue import Queue
-from plframe.labelling.reviews import PAGE_ROWS
+from plframe.io.set_cells import set_cells
+from plframe.review.queue import Queue
+from plframe.review.sheets import PAGE_ROWS
 from plframe.runtime import parallel_map
 from plframe.runtime.pictures import Pictures
 
@@ -31,28 +32,24 @@ _SURE = 0.9
 
 
 def page_content(
-    data: Dataset,
-    encoded: Any,
-    queue: Queue,
-    confidence: FloatArray,
-    risk: FloatArray,
-    answers: Answers,
-    outside: IntArray | None,
+    data: Dataset, taught: Taught, queue: Queue, outside: IntArray | None
 ) -> dict[str, Any]:
     """An audited row's entry holds nothing of the model's guess, or of the votes behind it."""
     rows, audit = queue.rows[~queue.spare][:PAGE_ROWS], queue.audit[~queue.spare][:PAGE_ROWS]
+    confidence, answers, similarity = taught.confidence, taught.answers, taught.views.similarity
+    risk = taught.risk(confidence)
     guided, view = rows[~audit], _View(data)
     settled = answers.settled | (risk <= min(1 - _SURE, np.median(risk)))
     settled[queue.rows[queue.audit]] = False
     similar: dict[int, list[int]] = {}
-    if encoded is not None and len(guided) and settled.sum() > 1:
-        nearest = Likeness(encoded, np.flatnonzero(settled)).nearest(guided, _SIMILAR)
+    if similarity and len(guided) and settled.sum() > 1:
+        nearest = similarity.nearest(guided, np.flatnonzero(settled), _SIMILAR)
         similar = dict(zip(guided.tolist(), nearest.tolist(), strict=True))
 
     def entry(place: int) -> dict[str, Any]:
         row = int(rows[place])
         shown = view.whole(row) | {"audit": bool(audit[place])}
-        hidden = audit[place] and isinstance(data.y, Votes)
+        hidden = audit[place] and not data.y.holds_truth
         shown["checks"] = {} if data.ids is not None else view.checks(row, hidden)
         if audit[place]:
             return shown | {"options": [[c, None] for c in _blind_options(data, row)]}
@@ -102,13 +99,13 @@ def _blind_options(data: Dataset, row: int) -> list[int]:
     mask = data.y.mask[row]
     if len(mask) <= _KEYS:
         return list(range(len(mask)))
-    telling = isinstance(data.y, Votes) or not 1 < mask.sum() <= _KEYS
-    return [] if telling else np.flatnonzero(mask).tolist()
+    shown = data.y.holds_truth and 1 < mask.sum() <= _KEYS
+    return np.flatnonzero(mask).tolist() if shown else []
 
 
 def _votes(sets: Any, row: int) -> list[list[Any]]:
     """Each vote's voter, or else its count, and its classes."""
-    if not isinstance(sets, Votes):
+    if not sets.ballots:
         return []
     ballots, cast = sets.ballots, sets.ballots.counts[[row]]
     votes = []
@@ -131,8 +128,10 @@ class _View:
             plain = []  # Embeddings tell a person nothing.
         self._plain = {name: frame[name].to_numpy() for name in plain[:_MOST_FEATURES]}
 
-    def _content(self, row: int, wanted: Role) -> list[tuple[str, str]]:
-        cells = [(n, values[row]) for n, (role, values) in self._contents.items() if role == wanted]
+    def _content(self, row: int, wanted: Medium) -> list[tuple[str, str]]:
+        cells = [
+            (n, values[row]) for n, (role, values) in self._contents.items() if role == wanted.role
+        ]
         return [(name, cell) for name, cell in cells if isinstance(cell, str)]
 
     def _features(self, row: int) -> list[list[str]]:
@@ -143,8 +142,8 @@ class _View:
 
     def whole(self, row: int) -> dict[str, Any]:
         return self._name(row) | {
-            "texts": [[name, _cut(text, _LENGTH)] for name, text in self._content(row, Role.TEXT)],
-            "pictures": _pictures(self._content(row, Role.IMAGE), _PICTURE),
+            "texts": [[name, _cut(text, _LENGTH)] for name, text in self._content(row, TEXT)],
+            "pictures": _pictures(self._content(row, PICTURE), _PICTURE),
             "features": self._features(row),
         }
 
@@ -158,8 +157,8 @@ class _View:
         }
 
     def brief(self, row: int) -> dict[str, Any]:
-        texts = [text for _, text in self._content(row, Role.TEXT)]
-        pictures = _pictures(self._content(row, Role.IMAGE)[:1], _THUMBNAIL)
+        texts = [text for _, text in self._content(row, TEXT)]
+        pictures = _pictures(self._content(row, PICTURE)[:1], _THUMBNAIL)
         values = [] if pictures else [" ".join(pair) for pair in self._features(row)[:6]]
         return self._name(row) | {
             "text": _cut(" · ".join(texts or values), _EXCERPT),

@@ -1,0 +1,116 @@
+"""Learning from answers without a refit: they fit the pool's weights, and then constrain it.
+
+With no answers the pool gives the fit's own confidence. Every answer teaches it about similar rows
+and about the voters. Only audited answers say how sure to be: the others were picked for seeming
+wrong, and would make it far too timid.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.special import softmax
+
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.pool import Posterior, Term, View, pooled_logits
+from plframe.confidence.views import Views
+from plframe.confidence.voter_terms import voter_terms
+from plframe.data import Answers
+from plframe.runtime import row_blocks
+
+_FOLDS = 10
+_LEAST_CHANCE = 1e-5
+_SHARPNESS_SPREAD = 0.35
+
+
+class Source(Protocol):
+    def take(self, rows: Any) -> Term: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Taught:
+    """The views of one fit, with the answers so far."""
+
+    views: Views
+    given: Answers
+    original: IntArray
+    """For each row, the first row that it is a copy of."""
+
+    @cached_property
+    def answers(self) -> Answers:
+        """An answer settles its row's copies too."""
+        return self.given.with_copies(self.original, self.views.labels)
+
+    @cached_property
+    def audited(self) -> BoolArray:
+        """The audited rows, less those that a copy's answer would have settled anyway."""
+        others = self.given.unaudited().with_copies(self.original, self.views.labels)
+        return np.asarray(self.given.audit & ~others.given)
+
+    @cached_property
+    def confidence(self) -> FloatArray:
+        return self.answers.imposed(self._unconstrained)
+
+    @cached_property
+    def cross_fitted(self) -> FloatArray:
+        """The confidence, with each audited row judged by a pool that lacked its answer."""
+        result, rows = self.confidence.copy(), np.flatnonzero(self.audited)
+        fold = np.full(len(result), -1)
+        fold[rows] = np.unique(self.original[rows], return_inverse=True)[1] % _FOLDS
+        for held in (fold == each for each in np.unique(fold[rows])):
+            result[held] = self._pooled(~held, np.flatnonzero(held))
+        return result
+
+    def risk(self, confidence: FloatArray) -> FloatArray:
+        """The chance that each row's label is wrong."""
+        return np.asarray(1 - confidence.max(axis=1) * (1 - self.views.miss_chance))
+
+    @cached_property
+    def _unconstrained(self) -> FloatArray:
+        if not len(self._teachers):
+            return self.views.fitted
+        return self._pooled(np.ones(len(self.original), bool), np.arange(len(self.original)))
+
+    @cached_property
+    def _teachers(self) -> IntArray:
+        return np.flatnonzero(self.given.given & self.views.is_blind)
+
+    @cached_property
+    def _sources(self) -> list[Source]:
+        similarity = self.views.similarity
+        alike = [similarity.around(self._teachers)] if similarity else []
+        return [*alike, *voter_terms(self.views.labels)]
+
+    @cached_property
+    def _terms(self) -> list[Term]:
+        return [source.take(self._teachers) for source in self._sources]
+
+    def _pooled(self, known: BoolArray, rows: IntArray) -> FloatArray:
+        """The confidence of `rows`, by a pool that has the answers of the `known` rows."""
+        sharpness, weights, leak = self._fit(known[self._teachers])
+        q, parts = self.views.fitted.shape[1], []
+        for block in (rows[each] for each in row_blocks(len(rows), min(2**13, 2**22 // q))):
+            logs, ruled_out = _logs(self.views.fitted[block])
+            terms = [source.take(block) for source in self._sources]
+            parts.append(softmax(pooled_logits(sharpness * logs + ruled_out, terms, weights), 1))
+        return np.asarray((1 - leak) * np.concatenate(parts) + leak / q)
+
+    def _fit(self, used: BoolArray) -> tuple[float, list[FloatArray], float]:
+        """The weight of the fit's confidence, those of the sources, and the share of the audited
+        rows whose class the fit had ruled out."""
+        blind, allowed = self.views.blind[self._teachers], self.given.allowed[self._teachers]
+        at_random, foreseen = self.audited[self._teachers], (blind * allowed).any(axis=1)
+        leak = (used & at_random & ~foreseen).sum() / ((used & at_random).sum() + 2)
+        used = used & foreseen
+        (logs, ruled_out), at_random = _logs(blind[used]), at_random[used, None]
+        # The picked rows get a sharpness of their own, which is then thrown away.
+        terms = [View(logs * rows, _SHARPNESS_SPREAD) for rows in (at_random, ~at_random)]
+        others = [term.take(used) for term in self._terms]
+        audited, _, *weights = Posterior(logs + ruled_out, terms + others, allowed[used]).mode()
+        return max(1 + float(audited[0]), 0.02), weights, float(leak)
+
+
+def _logs(confidence: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Finite log probabilities, and apart from them −∞ for each class that has no chance."""
+    return np.log(confidence + _LEAST_CHANCE), np.where(confidence > 0, 0.0, -np.inf)

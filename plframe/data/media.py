@@ -1,0 +1,69 @@
+"""The kinds of content that an encoder turns into features. A new medium is a row of `MEDIA`."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from plframe.data.blocks import are_picture_paths, is_prose
+from plframe.data.schema import Role, Schema
+from plframe.runtime.pictures import Pictures, check_pictures, noise_picture
+
+Cells = Sequence[str | None]
+
+
+@dataclass(frozen=True)
+class Medium:
+    name: str
+    """Its reading option, its argument of the classifiers, and an encoder's `takes`."""
+    role: Role
+    unused_role: Role
+    """The role of a column that looks like this medium, and is no feature."""
+    encoder: str
+    """The default one."""
+    batch: int
+    in_files: bool
+    """Whether a cell is a file's path, and not the content itself."""
+    fills: Callable[[Iterable[Any]], bool]
+    """Whether these cells look like it."""
+    digests: Callable[[Cells, Callable[[int], str]], list[bytes | None]]
+    """One for each cell's content. It raises for a bad cell, which the second argument names."""
+    opened: Callable[[Sequence[Any]], Sequence[Any]]
+    """Cells as an encoder takes them."""
+    example: Callable[[str], Any]
+    """A value to try an encoder on, made from a text."""
+
+
+def _text_digests(cells: Cells, _: Callable[[int], str]) -> list[bytes | None]:
+    return [hashlib.sha256(c.encode(errors="replace")).digest() if c else None for c in cells]
+
+
+TEXT = Medium(
+    "text", Role.TEXT, Role.PROSE, "tfidf", 256, False, is_prose, _text_digests, list, str
+)
+PICTURE = Medium(
+    "image", Role.IMAGE, Role.PATHS, "vision", 32, True,
+    are_picture_paths, check_pictures, Pictures, noise_picture,
+)  # fmt: skip
+MEDIA: dict[str, Medium] = {medium.role: medium for medium in (TEXT, PICTURE)}
+
+
+def media_in(X: Any) -> dict[str, Medium]:
+    """The columns of X that its schema gives a medium."""
+    roles = Schema.carried_by(X).features
+    return {name: MEDIA[role] for name, role in roles.items() if role in MEDIA and name in X}
+
+
+def medium_like(cells: Sequence[Any]) -> Medium | None:
+    return next((medium for medium in MEDIA.values() if medium.fills(cells)), None)
+
+
+def file_digests(X: Any) -> dict[str, list[bytes | None]]:
+    """For each column of paths, what its files hold: one picture may lie under two names."""
+    return {
+        name: medium.digests(
+            X[name].astype(str).where(X[name].notna(), "").tolist(), "Row {}".format
+        )
+        for name, medium in media_in(X).items()
+        if medium.in_files
+    }
