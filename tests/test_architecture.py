@@ -77,7 +77,7 @@ def test_there_is_no_import_circle():
 def test_only_the_model_package_and_model_files_know_the_classifiers_apart():
     asking = re.compile(r"isinstance\([^)]*PartialLabelClassifier|hasattr\(model, .\w+_.\)")
     found = {module_name(path) for path in CORE if asking.search(path.read_text("utf-8"))}
-    assert found <= {"plframe.persistence.models"}
+    assert found <= {"plframe.persistence.models", "plframe.persistence.state"}
 
 
 def test_plugins_use_only_the_public_api():

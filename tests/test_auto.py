@@ -30,7 +30,7 @@ def test_scikit_learn_checks(estimator, check):
 def test_it_is_the_default_and_its_flags_repeat_its_choice():
     write_blobs(spread=2.5)
     record = cli_json("fit", "pets.csv", "-o", "a.plf", "--jobs", 2)
-    again = cli("fit", "pets.csv", "-o", "b.plf", "--jobs", 1, *shlex.split(record["flags"]))
+    again = cli("fit", "pets.csv", "-o", "b.plf", "-j", 1, "-v", *shlex.split(record["flags"]))
     assert len(record["trials"]) == 11 and record["flags"] in again.stderr
     assert cli("predict", "a.plf", "pets.csv").stdout == cli("predict", "b.plf", "pets.csv").stdout
     np.testing.assert_array_equal(load_model("a.plf").confidence_, load_model("b.plf").confidence_)

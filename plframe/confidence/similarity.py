@@ -18,7 +18,7 @@ from plframe.space import Space
 _MOST_REFERENCE_ROWS = 10_000
 _MOST_LANDMARKS = 500
 _WIDTH = 0.6  # of the kernel, over the mean distance between rows
-_SPREAD = 1.5  # in log odds: how far wrong the fit may be throughout a neighbourhood
+_SPREAD = 2.0  # in log odds: how far wrong the fit may be throughout a neighbourhood
 
 
 class Similarity:

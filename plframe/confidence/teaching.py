@@ -1,8 +1,8 @@
 """Learning from answers without a refit: they fit the pool's weights, and then constrain it.
 
 With no answers the pool gives the fit's own confidence. Every answer teaches it about similar rows
-and about the voters. Only audited answers say how sure to be: the others were picked for seeming
-wrong, and would make it far too timid.
+and about the voters. Only answers on random rows say how sure to be: the others were picked for
+seeming wrong, and would make it far too timid.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,9 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import softmax
+from scipy.stats import rankdata
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.pool import Posterior, Term, View, pooled_logits
@@ -22,6 +24,8 @@ from plframe.runtime import row_blocks
 _FOLDS = 10
 _LEAST_CHANCE = 1e-5
 _SHARPNESS_SPREAD = 0.35
+_FEWEST_RANDOM = 20
+_SAMPLE = 3_000
 
 
 class Source(Protocol):
@@ -59,18 +63,48 @@ class Taught:
         fold = np.full(len(result), -1)
         fold[rows] = np.unique(self.original[rows], return_inverse=True)[1] % _FOLDS
         for held in (fold == each for each in np.unique(fold[rows])):
-            result[held] = self._pooled(~held, np.flatnonzero(held))
+            result[held] = _raised(self._pooled(~held, np.flatnonzero(held)), self._power)
         return result
 
     def risk(self, confidence: FloatArray) -> FloatArray:
-        """The chance that each row's label is wrong."""
-        return np.asarray(1 - confidence.max(axis=1) * (1 - self.views.miss_chance))
+        """The chance that each row's label is wrong, from the confidence (n,) in it."""
+        return np.asarray(1 - confidence * (1 - self.views.miss_chance))
 
     @cached_property
     def _unconstrained(self) -> FloatArray:
         if not len(self._teachers):
             return self.views.fitted
-        return self._pooled(np.ones(len(self.original), bool), np.arange(len(self.original)))
+        return _raised(self._by_all_answers, self._power)
+
+    @cached_property
+    def _by_all_answers(self) -> FloatArray:
+        return self._pooled(self.given.given, np.arange(len(self.original)))
+
+    @cached_property
+    def _power(self) -> float:
+        """What keeps the open rows, on average, as sure as they are without the picked answers."""
+        rows = np.flatnonzero(~self.answers.given)
+        if not len(rows) or self._at_random[self._teachers].all():
+            return 1.0
+        rows = rows[:: -(-len(rows) // _SAMPLE)]
+        taught, before = self._by_all_answers[rows], self._pooled(self._at_random, rows)
+
+        def gap(power: float) -> float:
+            return abs(float((_raised(taught, power).max(axis=1) - before.max(axis=1)).mean()))
+
+        return float(minimize_scalar(gap, bounds=(1, 4), options={"xatol": 0.01}).x)
+
+    @cached_property
+    def _at_random(self) -> BoolArray:
+        """The audited rows. The other answered rows join them if they are many, no more doubtful
+        than the rest, and not mostly corrections."""
+        others, blind = self.given.given & ~self.audited, self.views.blind
+        if (n := others.sum()) < _FEWEST_RANDOM:
+            return self.audited
+        sure = blind.max(axis=1)
+        doubtful = (rankdata(sure)[others].mean() / len(sure) - 0.5) * np.sqrt(12 * n) < -2.5
+        right = self.given.allowed[others, blind[others].argmax(axis=1)].mean()
+        return self.audited if doubtful or right < sure[others].mean() / 2 else self.given.given
 
     @cached_property
     def _teachers(self) -> IntArray:
@@ -97,18 +131,23 @@ class Taught:
         return np.asarray((1 - leak) * np.concatenate(parts) + leak / q)
 
     def _fit(self, used: BoolArray) -> tuple[float, list[FloatArray], float]:
-        """The weight of the fit's confidence, those of the sources, and the share of the audited
+        """The weight of the fit's confidence, those of the sources, and the share of the random
         rows whose class the fit had ruled out."""
         blind, allowed = self.views.blind[self._teachers], self.given.allowed[self._teachers]
-        at_random, foreseen = self.audited[self._teachers], (blind * allowed).any(axis=1)
+        at_random, foreseen = self._at_random[self._teachers], (blind * allowed).any(axis=1)
         leak = (used & at_random & ~foreseen).sum() / ((used & at_random).sum() + 2)
         used = used & foreseen
         (logs, ruled_out), at_random = _logs(blind[used]), at_random[used, None]
         # The picked rows get a sharpness of their own, which is then thrown away.
         terms = [View(logs * rows, _SHARPNESS_SPREAD) for rows in (at_random, ~at_random)]
         others = [term.take(used) for term in self._terms]
-        audited, _, *weights = Posterior(logs + ruled_out, terms + others, allowed[used]).mode()
-        return max(1 + float(audited[0]), 0.02), weights, float(leak)
+        sharper, _, *weights = Posterior(logs + ruled_out, terms + others, allowed[used]).mode()
+        return max(1 + float(sharper[0]), 0.02), weights, float(leak)
+
+
+def _raised(confidence: FloatArray, power: float) -> FloatArray:
+    raised = confidence**power
+    return np.asarray(raised / raised.sum(axis=1, keepdims=True))
 
 
 def _logs(confidence: FloatArray) -> tuple[FloatArray, FloatArray]:

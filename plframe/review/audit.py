@@ -1,12 +1,13 @@
 """The accuracy of the finished labels, from answers on rows drawn at random.
 
-The audited rows' answers are kept from the model, so its labels for them are a fair sample of its
-labels for the unanswered rows. A logistic curve of being right against the rank of a row's risk
+Each audited row is labelled by a pool that lacked its answer, so those labels are a fair sample of
+the labels of the unanswered rows. A logistic curve of being right against the rank of a row's risk
 carries that sample over to those rows, as in prediction-powered inference (Angelopoulos et al.,
 2023). Ranks need no calibration. The curve also allows for a review that has taken the riskiest
 rows away. The interval is Wilson's, for as many rows as the estimate is worth.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,16 +20,16 @@ from plframe.confidence.teaching import Taught
 
 _Z = stats.norm.ppf(0.975)
 _FEWEST_FOR_CURVE = 30
-_MOST_GAIN = (
-    1.05  # The gain is itself estimated, and taken in full it makes the interval too short.
-)
+_MOST_GAIN = 1.05  # The gain is an estimate too: taken in full, it makes the interval too short.
 
 
 def audit_of(taught: Taught, min_confidence: float) -> dict[str, Any] | None:
     """The accuracy of the labels that reach `min_confidence`, or None if none was audited."""
     answers, confidence = taught.answers, taught.cross_fitted
-    right = answers.allowed[np.arange(len(confidence)), confidence.argmax(axis=1)]
-    written, risk = confidence.max(axis=1).round(6) >= min_confidence, taught.risk(confidence)
+    labels = np.arange(len(confidence)), confidence.argmax(axis=1)
+    right, written = answers.allowed[labels], confidence[labels].round(6) >= min_confidence
+    # All rows are ranked by one pool, which lacks the audit: each fold's own would shift its rows.
+    risk = taught.risk(replace(taught, given=taught.given.unaudited()).confidence[labels])
     # An answer that leaves the label and other classes too does not say whether it is right.
     scored = taught.audited & (answers.settled | ~right) & written
     others = ~answers.settled & (taught.confidence.max(axis=1).round(6) >= min_confidence)
@@ -53,11 +54,9 @@ def estimate_accuracy(
     if m and len(right) >= _FEWEST_FOR_CURVE and 0 < share < 1:
         share, worth = _carried_over(right, risk, other_risk)
     # The unanswered rows are themselves only so many.
-    low, high = _wilson(share, 1 / (1 / worth + 1 / max(m, 1)))
-    values = {"accuracy": share, "low": low, "high": high}
-    overall = {
-        key: round(float(n_settled + m * v) / (n_settled + m), 6) for key, v in values.items()
-    }
+    low, high = wilson(share, 1 / (1 / worth + 1 / max(m, 1)))
+    counts = {"accuracy": m * share, "low": np.floor(m * low), "high": np.ceil(m * high)}
+    overall = {key: round(float(n_settled + v) / (n_settled + m), 6) for key, v in counts.items()}
     return {"rows": n, **overall}
 
 
@@ -81,7 +80,17 @@ def _carried_over(
     return float(share), float(min(worth, _MOST_GAIN * n))
 
 
-def _wilson(share: float, n: float) -> tuple[float, float]:
-    centre = share + _Z**2 / (2 * n)
-    reach = _Z * np.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2))
-    return max(centre - reach, 0) / (1 + _Z**2 / n), min((centre + reach) / (1 + _Z**2 / n), 1)
+def wilson(share: float, n: float) -> tuple[float, float]:
+    """The 95% interval of a share of n rows.
+
+    With under three rows on one side Wilson's bound on that side is too tight, and the exact one
+    takes its place (Brown, Cai & DasGupta, 2001).
+    """
+
+    def lower(p: float) -> float:
+        if p * n < 3:
+            return float(stats.beta.ppf(0.025, p * n, n - p * n + 1)) if p * n > 1e-6 else 0.0
+        reach = _Z * np.sqrt(p * (1 - p) / n + _Z**2 / (4 * n**2))
+        return float((p + _Z**2 / (2 * n) - reach) / (1 + _Z**2 / n))
+
+    return lower(share), 1 - lower(1 - share)

@@ -37,7 +37,7 @@ def page_content(
     """An audited row's entry holds nothing of the model's guess, or of the votes behind it."""
     rows, audit = queue.rows[~queue.spare][:PAGE_ROWS], queue.audit[~queue.spare][:PAGE_ROWS]
     confidence, answers, similarity = taught.confidence, taught.answers, taught.views.similarity
-    risk = taught.risk(confidence)
+    risk = taught.risk(confidence.max(axis=1))
     guided, view = rows[~audit], _View(data)
     settled = answers.settled | (risk <= min(1 - _SURE, np.median(risk)))
     settled[queue.rows[queue.audit]] = False

@@ -29,7 +29,7 @@ def check_audit(size: Any, open_rows: int) -> None:
 def make_queue(taught: Taught, audit: int, seed: int) -> Queue:
     """The audit in its random order, so that any start of it is random too. Then the other rows,
     by the errors that an answer is expected to remove from the row and its copies."""
-    risk, original = taught.risk(taught.confidence), taught.original
+    risk, original = taught.risk(taught.confidence.max(axis=1)), taught.original
     rows = np.flatnonzero(~taught.answers.decided(taught.views.labels))
     check_audit(audit, len(rows))
     # A stream of its own: the same seed also shuffles folds, and makes synthetic sets.

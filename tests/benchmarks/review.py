@@ -1,10 +1,11 @@
 """The figures of docs/review.md. True labels score, and stand in for the reviewer.
 
-python tests/benchmarks/review.py [curve] [sets] [fallback] [unfamiliar] [outside]
+python tests/benchmarks/review.py [curve] [audit] [sets] [fallback] [unfamiliar] [outside]
 """
 
 import os
 import sys
+import time
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -13,8 +14,9 @@ import numpy as np
 import pandas as pd
 from coarse import coarse
 
-from plframe import AutoPartialLabelClassifier, CandidateSets, PartialLabelClassifier
+from plframe import AutoPartialLabelClassifier, CandidateSets, PartialLabelClassifier, Votes
 from plframe.datasets import load
+from plframe.io import Dataset
 from plframe.labelling import disambiguate, resolve
 from plframe.model import calibration_error
 
@@ -22,46 +24,110 @@ DATA = Path(os.environ["PLFRAME_DATA"])
 ROUND, ROUNDS = 50, 4
 
 
-def answers_for(data, rows):
-    return pd.DataFrame({"input_row": np.add(rows, 1), "answer": data.truth[rows]})
+def answers_for(data, rows, audit=False):
+    return pd.DataFrame({"input_row": np.add(rows, 1), "answer": data.truth[rows], "audit": audit})
+
+
+def next_rows(resolved, n):
+    return (resolved.review()["input_row"][:n] - 1).tolist()
+
+
+def real_sets():
+    folder = DATA / "votes/scenes"
+    joined = {"join": folder / "items.csv", "embeddings": folder / "embeddings.npy"}
+    return {"scenes": load(folder / "votes.csv", **joined), "MSRCv2": load("msrcv2")}
+
+
+def errors(resolved):
+    table = resolved.table()
+    right = (table["label"] == resolved.data.truth).to_numpy()
+    return (~right).sum(), calibration_error(table["confidence"].to_numpy(), right)
+
+
+def with_refits(first):
+    data, resolved, rows = first.data, first, []
+    for _ in range(ROUNDS):
+        rows += next_rows(resolved, ROUND)
+        yield (resolved := resolve(data, answers=answers_for(data, rows)))
+
+
+def with_updates(resolved, seconds):
+    for checks in range(10, ROUNDS * ROUND + 1, 10):
+        answers, start = answers_for(resolved.data, next_rows(resolved, 10)), time.perf_counter()
+        resolved = resolved.update(answers)
+        seconds.append(time.perf_counter() - start)
+        if not checks % ROUND:
+            yield resolved
 
 
 def curve():
     """Errors left after each round: by the queue, and by random checks that also teach."""
     from matplotlib.figure import Figure
 
-    folder = DATA / "votes/scenes"
-    joined = {"join": folder / "items.csv", "embeddings": folder / "embeddings.npy"}
-    sets = {"scenes": load(folder / "votes.csv", **joined), "MSRCv2": load("msrcv2")}
     figure = Figure(figsize=(7.6, 3), layout="constrained")
-    for axes, (name, data) in zip(figure.subplots(1, 2), sets.items(), strict=True):
-        n, first = len(data.y), resolve(data)
-
-        def errors(resolved, data=data):
-            table = resolved.table()
-            right = (table["label"] == data.truth).to_numpy()
-            return (~right).sum(), calibration_error(table["confidence"].to_numpy(), right)
-
-        queue, rows, resolved = [errors(first)], [], first
-        for _ in range(ROUNDS):
-            rows += (resolved.review()["input_row"][:ROUND] - 1).tolist()
-            resolved = resolve(data, answers=answers_for(data, rows))
-            queue.append(errors(resolved))
-        random = [queue[0][0]]
-        for checks in range(2 * ROUND, ROUNDS * ROUND + 1, 2 * ROUND):
-            draws = (np.random.default_rng(seed).permutation(n)[:checks] for seed in range(3))
-            left = [errors(resolve(data, answers=answers_for(data, d)))[0] for d in draws]
-            random.append(np.mean(left))
-        left, calibration = np.array(queue).T
-        print(name, n, "rows; errors by the queue", left, "at random", np.round(random, 1))
-        print("  calibration error", calibration.round(3), flush=True)
+    for axes, (name, data) in zip(figure.subplots(1, 2), real_sets().items(), strict=True):
+        start, seconds = time.perf_counter(), []
+        n, first, fit = len(data.y), resolve(data), time.perf_counter() - start
         checks = np.arange(ROUNDS + 1) * ROUND
-        axes.plot(checks, 1 - left / n, "o-", label="the queue")
-        axes.plot(checks[::2], 1 - np.array(random) / n, "s--", label="at random")
+        for how, rounds in {
+            "refits": with_refits(first),
+            "updates": with_updates(first, seconds),
+        }.items():
+            left, calibration = np.array([errors(each) for each in (first, *rounds)]).T
+            print(f"{name}, {how}: wrong", left, "calibration error", calibration.round(3))
+            axes.plot(checks, 1 - left / n, "o-", label=f"the queue, with {how}")
+        print(f"  the slowest update took {max(seconds) / fit:.2%} of the fit's time")
+        random = [errors(first)[0]]
+        for size in checks[2::2]:
+            draws = (np.random.default_rng(seed).permutation(n)[:size] for seed in range(3))
+            random.append(
+                np.mean([errors(resolve(data, answers=answers_for(data, d)))[0] for d in draws])
+            )
+        print("  at random", np.round(random, 1), flush=True)
+        axes.plot(checks[::2], 1 - np.array(random) / n, "s--", label="at random, with refits")
         axes.set(title=name, xlabel="rows checked", ylabel="accuracy", xticks=checks)
         axes.grid(alpha=0.25)
         axes.legend(frameon=False)
     figure.savefig(Path(__file__).parents[2] / "docs/review-curve.png", dpi=110)
+
+
+def synthetic():
+    """Three classes that overlap: with sets of which a tenth miss, and with three weak voters."""
+    rng, truth = np.random.default_rng(0), np.arange(1500) % 3
+    X = 1.7 * np.eye(3, 5)[truth] + rng.normal(size=(1500, 5))
+    listed = np.where(rng.random(1500) < 0.1, rng.integers(3, size=1500), truth)
+    mask = np.eye(3, dtype=bool)[listed] | (rng.random((1500, 3)) < 0.6)
+    said = np.where(rng.random((1500, 3)) < 0.5, truth[:, None], rng.integers(3, size=(1500, 3)))
+    return {"sets": Dataset(X, mask, truth), "votes": Dataset(None, Votes.from_matrix(said), truth)}
+
+
+def audit(draws=100):
+    """How often the 95% interval holds the accuracy: after 100 audited rows, then 400 queued."""
+    for name, data in (synthetic() | real_sets()).items():
+        model = PartialLabelClassifier() if name == "sets" else None
+        first, found = resolve(data, model), []
+        for seed in range(draws):
+            drawn = first.review(100, seed)["input_row"][:100] - 1
+            answers = [answers_for(data, drawn, audit=True)]
+            stages = [resolved := first.update(answers)]
+            for _ in range(2):
+                answers.append(answers_for(data, next_rows(resolved, 200)))
+                resolved = resolved.update(answers[-1])
+            stages.append(resolved)
+            if name in ("sets", "votes"):
+                stages.append(resolve(data, model, answers=answers))
+            found.append([held_by_audit(each) for each in stages])
+        print(
+            name,
+            "audit, queue, refit: (held, width)",
+            np.mean(found, 0).round(3).tolist(),
+            flush=True,
+        )
+
+
+def held_by_audit(resolved):
+    found, accuracy = resolved.audit(), 1 - errors(resolved)[0] / len(resolved.confidence)
+    return found["low"] <= round(accuracy, 6) <= found["high"], found["high"] - found["low"]
 
 
 def sets():
@@ -122,5 +188,5 @@ def outside():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ("curve", "sets", "fallback", "unfamiliar", "outside"):
+    for part in sys.argv[1:] or ("curve", "audit", "sets", "fallback", "unfamiliar", "outside"):
         globals()[part]()

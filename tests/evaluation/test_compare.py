@@ -139,7 +139,7 @@ def test_cells_are_keyed_by_data_composition_seed_and_version(monkeypatch):
         cells(predictor="knn:n_neighbors=9"),
         cells(replace(DATA, X=DATA.X + 1)),
     ] == [4, 6, 8]
-    monkeypatch.setattr(PartialLabelClassifier, "versions", lambda model: {"plframe": "99"})
+    monkeypatch.setattr("plframe.model.description.__version__", "99")
     assert cells() == 10
 
 

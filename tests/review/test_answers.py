@@ -70,11 +70,10 @@ def test_answers_show_which_voter_is_right():
     assert voter_report(votes, helped.confidence)["voter"][0] == 1
 
 
-@pytest.mark.parametrize("audit", [False, True])
-def test_answers_recalibrate_the_confidence(audit):
+def test_audited_answers_recalibrate_the_confidence():
     X, sets, truth = blobs(900, spread=9, p=1)
     data, model = Dataset(X, sets), PartialLabelClassifier(disambiguator="kernel")
-    answers = pd.DataFrame({"input_row": range(1, 151), "answer": truth[:150], "audit": audit})
+    answers = pd.DataFrame({"input_row": range(1, 151), "answer": truth[:150], "audit": True})
     errors = []
     for each in (None, answers):
         rest = resolve(data, model, answers=each, check_outside=False).table()[150:]

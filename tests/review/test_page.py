@@ -14,7 +14,8 @@ from helpers import cli, reviews
 from plframe import InputError, PartialLabelClassifier
 from plframe.io import Dataset, read_data
 from plframe.io.answers import read_answers
-from plframe.labelling import resolve, review_page
+from plframe.labelling import resolve
+from plframe.review import page as review_page
 
 HOSTILE = '</script><img src=x onerror="document.title=1"><!--'
 
