@@ -3,7 +3,7 @@ theme: readthedocs
 nav:
   - index.md
   - Use: [walkthrough.md, votes.md, text-and-pictures.md, review.md, data.md, exports.md, commands.md, python.md, components.md, auto.md, model-files.md]
-  - Research: [experiments.md, papers.md, performance.md]
+  - Research: [experiments.md, papers.md, performance.md, true-labels.md]
   - Extend: [plugin-tutorial.md, plugin-reference.md, architecture.md]
   - api.md
 validation:

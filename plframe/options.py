@@ -37,6 +37,7 @@ class ReadOptions:
     id: Annotated[Text, Help("The column of ids.", "COLUMN", True)] = None
     item: Annotated[Text, Help("Long format: one vote a row.", "COLUMN", True)] = None
     voter: Annotated[Text, Help("Long format: who cast each vote.", "COLUMN")] = None
+    probability: Annotated[Text, Help("Long format: how sure the voter was.", "COLUMN")] = None
     join: Annotated[File, Help("The items' own table: features, truth.", "FILE")] = None
     annotators: Annotated[Texts, Help("A column an annotator.", "COLUMNS")] = ()
     text: Annotated[Texts, Help("Free text, to be encoded.", "COLUMNS")] = ()
@@ -44,6 +45,7 @@ class ReadOptions:
     truth: Annotated[Text, Help("True labels. They only score.", "COLUMN")] = None
     features: Annotated[Texts, Help("Use only these as features.", "COLUMNS", True)] = ()
     ignore: Annotated[Texts, Help("Leave these out.", "COLUMNS", True)] = ()
+    keep: Annotated[Texts, Help("Copy these columns to the output.", "COLUMNS", True)] = ()
     embeddings: Annotated[File, Help("Features beside the table.", "FILE.npy", True)] = None
     indicators: Annotated[Texts, Help("A 0/1 column a class: a,b,c or 'is_*'.", "COLUMNS")] = ()
     votes: Annotated[Texts, Help("A count for each class.", "COLUMNS")] = ()
@@ -71,8 +73,9 @@ class ReadOptions:
         layouts = [name for name in LAYOUTS if getattr(self, name)]
         if len(layouts) > 1:
             raise InputError(f"--{layouts[0]} and --{layouts[1]} both name the labels. Give one.")
-        if self.voter and (self.annotators or self.votes):
-            raise InputError(f"--voter goes with one vote a row, and not with --{layouts[0]}.")
+        for name in ("voter", "probability"):
+            if getattr(self, name) and (self.annotators or self.votes):
+                raise InputError(f"--{name} goes with one vote a row, and not with --{layouts[0]}.")
 
 
 LAYOUTS = ("candidates", "indicators", "votes", "annotators")

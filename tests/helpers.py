@@ -44,6 +44,13 @@ def case(name, *values):
     return pytest.param(*values or [name], marks=[pytest.mark.torch] * (name in NEED_TORCH))
 
 
+def expecting(*phrases):
+    """Let a test's warnings that hold one of these pass. Any other `PlframeWarning` fails it."""
+    return pytest.mark.filterwarnings(
+        f"ignore:.*({'|'.join(phrases)}):plframe.errors.PlframeWarning"
+    )
+
+
 def quick(kind, name):
     return f"{name}:{QUICK[kind, name]}" if (kind, name) in QUICK else name
 

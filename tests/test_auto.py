@@ -3,10 +3,16 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from helpers import blobs, cli, cli_json, write_blobs
-from plframe import AutoPartialLabelClassifier, CandidateSets, PlframeWarning
+from helpers import blobs, cli, cli_json, expecting, write_blobs
+from plframe import (
+    AutoPartialLabelClassifier,
+    CandidateSets,
+    PartialLabelClassifier,
+    PlframeWarning,
+)
 from plframe.datasets import load
 from plframe.evaluation import cross_validate
 from plframe.io import load_model
@@ -23,6 +29,7 @@ WEIGHTS = {f"check_sample_weight_equivalence_on_{form}_data": FOLDS for form in 
 @parametrize_with_checks(
     [AutoPartialLabelClassifier(TWO, n_jobs=1)], expected_failed_checks=lambda _: WEIGHTS
 )
+@expecting("cannot be trusted")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -135,3 +142,15 @@ def test_classes_that_always_appear_together_share_their_confidence():
 def test_on_lost(real_data):
     (scores,) = cross_validate(AutoPartialLabelClassifier(), load("lost"), folds=5).summary()
     assert scores["accuracy"]["mean"] >= 0.84 and scores["calibration_error"] <= 0.08
+
+
+def test_no_member_wins_by_guessing_rare_candidates():
+    X, truth = load_digits(return_X_y=True)
+    X, truth, rng = X[:900], truth[:900], np.random.default_rng(0)
+    chance = np.tile([0.7] * 5 + [0.15] * 5, (10, 1))  # Half of the classes are in most sets,
+    chance[range(5), range(5, 10)] = 0.85  # and each of those brings a rare one along.
+    mask = np.eye(10, dtype=bool)[truth] | (rng.random((900, 10)) < chance[truth])
+    mask[mask.sum(axis=1) == 1, :2] = True
+    auto, ipal = AutoPartialLabelClassifier().fit(X, mask), PartialLabelClassifier().fit(X, mask)
+    assert (auto.transduction_ == truth).mean() > (ipal.transduction_ == truth).mean() - 0.01
+    assert "dropped: misses the sets too often" in {trial["outcome"] for trial in auto.trials_}

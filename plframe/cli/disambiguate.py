@@ -16,7 +16,7 @@ from plframe.cli.outputs import (
     explain,
     tell_what_was_read,
 )
-from plframe.errors import InputError, Notice, note, tell, warn
+from plframe.errors import InputError, Notice, holding_warnings, note, tell, warn
 from plframe.runtime import write_text
 
 _OUTSIDE = "In {n:#row} the features point firmly outside the candidates: see the column `outside`."
@@ -41,7 +41,15 @@ def disambiguate(
         ),
     ] = 0,
     answers: shared.AnswerFiles = None,
-    voter_report: Annotated[Path | None, shared.option("Also rate each voter.", "FILE")] = None,
+    prevalence: Annotated[
+        Path | None, shared.option("Each class's share, with an interval from the audit.", "FILE")
+    ] = None,
+    by: Annotated[
+        str | None, shared.option("Give the shares for each value of this.", "COLUMN")
+    ] = None,
+    voter_report: Annotated[
+        Path | None, shared.option("Rate each voter: a table, or html.", "FILE")
+    ] = None,
     report: shared.Report = None,
     check_outside: Annotated[
         bool, typer.Option(help="Flag rows whose features point outside their candidates.")
@@ -65,7 +73,8 @@ def disambiguate(
     """
     from plframe.io import write_table
     from plframe.labelling import resolve, summary, voters
-    from plframe.labelling.report import labels_page
+    from plframe.labelling.prevalence import group_values
+    from plframe.labelling.report import labels_page, voters_page
     from plframe.review import sheets
 
     model, inputs = stages.model(seed, jobs), [*options.paths(source), *(answers or ())]
@@ -74,9 +83,14 @@ def disambiguate(
         sheets.check_review(review, audit)
     elif audit:
         raise InputError("--audit adds rows to a review. Name its file with --review.")
-    check_tables(table, [voter_report], inputs, as_json)
-    check_outputs([table.output, review, voter_report, report], inputs)
+    if by and not (prevalence or report):
+        raise InputError("--by splits the class shares. Name their file with --prevalence.")
+    voter_page = voter_report if voter_report and sheets.is_page(voter_report) else None
+    check_report(voter_page)
+    check_tables(table, [prevalence, None if voter_page else voter_report], inputs, as_json)
+    check_outputs([table.output, review, prevalence, voter_report, report], inputs)
     data = options.load(source, ambiguate, seed)
+    groups = group_values(data, by) if by else None
     tell_what_was_read(data)
     given = _answers(answers, data, audit)
     if voter_report:
@@ -90,13 +104,20 @@ def disambiguate(
         _explain_outside(frame, model, data, seed)
     if review:
         resolved.write_review(review, audit, seed, escape_formulas=escape, **table.columns)
-    if voter_report:
+    if prevalence:
+        write_table(shares := resolved.prevalence(groups), prevalence, escape_formulas=escape)
+    elif report:
+        with holding_warnings():
+            shares = resolved.prevalence(groups)
+    if voter_page:
+        write_text(voter_page, voters_page(data, resolved.voter_report()))
+    elif voter_report:
         write_table(resolved.voter_report(), voter_report, escape_formulas=escape)
     scores = summary.summarise(data, resolved.confidence)
     if audited := resolved.audit(table.min_confidence):
         scores["audit"] = audited
     if report:
-        write_text(report, labels_page(data, resolved.confidence, scores, record["flags"]))
+        write_text(report, labels_page(resolved, shares, scores, record["flags"]))
     deliver(frame, table, as_json, record | scores, inputs)
     lines = [*summary.in_words(scores), summary.next_step(bool(audited), review, audit, len(frame))]
     for line in () if as_json else lines:

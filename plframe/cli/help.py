@@ -6,10 +6,10 @@ from typer.core import TyperCommand
 
 _COMMON = "Common options"
 _SECTIONS = {
-    "The result": "min_confidence coverage all_classes unfamiliar voter_report report "
-    "check_outside escape_formulas",
-    "Reading labels and votes": "item voter annotators indicators votes exclusions negation "
-    "taxonomy classes blank label_separator case_sensitive truth ambiguate",
+    "The result": "min_confidence coverage all_classes unfamiliar keep prevalence by "
+    "voter_report report check_outside escape_formulas",
+    "Reading labels and votes": "item voter probability annotators indicators votes exclusions "
+    "negation taxonomy classes blank label_separator case_sensitive truth ambiguate",
     "Reading features": "features ignore categorical embeddings groups fold",
     "Reading the file": "reader delimiter decimal encoding sheet",
     "The method": "preset metric disambiguator predictor solver encoder aggregator rounds scale "

@@ -43,7 +43,9 @@ def _text(summary: dict[str, Any]) -> str:
     parts = [f"{summary['name']}: {', '.join(sizes)}, {counted(len(classes), 'class')}{tested}"]
     if votes := summary["votes"]:
         by = " by {voters:#voter}" if votes["voters"] else ""
-        parts.append(str(Finding("votes", "{votes:#vote}" + by + " on {items:#item}", **votes)))
+        alpha = "" if votes["alpha"] is None else "; Krippendorff's alpha {alpha:.3f}"
+        wording = "{votes:#vote}" + by + " on {items:#item}" + alpha
+        parts.append(str(Finding("votes", wording, **votes)))
     roles = defaultdict(list)
     for column, role in summary["roles"].items():
         roles[role].append(column)

@@ -23,7 +23,7 @@ from plframe.runtime import row_blocks
 
 _FOLDS = 10
 _LEAST_CHANCE = 1e-5
-_SHARPNESS_SPREAD = 0.35
+_SHARPNESS_SPREAD = 0.5
 _FEWEST_RANDOM = 20
 _SAMPLE = 3_000
 

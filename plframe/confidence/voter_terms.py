@@ -5,42 +5,51 @@ from typing import Any, Self
 
 import numpy as np
 
-from plframe.arrays import FloatArray
-from plframe.confidence.pool import Features, Term, View
-from plframe.data import Ballots, CandidateSets
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.pool import Features, Term, View, floored_logs
+from plframe.data import CandidateSets
 
 _MOST_CLASSES = 30  # for a matrix of classes × classes
-SP = {"voter": 0.3, "mean": 1.0, "bias": 0.3, "shift": 0.7}
 
 
 @dataclass(frozen=True, eq=False)
-class VoterWeights:
-    """A weight a voter, added to the classes that they voted for."""
+class BallotWeights:
+    """Each vote adds its value, times a weight, to the classes that it names."""
 
-    ballots: Ballots
+    values: Any
+    """Sparse (n, b)."""
+    answer: BoolArray
+    owner: IntArray
+    """Which weight each ballot has."""
     spread: float
 
     def take(self, rows: Any) -> Self:
-        return replace(self, ballots=replace(self.ballots, counts=self.ballots.counts[rows]))
+        return replace(self, values=self.values[rows])
 
     def logits(self, weights: FloatArray) -> FloatArray:
-        ballots = self.ballots
-        return np.asarray(ballots.counts @ (weights[ballots.voter, None] * ballots.answer))
+        return np.asarray(self.values @ (weights[self.owner, None] * self.answer))
 
     def gradient(self, slope: FloatArray) -> FloatArray:
-        ballots = self.ballots
-        each = ((ballots.counts.T @ slope) * ballots.answer).sum(axis=1)
-        return np.bincount(ballots.voter, each, ballots.n_voters)
+        return np.bincount(self.owner, ((self.values.T @ slope) * self.answer).sum(axis=1))
 
 
 def voter_terms(labels: CandidateSets) -> list[Term]:
-    if not labels.ballots:
+    """A weight a voter, one for the mean vote, and a bias a class; and more where they apply."""
+    if not (ballots := labels.ballots):
         return []
     shares, (n, q) = labels.prior, labels.shape
     terms: list[Term] = [
-        VoterWeights(labels.ballots, SP["voter"]),
-        View(shares, SP["mean"]),
-        Features(np.ones((n, 1)), SP["bias"]),
+        BallotWeights(ballots.counts, ballots.answer, ballots.voter, 0.3),
+        View(shares, 1.0),
+        Features(np.ones((n, 1)), 0.3),
     ]
-    # This learns shifts, such as "the voters say 4 where the reviewer says 5".
-    return terms + [Features(shares, SP["shift"])] * (q <= _MOST_CLASSES)
+    if q <= _MOST_CLASSES:  # This learns shifts: "the voters say 4 where the reviewer says 5".
+        terms.append(Features(shares, 1.0))
+    if ballots.stated is not None:
+        mean = ballots.stated / ballots.counts.sum(axis=1).clip(1)[:, None]
+        terms.append(View(floored_logs(mean), 0.5))
+        # A weight for each label, as a number may be the chance of one class whatever the label.
+        terms.append(
+            BallotWeights(ballots.sureness, ballots.answer, np.arange(len(ballots.voter)), 0.15)
+        )
+    return terms

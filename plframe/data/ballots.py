@@ -1,6 +1,7 @@
 """Who said what of each item, by number. This is all that an aggregator sees of the votes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.data.agreement import Agreement
+from plframe.data.rows import take_rows
 from plframe.runtime import limits
 
 
@@ -31,6 +34,11 @@ class Ballots:
     allowed : ndarray of shape (n, q) or None
         Booleans: the classes that exclusions and a reviewer's answers leave each item. They show
         which voters were right. The framework keeps the result within them in any case.
+    stated : ndarray of shape (n, q) or None
+        If the voters stated probabilities: the sum of their distributions. The ballots are then
+        each voter's likeliest answer.
+    sureness : sparse array of shape (n, b) or None
+        With `stated`: each vote's log odds, less its voter's mean.
 
     Examples
     --------
@@ -45,12 +53,28 @@ class Ballots:
     answer: BoolArray
     n_voters: int
     allowed: BoolArray | None = None
+    stated: FloatArray | None = None
+    sureness: Any = None
+
+    @property
+    def voter_weights(self) -> FloatArray:
+        """For each voter: 1, or less if others repeat their mistakes. Copies add up to about 1."""
+        return self.agreement.weights
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return Agreement(self)
 
     def by_voter(self, values: FloatArray) -> FloatArray:
         """Sum values of the ballots (b, ...) into values of their voters (n_voters, ...)."""
         b = len(self.voter)
         owners = sparse.csr_array((np.ones(b), (self.voter, np.arange(b))), (self.n_voters, b))
         return np.asarray(owners @ values)
+
+
+def of_items(ballots: Ballots, rows: Any) -> Ballots:
+    names = "counts", "allowed", "stated", "sureness"
+    return replace(ballots, **{name: take_rows(getattr(ballots, name), rows) for name in names})
 
 
 def count_ballots(

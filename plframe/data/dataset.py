@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -57,6 +58,10 @@ class Dataset:
     context : dict
         Columns of text or pictures that are not features, for a reviewer to see: each one's role
         and values.
+    columns : dict
+        The table's columns as they were written, except numeric features.
+    kept : sequence of str
+        Those of `columns` that go to the end of result tables.
 
     Examples
     --------
@@ -80,6 +85,8 @@ class Dataset:
     taxonomy: Taxonomy | None = None
     folds: LabelArray | None = None
     context: dict[str, tuple[str, LabelArray]] = field(default_factory=dict)
+    columns: dict[str, LabelArray] = field(default_factory=dict)
+    kept: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         values: dict[str, Any] = {}
@@ -108,6 +115,7 @@ class Dataset:
         part = copy(self)  # Not made anew, or a small part of a sparse X would become dense.
         vars(part).update({name: take_rows(getattr(self, name), rows) for name in names})
         vars(part)["context"] = {k: (role, v[rows]) for k, (role, v) in self.context.items()}
+        vars(part)["columns"] = {name: values[rows] for name, values in self.columns.items()}
         return part
 
     @property

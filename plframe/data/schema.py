@@ -19,6 +19,7 @@ class Role(StrEnum):
     FOLD = "fold"
     CANDIDATES = "candidates"
     VOTER = "voter"
+    PROBABILITY = "probability"
     ANNOTATOR = "annotator"
     INDICATOR = "indicator"
     VOTES = "votes"

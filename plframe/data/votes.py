@@ -11,10 +11,12 @@ import pandas as pd
 from scipy import sparse
 
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
-from plframe.data.ballots import Ballots, count_ballots, merge_repeats
+from plframe.data.agreement import krippendorff_alpha
+from plframe.data.ballots import Ballots, count_ballots, merge_repeats, of_items
 from plframe.data.candidates import CandidateSets
 from plframe.data.ids import id_key, locate_ids, number_ids
-from plframe.data.rows import as_pandas, is_frame, take_rows
+from plframe.data.rows import as_pandas, is_frame
+from plframe.data.stated import Where, as_probabilities, stated_ballots
 from plframe.errors import InputError, listing, warn
 
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
@@ -38,6 +40,9 @@ class Votes(CandidateSets):
         of `item` as they first appear, or in order if they are the numbers 0 to n − 1.
     classes : sequence, optional
         The classes, in order. By default, the sorted labels.
+    probability : array-like of shape (v,), optional
+        How sure the voter was of each label, or NaN. A voter's several labels for one item are
+        then a distribution, and what they leave over is spread on the other classes.
 
     Attributes
     ----------
@@ -61,7 +66,14 @@ class Votes(CandidateSets):
     has_ids = True  # If not, `items` are only the rows' places in a file.
 
     def __init__(
-        self, item: Any, voter: Any, label: Any, *, items: Any = None, classes: Any = None
+        self,
+        item: Any,
+        voter: Any,
+        label: Any,
+        *,
+        items: Any = None,
+        classes: Any = None,
+        probability: Any = None,
     ) -> None:
         if not len(item) == len(voter) == len(label):
             sizes = listing([len(item), len(voter), len(label)])
@@ -74,7 +86,11 @@ class Votes(CandidateSets):
             rows, ids = locate_ids(ids.tolist(), items.tolist(), "`items`")[rows], items
         said, sets = _answers(label, classes)
         cast = rows[said >= 0], who[said >= 0], said[said >= 0]
-        ballots = ballots_of(*cast, sets.mask, np.zeros(len(sets), bool), ids, voters)
+        if probability is None:
+            ballots = ballots_of(*cast, sets.mask, np.zeros(len(sets), bool), ids, voters)
+        else:
+            values, where = _probabilities(probability, said >= 0)
+            ballots = stated_ballots(*cast, sets.mask, values, (ids, voters), where)
         self._hold(ballots, sets.classes, ids, voters)
         self.order_is_assumed = items is None and not pd.Index(ids).is_monotonic_increasing
 
@@ -88,6 +104,7 @@ class Votes(CandidateSets):
         *,
         items: Any = None,
         classes: Any = None,
+        probability: str | None = None,
     ) -> Votes:
         """From a data frame with one vote a row.
 
@@ -100,6 +117,8 @@ class Votes(CandidateSets):
             `annotator`, `worker`, `rater`, `performer`, `rule` or the like.
         items, classes : sequence, optional
             As for `Votes`.
+        probability : str, optional
+            The column that says how sure the voter was.
 
         Examples
         --------
@@ -109,6 +128,7 @@ class Votes(CandidateSets):
         """
         frame = pd.DataFrame(as_pandas(frame))
         wanted = {"item": (item, ITEM_NAMES), "voter": (voter, VOTER_NAMES), "label": (label, ())}
+        wanted |= {} if probability is None else {"probability": (probability, ())}
         columns = []
         for role, (name, usual) in wanted.items():
             found = [
@@ -119,7 +139,8 @@ class Votes(CandidateSets):
                     f"Which column holds the {role}? Name one of {listing(frame)} with `{role}=`."
                 )
             columns.append(frame[found[0]])
-        return cls(*columns, items=items, classes=classes)
+        stated = None if probability is None else columns.pop()
+        return cls(*columns, items=items, classes=classes, probability=stated)
 
     @classmethod
     def from_wide(cls, frame: Any, *, classes: Any = None) -> Votes:
@@ -222,7 +243,9 @@ class Votes(CandidateSets):
 
     def tally(self) -> dict[str, Any]:
         cast, items = round(self.ballots.counts.sum()), int(self.voted.sum())
-        return {"votes": cast, "voters": len(self.voters) or None, "items": items}
+        alpha = krippendorff_alpha(self.ballots)
+        alpha = None if alpha is None else round(alpha, 12)
+        return {"votes": cast, "voters": len(self.voters) or None, "items": items, "alpha": alpha}
 
     def check_order(self, X: Any) -> None:
         if not self.has_ids:
@@ -243,9 +266,8 @@ class Votes(CandidateSets):
 
     def _rows(self, rows: Any) -> Votes:
         rows = np.arange(len(self))[rows]
-        ballots = replace(self.ballots, counts=self.ballots.counts[rows])
-        allowed = take_rows(self.allowed, rows)
-        part = self.of(ballots, self.classes, self.items[rows], self.voters, allowed)
+        ballots = of_items(self.ballots, rows)
+        part = self.of(ballots, self.classes, self.items[rows], self.voters, ballots.allowed)
         part.order_is_assumed, part.has_ids = self.order_is_assumed, self.has_ids
         return part
 
@@ -281,6 +303,21 @@ def ballots_of(
         pair = {"voter": str(voters[voter[first]]), "item": str(items[item[first]])}
         warn("repeated-votes", wording, n=int((~keep).sum()), **pair)
     return count_ballots(item[keep], voter[keep], said[keep], answers, (len(items), len(voters)))
+
+
+def _probabilities(given: Any, cast: BoolArray) -> tuple[FloatArray, Where]:
+    """Those of the votes that were cast, and how to name one of them."""
+    if len(given) != len(cast):
+        raise InputError(f"There are {len(cast):,} labels, but {len(given):,} probabilities.")
+
+    def where(vote: int) -> str:
+        return f"The probability of vote {np.flatnonzero(cast)[vote]} (counting from 0)"
+
+    cells = pd.Series(given)[cast]
+    values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+    if (words := np.isnan(values) & cells.notna().to_numpy()).any():
+        raise InputError(f"{where(int(words.argmax()))} is no number: {cells[words].iloc[0]!r}.")
+    return as_probabilities(values, np.zeros(len(values), bool), where), where
 
 
 def _numbered(values: Any, what: str) -> tuple[IntArray, LabelArray]:

@@ -248,6 +248,12 @@ def _dataset(
         roles={k: str(v) for k, v in roles.elsewhere.items()} | used,
         schema=schema,
         context=unused_content(table, roles.of, roles.id) if labelled else {},
+        columns={
+            name: values
+            for name, values in table.columns.items()
+            if name in roles.kept or not (used[name] == Role.NUMERIC or name in roles.of_votes)
+        },
+        kept=roles.kept,
     ).told(table.findings)
 
 

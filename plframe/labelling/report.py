@@ -1,44 +1,74 @@
-"""The page that shows a set of finished labels, and their voters."""
+"""The pages that show a set of finished labels, and their voters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from plframe.arrays import FloatArray
 from plframe.data import Dataset
 from plframe.errors import counted
+from plframe.labelling.resolution import Resolution
 from plframe.labelling.summary import in_words
 from plframe.labelling.voters import require_voters, voter_report
 from plframe.reports import Grid, Section, plots, render_page
 
 _MOST_VOTERS = 200
+_MOST_SHARES = 300
+_MOST_CHARTS = 12
 _OF_VOTERS = (
     "These accuracies are estimated from the finished labels, and not from true ones. A mistake "
-    "that voters share counts as right."
+    "that voters share counts as right, unless a reviewer's answers have shown it."
 )
 
 
-def labels_page(data: Dataset, confidence: FloatArray, scores: dict[str, Any], flags: str) -> str:
+def labels_page(resolved: Resolution, shares: Any, scores: dict[str, Any], flags: str) -> str:
+    data, sure = resolved.data, resolved.confidence.max(axis=1)
+
     def figures() -> Iterator[tuple[str, Any]]:
-        yield counted(len(confidence), "row"), plots.histogram(confidence.max(axis=1), "confidence")
+        yield counted(len(sure), "row"), plots.histogram(sure, "confidence")
 
     sections = [
         Section("", paragraphs=[str(line) for line in in_words(scores)]),
+        _share_section(shares),
+        *([voter_section(data, resolved.voter_report())] if len(data.y.voters) else ()),
         Section("Confidence", figures=figures()),
-        *voter_sections(data, confidence),
         Section("Method", paragraphs=[flags, *data.notes]),
     ]
     return render_page(f"Labels of {data.name}", sections)
 
 
-def voter_sections(data: Dataset, confidence: FloatArray | None = None) -> Iterator[Section]:
-    """One section if the labels have known voters. Without `confidence`, from the votes alone."""
-    if not len(data.y.voters):
-        return
-    report = voter_report(require_voters(data.y), confidence)
+def voters_page(data: Dataset, report: Any) -> str:
+    return render_page(f"Voters of {data.name}", [voter_section(data, report)._replace(heading="")])
+
+
+def _share_section(shares: Any) -> Section:
+    groups = [*shares.groupby("group", sort=False)] if "group" in shares else [("all rows", shares)]
+    charts = ((str(name), plots.shares(part)) for name, part in groups[:_MOST_CHARTS])
+    words = "The counted labels carry any bias that the labels have. "
+    if shares["share"].isna().all():
+        words += "With no audit, that cannot be corrected."
+    else:
+        words += "The audit corrects that, and gives a 95% interval from low to high."
+    shown = shares[:_MOST_SHARES].dropna(axis=1, how="all")
+    caption = f"The first {len(shown)} of {len(shares):,} rows." * (len(shown) < len(shares))
+    return Section("Class shares", [_grid(caption, shown, ".1%")], charts, [words])
+
+
+def voter_sections(data: Dataset) -> Sequence[Section]:
+    """One section, from the votes alone, if the labels have known voters."""
+    return [voter_section(data, voter_report(require_voters(data.y)))] if len(data.y.voters) else []
+
+
+def voter_section(data: Dataset, report: Any) -> Section:
     shown = report.nlargest(_MOST_VOTERS, "votes").sort_index()
-    caption = f"The {len(shown)} voters with most votes, of {len(report):,}." * (
-        len(shown) < len(report)
-    )
-    cells = shown.fillna("").map(lambda v: f"{v:.3f}" if isinstance(v, float) else str(v))
-    table = Grid(caption, [[name.replace("_", " ") for name in shown], *cells.to_numpy().tolist()])
-    yield Section(f"Voters of {data.name}", [table], plots.voters(report), [_OF_VOTERS])
+    shown = shown[["voter", "advice", *shown.columns.drop(["voter", "advice", "echoes"])]]
+    caption = f"The {len(shown)} voters with most votes, of {len(report):,}."
+    table = _grid(caption * (len(shown) < len(report)), shown, ".3f")
+    words = [_OF_VOTERS]
+    if (alpha := require_voters(data.y).tally()["alpha"]) is not None:
+        words.append(f"Krippendorff's alpha is {alpha:.3f}: 1 is full agreement, and 0 is chance.")
+    return Section(f"Voters of {data.name}", [table], plots.voters(report), words)
+
+
+def _grid(caption: str, frame: Any, form: str) -> Grid:
+    cells = frame.astype(object).where(frame.notna(), "")
+    cells = cells.map(lambda v: format(v, form) if isinstance(v, float) else str(v))
+    return Grid(caption, [[name.replace("_", " ") for name in frame], *cells.to_numpy().tolist()])

@@ -15,6 +15,7 @@ from plframe.errors import Notice, tell
 from plframe.io.answers import read_answers
 from plframe.io.set_cells import set_cells
 from plframe.labelling.fallback import fallback_names
+from plframe.labelling.prevalence import group_values, prevalence_table
 from plframe.labelling.results import (
     check_min_confidence,
     class_columns,
@@ -132,6 +133,20 @@ class Resolution:
         was audited. Rows that `min_confidence` leaves without a label do not count.
         """
         return audit_of(self._taught, min_confidence)
+
+    def prevalence(self, by: Any = None) -> Any:
+        """Each class's share of the rows, as a data frame.
+
+        `counted` is its share of the labels. `share` corrects that by the audit, with a 95%
+        interval from `low` to `high`; without an audit those three are NaN.
+
+        Parameters
+        ----------
+        by : str or array-like of shape (n,), optional
+            A column of the data, or a value for each row. Each value then has its own shares, and
+            stands in a first column `group`.
+        """
+        return prevalence_table(self._taught, None if by is None else group_values(self.data, by))
 
     def voter_report(self) -> Any:
         """`voter_report` by these labels. An aggregator's `skills_` add a column `skill`."""

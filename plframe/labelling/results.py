@@ -10,7 +10,9 @@ from plframe.arrays import FloatArray, LabelArray
 from plframe.confidence.prediction_sets import check_coverage
 from plframe.data import Dataset, take_rows
 from plframe.errors import InputError, Notice, note, tell
+from plframe.io.answers import REVIEW_COLUMNS
 from plframe.io.set_cells import set_cells
+from plframe.io.tables import name_key
 from plframe.labelling.fallback import fallback_names
 from plframe.model import Model, as_model, check_cells
 from plframe.model.pipelines import last_step
@@ -124,8 +126,11 @@ def class_columns(classes: LabelArray, proba: FloatArray) -> dict[str, Any]:
 
 
 def result_table(data: Dataset, columns: dict[str, Any]) -> Any:
-    """The ids first, under a name that no result can have."""
+    """The ids first and the kept columns last, under names that no result can have."""
     if data.ids is not None:
         taken = data.id_name in (*columns, "input_row")
         columns = {"id:" * taken + data.id_name: data.ids, **columns}
+    for name in (name for name in data.kept if name != data.id_name or data.ids is None):
+        taken = name in columns or name_key(name) in map(name_key, REVIEW_COLUMNS)
+        columns["kept:" * taken + name] = np.array(data.columns[name].tolist(), dtype=object)
     return pd.DataFrame(columns)

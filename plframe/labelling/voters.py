@@ -10,7 +10,7 @@ from scipy import stats
 from plframe.arrays import FloatArray, LabelArray
 from plframe.confidence.vote_model import VoteModel
 from plframe.data import Ballots, CandidateSets, Dataset, Votes
-from plframe.errors import Finding, InputError, tell
+from plframe.errors import Finding, InputError, Notice, PlframeWarning, tell
 from plframe.registry import contracts
 from plframe.registry.contracts import BrokenRule
 from plframe.runtime import row_blocks, using_threads
@@ -69,7 +69,8 @@ def voter_report(votes: Votes, confidence: Any = None) -> Any:
         A row a voter, the most accurate first: `voter`, `votes`, `accuracy`, its 95% interval from
         `low` to `high`, the commonest mistake in `confuses` and its share of their votes in
         `confusion_share`, the share of the items voted on in `coverage`, and in `chance` the
-        accuracy of the same answers given blindly.
+        accuracy of the same answers given blindly. `echoes` names a voter whose mistakes this one
+        repeats, and `advice` is "keep", "drop", "reversed" or "repeats X".
 
     Examples
     --------
@@ -108,10 +109,25 @@ def rate_voters(votes: Votes, confidence: FloatArray, skills: FloatArray | None 
         "coverage": cast / len(votes),
         "chance": ballots.by_voter(uses * (ballots.answer @ classes)) / cast.clip(1),
     }
-    report |= {} if skills is None else {"skill": skills}
-    table = pd.DataFrame(report)[cast > 0]
-    table = table.round(dict.fromkeys([*report][2:5] + [*report][6:], 4))
-    return table.sort_values("accuracy", ascending=False, kind="stable", ignore_index=True)
+    table = pd.DataFrame(report).round(dict.fromkeys([*report][2:5] + [*report][6:], 4))
+    order = np.argsort(-table["accuracy"].to_numpy(), kind="stable")
+    table["echoes"] = np.append(votes.voters.astype(object), [None])[
+        ballots.agreement.echoed(order)
+    ]
+    table["advice"] = _advice(table)
+    if skills is not None:
+        table["skill"] = skills.round(4)
+    return table.iloc[order[cast[order] > 0]].reset_index(drop=True)
+
+
+def _advice(report: Any) -> Any:
+    """A voter is dropped only if the interval, too, says that they add little."""
+    chance, room = report["chance"], 1 - report["chance"]
+    poor = (report["accuracy"] < chance + 0.05 * room) & (report["high"] < chance + 0.3 * room)
+    backwards = (report["high"] < 0.8 * chance) & (report["accuracy"] < 0.6 * chance)
+    repeats = [f"repeats {name}" for name in report["echoes"]]
+    cases = [backwards, poor, report["echoes"].notna()]
+    return np.select(cases, ["reversed", "drop", repeats], "keep").astype(object)
 
 
 def _checked(votes: Any) -> Votes:
@@ -174,16 +190,20 @@ def _agree_by_chance(ballots: Ballots) -> bool:
     others = (counts.sum(axis=1) - 1).clip(0)
     if (pairs := counts.sum(axis=1) @ others) < 2 * _ENOUGH_OVERLAP:
         return False
-    expected = ((others @ counts / pairs) ** 2).sum()
-    excess = (counts * (counts - 1)).sum() / pairs - expected
-    error = np.sqrt(max(expected * (1 - expected), 0) * 2 / pairs)
-    return bool(expected < 0.999 and excess < min(0.2 * (1 - expected), 2.5 * error))
+    shares = others @ counts / pairs
+    if (room := (spread := shares * (1 - shares)).sum()) < 0.001:
+        return False
+    kappa = 1 - (1 - (counts * (counts - 1)).sum() / pairs) / room
+    # Its standard error if the votes are random (Fleiss, Nee & Landis, 1979)
+    error = np.sqrt(2 / pairs * max(1 - spread @ (1 - 2 * shares) / room**2, 0))
+    # Reversed voters bring kappa down, and yet they disagree far beyond chance.
+    return bool(kappa < min(0.2, 2.5 * error)) and not ballots.agreement.is_beyond_chance
 
 
 def tell_voter_doubts(data: Dataset, confidence: FloatArray) -> None:
     if data.y.ballots:
         for finding in _doubts(_checked(data.y), confidence, bool(data.X.shape[1])):
-            tell(finding)
+            tell(finding, Notice if finding.kind == "echoes" else PlframeWarning)
 
 
 def _doubts(votes: Votes, confidence: FloatArray, has_features: bool) -> Iterator[Finding]:
@@ -196,10 +216,9 @@ def _doubts(votes: Votes, confidence: FloatArray, has_features: bool) -> Iterato
             if len(votes.voters) == 1
             else "Two or more votes fall on only {n:#item}"
         )
-        wording = (
-            ", so no one can be checked against others. The confidence rests on an assumed "
-            "accuracy: do not read it as a probability."
-        )
+        basis = "an assumed accuracy" if votes.ballots.stated is None else "what the voter stated"
+        wording = f", so no one can be checked against others. The confidence rests on {basis}: "
+        wording += "do not read it as a probability."
         yield Finding("no-overlap", cause + wording, n=overlap)
     elif overlap >= _ENOUGH_OVERLAP and _agree_by_chance(votes.ballots):
         wording = (
@@ -208,15 +227,23 @@ def _doubts(votes: Votes, confidence: FloatArray, has_features: bool) -> Iterato
         )
         yield Finding("no-agreement", wording)
     elif len(votes.voters):
-        report = voter_report(votes, confidence)
-        room = 1 - report["chance"]
-        poor = (report["accuracy"] < report["chance"] + 0.05 * room) & (
-            report["high"] < report["chance"] + 0.3 * room
+        yield from _of_voters(voter_report(votes, confidence).sort_values("votes", ascending=False))
+
+
+def _of_voters(report: Any) -> Iterator[Finding]:
+    if len(poor := report[report["advice"] == "drop"]):
+        wording = (
+            "{n:#voter} did no better than chance, in {share:.0%} of the votes: {names:*5}. "
+            "--voter-report has the figures."
         )
-        if len(worst := report[poor].sort_values("votes", ascending=False)):
-            wording = (
-                "{n:#voter} did no better than chance, in {share:.0%} of the votes: {names:*5}. "
-                "--voter-report has the figures."
-            )
-            share = worst["votes"].sum() / report["votes"].sum()
-            yield Finding("at-chance", wording, n=len(worst), share=share, names=[*worst["voter"]])
+        share = poor["votes"].sum() / report["votes"].sum()
+        yield Finding("at-chance", wording, n=len(poor), share=share, names=[*poor["voter"]])
+    if len(backwards := report[report["advice"] == "reversed"]):
+        wording = (
+            "{n:#voter} did far worse than chance, as if their labels were reversed: {names:*5}. "
+            "Check how their answers were recorded."
+        )
+        yield Finding("reversed", wording, n=len(backwards), names=[*backwards["voter"]])
+    if len(copies := report[report["advice"].str.startswith("repeats ")]):
+        wording = "Some voters repeat another's mistakes: {names:*5}. --voter-report says whose."
+        yield Finding("echoes", wording, names=[*copies["voter"]])

@@ -81,7 +81,7 @@ def _blind(
         return fitted, ~seen.given
     blind = fitted.copy()
     if voters is None:
-        joint = data.y[rows].prior * (held_out[rows] + 1e-3)
+        joint = data.y[rows].prior * (held_out[rows] + 0.05)
         blind[rows] = joint / joint.sum(axis=1, keepdims=True)
     for fold in range(min(_VOTE_FOLDS, len(rows))) if voters else ():
         hidden = np.isin(np.arange(len(blind)), rows[fold::_VOTE_FOLDS])

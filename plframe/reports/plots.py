@@ -172,5 +172,21 @@ def voters(report: Any) -> Iterator[tuple[str, Any]]:
     yield counted(len(report), "voter"), figure
 
 
+def shares(table: Any) -> Any:
+    """From one group's prevalence table: the commonest classes, counted and corrected."""
+    shown = table.nlargest(_MOST_CLASSES, "counted").sort_index()[::-1]
+    figure, axes = _axes(size=(5.0, 1.3 + 0.24 * len(shown)))
+    places, share = np.arange(len(shown)), shown["share"]
+    axes.barh(places, shown["counted"], 0.6, color="0.82", label="counted labels")
+    if share.notna().any():
+        reach = (share - shown["low"]).clip(0), (shown["high"] - share).clip(0)
+        axes.errorbar(share, places, xerr=reach, fmt="o", capsize=3, label="audited, 95% interval")
+    axes.set_yticks(places, _short(shown["class"]))
+    axes.set(xlabel="share of the rows", xlim=(0, None))
+    axes.xaxis.set_major_formatter("{x:.0%}")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
 def _short(names: Iterable[Any]) -> list[str]:
     return ["".join(filter(str.isprintable, str(name)))[:24] for name in names]

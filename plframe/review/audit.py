@@ -28,8 +28,7 @@ def audit_of(taught: Taught, min_confidence: float) -> dict[str, Any] | None:
     answers, confidence = taught.answers, taught.cross_fitted
     labels = np.arange(len(confidence)), confidence.argmax(axis=1)
     right, written = answers.allowed[labels], confidence[labels].round(6) >= min_confidence
-    # All rows are ranked by one pool, which lacks the audit: each fold's own would shift its rows.
-    risk = taught.risk(replace(taught, given=taught.given.unaudited()).confidence[labels])
+    risk = common_risk(taught)
     # An answer that leaves the label and other classes too does not say whether it is right.
     scored = taught.audited & (answers.settled | ~right) & written
     others = ~answers.settled & (taught.confidence.max(axis=1).round(6) >= min_confidence)
@@ -37,6 +36,12 @@ def audit_of(taught: Taught, min_confidence: float) -> dict[str, Any] | None:
     if not (scored.any() and (n_settled or others.any())):
         return None
     return estimate_accuracy(right[scored], risk[scored], risk[others], n_settled)
+
+
+def common_risk(taught: Taught) -> FloatArray:
+    """Every label's risk by one pool, which lacks the audit. A fold's own would shift its rows."""
+    labels = np.arange(len(taught.original)), taught.cross_fitted.argmax(axis=1)
+    return taught.risk(replace(taught, given=taught.given.unaudited()).confidence[labels])
 
 
 def estimate_accuracy(

@@ -37,12 +37,12 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
     if data.id_name in REVIEW_COLUMNS:
         review = review.rename(columns={data.id_name: id_column(data)})
     # A reviewer who sees the guess tends to agree with it, and that would flatter the audit.
-    kept = ("candidates",) if data.y.holds_truth else ()
+    kept = *("candidates",) * data.y.holds_truth, *data.kept
     guesses = [name for name in review.columns[int(data.ids is not None) :] if name not in kept]
     review[guesses] = review[guesses].mask(np.repeat(queue.audit[:, None], len(guesses), axis=1))
     review["input_row"] = queue.rows + 1
     for name, (_, values) in contents(data).items():
-        if name != data.id_name or data.ids is None:
+        if (name != data.id_name or data.ids is None) and name not in data.kept:
             taken = name_key(name) in map(name_key, (*review, *REVIEW_COLUMNS))
             review["text:" * taken + name] = [_excerpt(cell) for cell in values[queue.rows]]
     if queue.spare.any():

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from helpers import NEED_TORCH, blobs, builtin, case, quick
+from helpers import NEED_TORCH, blobs, builtin, case, expecting, quick
 from plframe import CandidateSets, InputError, Notice, PartialLabelClassifier, Space
 from plframe.registry import STAGES
 from plframe.registry.specs import build
@@ -50,6 +50,7 @@ def test_conformance(kind, name):
 @pytest.mark.parametrize(
     "stages", COMPOSITIONS + WITH_TORCH, ids=lambda s: "+".join(v.split(":")[0] for v in s.values())
 )
+@expecting("has no effect")
 def test_every_composition_on_degenerate_data(stages):
     # More features than rows, fewer rows than k, repeats, and constant and collinear features.
     X = np.random.default_rng(0).normal(size=(8, 10))
@@ -69,6 +70,7 @@ def test_every_composition_on_degenerate_data(stages):
     st.integers(1, 2),
     st.sampled_from([np.float64, np.float32]),
 )
+@expecting("")
 def test_any_composition_on_any_data(stages, problem, scale, geometry, rounds, dtype):
     X, sets = problem[0].astype(dtype), CandidateSets.from_votes(problem[1])
     assert_sound(stages, X, sets, scale=scale, geometry=geometry, rounds=rounds)
@@ -91,6 +93,7 @@ def test_learned_metrics_see_through_noise_features(name):
     assert learned > max(0.9, plain + 0.08)
 
 
+@expecting("lie far beyond")
 def test_rank_sees_through_heavy_tails():
     X, sets, truth = blobs(400, p=0.5)
     X = np.exp(4 * X)

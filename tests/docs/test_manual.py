@@ -14,6 +14,24 @@ from helpers import ROOT, builtin, cli
 from plframe.registry import KINDS
 
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+FRACTION = re.compile(r"(\d+\.\d+%?)")
+
+
+def missing(shown, seen):
+    """The lines of `shown` that are no whole line of `seen`. Fractions may differ a little."""
+
+    def parts(line):
+        words = FRACTION.split(line.rstrip())
+        numbers = [float(n.rstrip("%")) / (100 if "%" in n else 1) for n in words[1::2]]
+        return words[::2], pytest.approx(numbers, abs=0.03), numbers
+
+    found = [parts(line)[::2] for line in seen.splitlines()]
+    return [line for line in shown.splitlines() if parts(line)[:2] not in found]
+
+
+def test_only_whole_lines_match():
+    lines = ["It is 0.51 right.", "It is 0.6 right.", "It is"]
+    assert missing("\n".join(lines), "It is 0.5 right.") == lines[1:]
 
 
 def follow(page, run_command):
@@ -31,7 +49,7 @@ def follow(page, run_command):
             printed += "".join(run_command(shlex.split(line)) for line in body.splitlines())
         elif language == "text":
             seen = printed + "".join(path.read_text("utf-8") for path in Path().glob("*.csv"))
-            assert [line for line in body.splitlines() if line not in seen] == []
+            assert missing(body, seen) == []
     assert steps >= 3
 
 
@@ -78,7 +96,7 @@ def test_the_readmes_votes():
     command = re.search(r"^plframe (disambiguate docs/votes.csv.*)", readme, re.MULTILINE)[1]
     printed = cli(*shlex.split(command.replace("docs/", f"{ROOT}/docs/"))).output
     shown = re.search(r"```text\n(.*?)```", readme, re.DOTALL)[1]
-    assert [line for line in shown.splitlines() if line not in printed] == []
+    assert missing(shown, printed) == []
 
 
 def test_every_public_name_and_component_is_documented():

@@ -13,12 +13,13 @@ import scipy.io
 from scipy import sparse
 from typer.testing import CliRunner
 
-from helpers import NAMES, blobs, cli, cli_json, reviews, write
+from helpers import NAMES, blobs, cli, cli_json, expecting, reviews, write
 from plframe import (
     AutoPartialLabelClassifier,
     InputError,
     Notice,
     PartialLabelClassifier,
+    PlframeError,
     PlframeWarning,
 )
 from plframe.cli import app
@@ -169,6 +170,7 @@ def test_an_experiment_varies_the_encoder():
     "ids",
     [{"item": np.arange(90) * 37 % 101}, {"tweet": 81_211_801 - 7919 * (np.arange(90) * 37 % 101)}],
 )
+@expecting("looks like an id")
 def test_lone_text_is_the_feature_and_a_serial_number_the_id(ids):
     pd.DataFrame({**ids, "body": TEXTS, "labels": CELLS}).to_csv("t.csv", index=False)
     data = read_data("t.csv")
@@ -267,3 +269,17 @@ def test_large_sparse_files(monkeypatch):
     assert (
         pd.read_csv(io.StringIO(cli("predict", "m.plf", "x.npz").stdout))["label"] == truth
     ).mean() > 0.95
+
+
+def test_an_encoder_of_an_unknown_medium_is_refused():
+    class Listener:
+        takes = "smell"
+
+        def fit(self, values):
+            return self
+
+        def encode(self, values):
+            return np.zeros((len(values), 1))
+
+    with pytest.raises(PlframeError, match="smell"):
+        PartialLabelClassifier(encoder=Listener()).fit(*reviews()[:2])

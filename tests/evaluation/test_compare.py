@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from helpers import ROOT, blobs, cli, cli_json, spawn, write, write_blobs
+from helpers import ROOT, blobs, cli, cli_json, expecting, spawn, write, write_blobs
 from plframe import AutoPartialLabelClassifier, InputError, PartialLabelClassifier, PlframeWarning
 from plframe.evaluation import (
     ShuffledKFold,
@@ -101,6 +101,7 @@ def test_a_grid_over_k_does_not_refit_the_metric(key, fits, monkeypatch):
         assert without_times(shared)[1:2] == without_times(expected)
 
 
+@expecting("cannot be trusted", "true label is not a candidate")
 def test_scrambled_true_labels_change_no_model_and_no_choice(monkeypatch):
     def record(cls):
         def fit(self, *args, **kwargs):
@@ -314,6 +315,7 @@ def test_unregistered_code_is_never_mistaken_for_other_code():
         assert found["[0, 1, 2]"] > 0.7 > 0.5 > found["[3, 4]"]
 
 
+@expecting("true label is not a candidate")
 def test_a_data_set_made_by_hand():
     gapped = pd.Series(DATA.truth).where(np.arange(90) % 2 == 0)
     (entry,) = compare({"data": Dataset(DATA.X, list(DATA.y), gapped), "systems": "ipal"}).summary()

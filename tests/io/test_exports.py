@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import cli, cli_json, write
+from helpers import cli, cli_json, expecting, write
 from plframe import InputError, PlframeWarning, Votes
 from plframe.io import read_data
 from plframe.labelling import inspect_data
@@ -296,6 +296,7 @@ def test_a_batch_whose_rows_end_early():
         {"data": {"k": 1}, "annotations": ["a"], "w": 1, "label": "a"},
     ],
 )
+@expecting("repeats itself")
 def test_an_ordinary_table_is_no_export(row):
     assert "export" not in [each.kind for each in read_data(save("a.jsonl", [row] * 3)).findings]
 
@@ -314,6 +315,7 @@ def test_a_label_matrix():
         Votes.from_wide(pd.DataFrame([[-1, 1], [1, 1]]))
 
 
+@expecting("is left out")
 def test_flags_come_before_the_format():
     file = save("a.csv", studio_rows())
     assert list(read_data(file, features=["mass", "agreement"]).X) == ["mass", "agreement"]
@@ -397,6 +399,7 @@ def nodes(value):
     ],
 )
 @given(st.data())
+@expecting("")
 def test_any_change_to_an_export_gives_a_result_or_an_input_error(rows, data):
     rows = json.loads(json.dumps(rows))
     for _ in range(2):
@@ -410,6 +413,7 @@ def test_any_change_to_an_export_gives_a_result_or_an_input_error(rows, data):
 
 
 @given(st.one_of(JSON.map(json.dumps), st.text("ab|,;\n\"'[]{} ", max_size=30)))
+@expecting("")
 def test_any_label_cell_or_taxonomy_gives_a_result_or_an_input_error(text):
     Path("tree.txt").write_text(text)
     pd.DataFrame({"x": [1, 2], "label": ["a", text]}).to_csv("a.csv", index=False)

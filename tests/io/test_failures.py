@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers import blobs, cli, spawn, write, write_blobs
+from helpers import blobs, cli, expecting, spawn, write, write_blobs
 from plframe import InputError, Notice, PartialLabelClassifier, PlframeError
 from plframe.io import load_model, read_data, save_model
 from plframe.runtime import executors, limits
@@ -139,6 +139,7 @@ def test_a_killed_worker():
         list(executors.run_jobs([executors.Job(1, os._exit)] * 2, 2))
 
 
+@expecting("has no workers")
 def test_a_scheduler_with_no_workers(monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(executors, "WORKER_WAIT", 0.3)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import write
+from helpers import expecting, write
 from plframe import InputError, PlframeWarning
 from plframe.io import read_data
 from plframe.io.labels.cells import find_separator, parse_cell
@@ -32,6 +32,7 @@ def test_one_cell(cell):
     assert list(cells(cell, "cat").y) == [{"cat", "dog"}, {"cat"}]
 
 
+@expecting("is read as a class")
 def test_labels_are_literal_text():
     names = ["NA", "None", "007", "7", "1.10", "1.1", "[red]", "Greater/Lesser Scaup", "=1+1", "-1"]
     assert list(cells(*names).y) == [{name} for name in names]
@@ -144,6 +145,7 @@ def test_an_items_rows_must_agree():
         read_data(write("t.csv", "pic,x,label\np,1,a\np,2,b\n"), item="pic")
 
 
+@expecting("named like a label", "never candidates")
 def test_true_labels_shape_neither_classes_nor_features():
     data = read_data(write("t.csv", "x,candidates,truth,class\n1,a|b,A,a\n2,b,zebra,b\n3,a,,a\n"))
     assert data.y.classes.tolist() == ["a", "b"] and list(data.X) == ["x"]

@@ -10,7 +10,7 @@ import scipy.io
 from scipy import sparse
 from sklearn.model_selection import cross_val_score
 
-from helpers import blobs, cli, cli_json, write
+from helpers import blobs, cli, cli_json, expecting, write
 from plframe import InputError, PartialLabelClassifier, PlframeWarning
 from plframe.evaluation import ShuffledKFold, covering_rate
 from plframe.io import read_data
@@ -132,6 +132,7 @@ def test_bytes_in_parquet():
     assert read_data("a.parquet").y.classes.tolist() == ["café", "tea"]
 
 
+@expecting("is left out")
 def test_arff_as_weka_reads_it():
     pytest.importorskip("arff")
     header = "@relation r\n@attribute 'a b' INTEGER\n@attribute d date 'yyyy-MM-dd'\n"

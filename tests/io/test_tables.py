@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import write
+from helpers import expecting, write
 from plframe import InputError, PlframeWarning
 from plframe.io import read_data
 
@@ -59,6 +59,7 @@ def assert_clean(path):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
+@expecting("")
 def test_csv_as_really_saved(variant):
     Path("t.csv").write_bytes(VARIANTS[variant])
     assert_clean("t.csv")
@@ -146,6 +147,7 @@ def test_gaps_and_categories_are_reported():
     assert "3 missing values" in " ".join(data.notes) and "One-hot" in " ".join(data.notes)
 
 
+@expecting("is left out", "looks like an id")
 def test_id_like_columns_are_not_silently_features():
     rows = "".join(f"{i + 100},img{i}.png,{i % 4},{i * i % 7},{'ab'[i % 2]}\n" for i in range(20))
     path = write("t.csv", "n,photo,siteId,x,label\n" + rows)
@@ -162,6 +164,7 @@ def test_embeddings_beside_a_label_table():
         read_data(write("t.csv", CLEAN), embeddings="e.npy")
 
 
+@expecting("classes in")
 def test_limits_on_size(monkeypatch):
     Path("t.csv.gz").write_bytes(gzip.compress(b"x,label\n" + b"1,a\n" * 10**6))
     monkeypatch.setenv("PLFRAME_MEMORY_GB", "0.001")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import blobs, cli, cli_json, reviews, write_blobs
+from helpers import blobs, cli, cli_json, expecting, reviews, write_blobs
 from plframe import (
     AutoPartialLabelClassifier,
     CandidateSets,
@@ -41,6 +41,7 @@ def error_of(model, data):
 @pytest.mark.parametrize(
     ("copies", "jitter", "d"), [(2, 0, 5), (4, 0, 5), (3, 0.01, 5), (2, 0.1, 60)]
 )
+@expecting("cannot be trusted")
 def test_copies_do_not_vouch_for_each_other(copies, jitter, d):
     once, data = noise(1, d=d), noise(copies, jitter, d=d)
     with pytest.warns(PlframeWarning, match="cannot be trusted"):
@@ -81,6 +82,7 @@ def test_unrelated_rows_are_left_alone(binary, real):
 
 
 @pytest.mark.parametrize("preset", ["forest", "ipal"])
+@expecting("lie far beyond")
 def test_a_wild_value_costs_nothing(preset):
     X, sets, truth = blobs(150, d=2, q=2, spread=0.3)
     X[:, 1] = np.random.default_rng(0).normal(size=150)

@@ -13,7 +13,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from helpers import blobs
+from helpers import blobs, expecting
 from plframe import AutoPartialLabelClassifier, InputError, PartialLabelClassifier
 from plframe.evaluation import compare, cross_validate, disambiguate, predict
 from plframe.io import Dataset
@@ -55,6 +55,7 @@ def test_predict_takes_plain_rows():
     ids=type,
 )
 @pytest.mark.parametrize("heavy", [8, 7.5, 1e6])
+@expecting("cannot be trusted")
 def test_weights_move_the_boundary(model, heavy):
     noisy, sets, truth = blobs(300, d=3, spread=4)
     weights = np.where(truth == "cat", heavy, 1)
@@ -100,6 +101,7 @@ def test_a_pipeline_as_the_metric():
 
 
 @pytest.mark.parametrize("model", MODELS, ids=type)
+@expecting("cannot be trusted")
 def test_a_pipeline_as_the_model(model):
     gapped = np.where(np.eye(90, 3), np.nan, X)
     data = Dataset(gapped, SETS, TRUTH, groups=np.arange(90) // 3)

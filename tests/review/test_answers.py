@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import blobs, cli, cli_json, crowd, reviews, write, write_blobs
+from helpers import blobs, cli, cli_json, crowd, expecting, reviews, write, write_blobs
 from plframe import (
     AutoPartialLabelClassifier,
     InputError,
@@ -53,6 +53,7 @@ def test_answers_are_final_against_all_the_evidence(name, votes):
 
 
 @pytest.mark.parametrize("name", ["ipal", "auto"])
+@expecting("cannot be trusted")
 def test_answers_teach_the_other_rows(name):
     X, _, truth = blobs(q=2)
     data = Dataset(X, [{"cat", "dog"}] * 90)
@@ -82,6 +83,7 @@ def test_audited_answers_recalibrate_the_confidence():
     assert errors[1] < 0.6 * errors[0]
 
 
+@expecting("cannot be trusted")
 def test_rows_picked_for_being_wrong_do_not_lower_the_others_confidence():
     X, sets, truth = blobs(900, spread=9, p=1)
     data, model = Dataset(X, sets), PartialLabelClassifier(disambiguator="kernel", calibrate=True)
@@ -191,6 +193,7 @@ def test_skipped_audit_rows_and_empty_files_are_reported():
 
 
 @given(st.text("catdogn !|,;[]\"'0.e-", max_size=12), st.text("01e+.,-'", max_size=6))
+@expecting("is empty")
 def test_any_answer_is_read_or_refused(cell, name):
     try:
         assert read_answers({name: cell}, pets(["0", "1"])).allowed.any(axis=1).all()

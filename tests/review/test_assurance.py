@@ -10,7 +10,7 @@ from helpers import ROOT, blobs, cli, reviews, write, write_blobs
 from plframe import AutoPartialLabelClassifier, InputError, Notice, PartialLabelClassifier
 from plframe.confidence.prediction_sets import Thresholds
 from plframe.io import Dataset, load_model, save_model
-from plframe.labelling import disambiguate, fit, predict, results
+from plframe.labelling import disambiguate, fit, predict, resolve, results
 
 
 def covered(sets, truth):
@@ -137,3 +137,12 @@ def test_a_fitted_encoder_knows_its_own_kind_of_text():
     model = PartialLabelClassifier().fit(texts, sets)
     assert model.unfamiliar(new).mean() < 0.08
     assert model.unfamiliar(["quarterly revenue exceeded forecasts", "雨が降っています"]).all()
+
+
+def test_the_audit_sets_the_models_thresholds_without_the_outside_check():
+    X, sets, truth = blobs(300, spread=3)
+    answers = {"input_row": range(1, 61), "answer": truth[:60], "audit": True}
+    model = PartialLabelClassifier()
+    resolve(Dataset(X, sets), model, answers=pd.DataFrame(answers), check_outside=False)
+    with pytest.warns(Notice, match="conformal"):
+        predict(model, X, coverage=0.9)

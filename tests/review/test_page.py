@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import cli, reviews
+from helpers import cli, expecting, reviews
 from plframe import InputError, PartialLabelClassifier
 from plframe.io import Dataset, read_data
 from plframe.io.answers import read_answers
@@ -66,6 +66,7 @@ def many_classes():
     return Dataset(rng.normal(size=(1000, 4)), sets, ids=[f"={i:04}" for i in range(1000)])
 
 
+@expecting("always appear together", "never occur without")
 def test_keys_search_skip_undo_reload_and_download(page):
     review = open_review(page, data := many_classes())
     rows, press = review["input_row"], page.keyboard.press
@@ -138,6 +139,7 @@ def test_pictures_beside_embeddings_are_shown(page):
     assert page.locator("#content img").evaluate("image => image.naturalWidth") == 480
 
 
+@expecting("always appear together", "never occur without")
 def test_a_page_states_its_limit(monkeypatch):
     monkeypatch.setattr(review_page, "PAGE_ROWS", 40)
     with pytest.warns(UserWarning, match="first 40 of 1,000 rows"):

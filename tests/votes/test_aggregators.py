@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 import oracles
-from helpers import builtin, crowd
-from plframe import ComponentError, InputError, PlframeWarning, Votes
+from helpers import builtin, crowd, expecting
+from plframe import AutoPartialLabelClassifier, ComponentError, InputError, PlframeWarning, Votes
 from plframe.io import read_data
-from plframe.labelling import aggregate, voter_report
+from plframe.labelling import aggregate, resolve, voter_report
 from plframe.labelling.summary import summarise
 from plframe.model import calibration_error
 from plframe.testing import check_component
+from plframe_builtins.aggregators.shares import Shares
 
 MODELS = ["accuracy", "confusion", "blend"]
 
@@ -171,7 +172,19 @@ def test_nothing_is_claimed_of_a_voter_who_cannot_be_checked():
 @pytest.mark.parametrize(
     ("name", "least"), [("web", 0.83), ("relevance", 0.6), ("spam-rules", 0.85)]
 )
+@expecting("more than once")
 def test_on_real_votes(real_data, name, least):
     folder = real_data / "votes" / name
     data = read_data(folder / "votes.csv", join=folder / "items.csv")
     assert summarise(data, aggregate(data.y))["accuracy"]["value"] > least
+
+
+def test_an_aggregators_own_skills_reach_the_voter_report():
+    class Counting:
+        def aggregate(self, ballots, proba):
+            self.skills_ = np.arange(ballots.n_voters) / 10
+            return Shares().aggregate(ballots, proba)
+
+    votes = Votes.from_matrix(crowd()[0])
+    report = resolve(votes, AutoPartialLabelClassifier(aggregator=Counting())).voter_report()
+    assert report["skill"].tolist() == (report["voter"] / 10).tolist()

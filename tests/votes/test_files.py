@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import blobs, cli, cli_json, crowd, write
+from helpers import blobs, cli, cli_json, crowd, expecting, write
 from plframe import InputError, PlframeWarning
 from plframe.io import read_data
 from plframe.labelling import aggregate
@@ -129,6 +129,7 @@ def test_the_author_of_an_item_is_not_its_voter():
         ),
     ],
 )
+@expecting("more than once")
 def test_a_voters_exclusion_is_one_vote(text, options):
     votes = read_data(write("votes.csv", text), classes="cat,dog,lynx", **options).y
     assert votes.votes.tolist() == [[3, 0.5, 0.5], [0, 0, 1]]
@@ -183,7 +184,7 @@ def test_votes_alone_need_no_flag_and_fit_says_why_it_cannot():
     assert report["voter"].tolist()[:4] == ["<v0>", "<v1>", "<v2>", "<v3>"]
     page = Path("r.html").read_text("utf-8")
     assert (
-        page.count("<svg") == 3
+        page.count("<svg") == 4
         and "&lt;v0&gt;" in page
         and "<v0>" not in page
         and "<b>" not in page

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from sklearn.model_selection import GridSearchCV, train_test_split
 
-from helpers import blobs, crowd
+from helpers import blobs, crowd, expecting
 from plframe import (
     AutoPartialLabelClassifier,
     CandidateSets,
@@ -169,6 +169,7 @@ def test_saving_keeps_the_aggregator():
     np.testing.assert_array_equal(loaded.fit(X, VOTES).confidence_, model.confidence_)
 
 
+@expecting("no better than chance")
 def test_votes_with_no_features():
     table = disambiguate(VOTES)
     assert table["item"].tolist() == list(range(600))

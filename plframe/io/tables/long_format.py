@@ -17,9 +17,10 @@ def one_row_an_item(
     collapsed = table.take(first)
     for name, values in table.columns.items():
         role = roles.of.get(name, Role.FEATURE)
-        if role == Role.FEATURE and name not in roles.of and features_are_stated:
-            continue
-        if role not in (Role.FEATURE, Role.TRUTH, Role.GROUPS, Role.FOLD, *MEDIA):
+        idle = role == Role.FEATURE and name not in roles.of and features_are_stated
+        of_item = role in (Role.FEATURE, Role.TRUTH, Role.GROUPS, Role.FOLD, *MEDIA)
+        if name not in roles.kept and (idle or not of_item):
+            roles.of_votes.add(name)
             continue
         cells = np.array([tidy(cell) for cell in table.text(name)], dtype=object)
         reading = read_column(table, name)
@@ -33,7 +34,11 @@ def one_row_an_item(
         clashes = filled[keys[filled] != keys[source[items[filled]]]]
         if not len(clashes):
             collapsed.columns[name] = values[source]
-        elif name in roles.of or (reading.is_numeric and not named_like_id(name)):
+        elif (
+            name in roles.of
+            or name in roles.kept
+            or (reading.is_numeric and not named_like_id(name))
+        ):
             other = source[items[clashes[0]]]
             raise InputError(
                 f"{table.where(clashes[0], name)} says {cells[clashes[0]]!r}, but {table.unit} "
@@ -42,6 +47,7 @@ def one_row_an_item(
             )
         else:
             roles.of[name] = Role.VARYING
+            roles.of_votes.add(name)
             wording = "{place} differs within an item, so it is not a feature."
             warn("varying", wording, place=table.where(clashes[0], name))
     return collapsed

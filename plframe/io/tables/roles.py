@@ -32,6 +32,16 @@ _SURE_VOTERS = ("annotator", "worker", "rater", "labeler", "labeller")
 _PEOPLE = (*_SURE_VOTERS, "user", "judge", "coder")
 _OF_VOTE = (*_PEOPLE, *(name + "id" for name in _PEOPLE), "leadtime")
 _VOTER_NAMES = tuple(n + end for n in {*VOTER_NAMES, *_PEOPLE} for end in ("", "id", "name"))
+_PROBABILITY_NAMES = (
+    "probability",
+    "prob",
+    "proba",
+    "confidence",
+    "conf",
+    "logprob",
+    "logprobability",
+    "certainty",
+)
 _ITEM_NAMES = (*ITEM_NAMES, *(name + "id" for name in ITEM_NAMES))
 
 
@@ -44,6 +54,10 @@ class Roles:
     id: str | None = None
     groups: str | None = None
     voter: str | None = None
+    probability: str | None = None
+    kept: list[str] = field(default_factory=list)
+    of_votes: set[str] = field(default_factory=set)
+    """In long format, the columns that are not known to be alike in all of an item's rows."""
     of: dict[str, Role] = field(default_factory=dict)
     """Each column that has a role so far."""
     expected: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -69,16 +83,21 @@ def named_like_id(name: str) -> bool:
 
 def with_item(table: Table, options: ReadOptions) -> ReadOptions:
     """Find the item column of a file that can only be votes, and warn of one that may be."""
-    if options.item or (options.id and not options.voter and table.lookup(options.id)):
+    if options.item or (
+        options.id and not (options.voter or options.probability) and table.lookup(options.id)
+    ):
         return options
     named = {*table.find_all(() if options.join else options.ignore), options.exclusions}
     keys = {name_key(column): column for column in table.columns if column not in named}
     found = [keys[key] for key in _ITEM_NAMES if key in keys]
-    if not (options.join or options.voter):
+    if options.probability and not found and options.id:
+        found = [table.find(options.id)]
+    if not (options.join or options.voter or options.probability):
         voters = [keys[key] for key in keys if key in _VOTER_NAMES]
         if not voters or options.annotators or options.votes:
             return options
-        only_votes = keys.keys() <= {*_ITEM_NAMES, *_VOTER_NAMES, *LABELLED_NAMES, *TRUTH_NAMES}
+        of_votes = *_ITEM_NAMES, *_VOTER_NAMES, *_PROBABILITY_NAMES
+        only_votes = keys.keys() <= {*of_votes, *LABELLED_NAMES, *TRUTH_NAMES}
         plain = only_votes and len(found) == 1 and not (options.id or options.embeddings)
         if not plain or _share_of_pairs(table, found[0], voters[0]) <= 0.5:
             others = [keys[medium.name] for medium in MEDIA.values() if medium.name in keys]
@@ -113,13 +132,15 @@ def _doubt_rows(table: Table, columns: list[str], voter: str) -> None:
 
 def stated_roles(table: Table, options: ReadOptions) -> Roles:
     """The roles that the user gave."""
-    roles = Roles()
+    roles = Roles(kept=[*table.find_all(options.keep)])
     if options.item and options.id and table.find(options.item) != table.find(options.id):
         raise InputError("In long format the --item column is the id. Leave out --id.")
     if name := options.item or options.id:
         roles.id = roles.claim(table.find(name), Role.ID)
     if options.voter:
         roles.voter = roles.claim(table.find(options.voter), Role.VOTER)
+    if options.probability:
+        roles.probability = roles.claim(table.find(options.probability), Role.PROBABILITY)
     if options.candidates:
         roles.label_cells = [roles.claim(table.find(options.candidates), Role.CANDIDATES)]
     if options.truth:
@@ -184,6 +205,14 @@ def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: b
         roles.voter = _voter(table, free(_VOTER_NAMES), table.find(options.item))
     if roles.voter:
         roles.claim(roles.voter, Role.VOTER)
+    for column in free(_PROBABILITY_NAMES) if options.item else ():
+        roles.claim(column, Role.OF_VOTE)
+        wording = (
+            "The column {column!r} is not used. If it says how sure each voter was, pass "
+            "--probability {column}."
+        )
+        if not roles.probability:
+            table.note("like-probability", wording, column=column)
     if not table.matrix:
         leave_out_labels(table, roles)
 
@@ -252,7 +281,13 @@ def expect_features(table: Table, roles: Roles, schema: Schema, options: ReadOpt
         if complete or name_key(column) in LABELLED_NAMES + TRUTH_NAMES:
             roles.of.setdefault(column, Role.UNUSED)
     encoded = {c: Role(role) for c, (_, role) in roles.expected.items() if role in MEDIA}
-    return Roles(id=roles.id, of=roles.of | encoded, expected=roles.expected, encoded=encoded)
+    return Roles(
+        id=roles.id,
+        kept=roles.kept,
+        of=roles.of | encoded,
+        expected=roles.expected,
+        encoded=encoded,
+    )
 
 
 def _has_decimals(table: Table, column: str) -> bool:

@@ -1,11 +1,13 @@
 """The mean of three models of the voters, weighted by what the votes look like."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 
 from plframe import Ballots, FloatArray, Range
-from plframe_builtins.aggregators._rules import firing_posterior, rule_likeness
+from plframe_builtins.aggregators._panels import as_stated, capped, dependence
+from plframe_builtins.aggregators._rules import firing_posterior, idle_voters, rule_likeness
 from plframe_builtins.aggregators._voters import Crowd
 from plframe_builtins.aggregators.accuracy import Accuracy
 from plframe_builtins.aggregators.confusion import Confusion
@@ -16,6 +18,10 @@ class Blend:
 
     People get the first two. As far as the votes name sets, `accuracy` takes the weight of
     `confusion`. As far as the voters each say only one thing, the model of rules takes over.
+
+    Copies of a voter count about once, and one who gives the same answer whatever the item does
+    not count. Where the votes show that a few voters err together, as language models do, the
+    confidence is capped near the label's share of the votes.
 
     Parameters
     ----------
@@ -37,7 +43,11 @@ class Blend:
         self.temper = temper
 
     def aggregate(self, ballots: Ballots, proba: FloatArray | None) -> FloatArray:
-        crowd = Crowd(ballots, proba)
+        if (stated := as_stated(ballots, proba)) is not None:
+            return stated
+        weights = ballots.voter_weights * ~idle_voters(Crowd(ballots, None))
+        counts = ballots.counts.multiply(weights[ballots.voter]).tocsr()
+        crowd = Crowd(replace(ballots, counts=counts), proba)
         rules = rule_likeness(crowd, sets=False)
         confusion = self.weight * (1 - rule_likeness(crowd, sets=True))
         models = Confusion().posterior, Accuracy().posterior, firing_posterior
@@ -45,4 +55,7 @@ class Blend:
         for model, weight in zip(models, (confusion, 1 - confusion - rules, rules), strict=True):
             if weight > 0:
                 posterior += np.float32(weight) * model(crowd)
-        return crowd.tempered(posterior) if self.temper else posterior
+        if not self.temper:
+            return posterior
+        tempered, strength = crowd.tempered(posterior), dependence(ballots, posterior) * (1 - rules)
+        return capped(crowd, tempered, strength) if strength else tempered

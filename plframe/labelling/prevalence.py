@@ -1,0 +1,135 @@
+"""Each class's share of the rows, corrected by the audit.
+
+Counting labels repeats their bias. Prediction-powered inference takes the mean confidence in a
+class, and corrects it by the audited rows' mean error (Angelopoulos et al., 2023). The confidence
+gets the weight that leaves the least variance (PPI++), so useless labels cost nothing. The interval
+is Wilson's, for as many rows as the estimate is worth: a normal one is too narrow for a rare class.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import uniform_filter1d
+
+from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
+from plframe.confidence.teaching import Taught
+from plframe.data import Dataset, is_frame
+from plframe.errors import InputError, note, unknown
+from plframe.io.tables import cell_text, name_key
+from plframe.review.audit import common_risk, wilson
+
+FEWEST_AUDITED = 20
+_UNSEEN_ERRORS = 2.0  # The audit may by luck have met fewer errors than there are.
+_PULL = 4.0  # in rows: how far a tiny audit's share leans on the confidence
+_MOST_GROUPS = 10_000
+
+
+def group_values(data: Dataset, by: Any) -> LabelArray:
+    """From a column's name, or a value for each row."""
+    if isinstance(by, str):
+        columns = (
+            {name: data.X[name] for name in data.X.columns} if is_frame(data.X) else {}
+        ) | data.columns
+        alike = [name for name in columns if name_key(str(name)) == name_key(by)]
+        if not alike:
+            raise InputError(f"{data.name}: {unknown('column of the items', by, columns)}")
+        by = [cell_text(cell) for cell in columns[by if by in columns else alike[0]].tolist()]
+    if np.shape(by) != (len(data.y),):
+        raise InputError(
+            f"`by` must name a column, or give one value for each of {len(data.y):,} rows."
+        )
+    values = (
+        pd.Series(list(by), dtype=object)
+        .fillna("")
+        .map(lambda v: v.strip() if isinstance(v, str) else v)
+    )
+    if values.nunique() > _MOST_GROUPS:
+        raise InputError(
+            f"Shares can be given for {_MOST_GROUPS:,} groups, not {values.nunique():,}."
+        )
+    return np.asarray(values)
+
+
+def prevalence_table(taught: Taught, groups: LabelArray | None) -> Any:
+    classes, labels = taught.views.labels.classes, taught.confidence.argmax(axis=1)
+    codes, names = pd.factorize(np.zeros(len(labels)) if groups is None else groups)
+    weights, parts, thin = _audit_weights(taught), [], []
+    for code, rows in pd.Series(codes).groupby(codes).indices.items():
+        counted = np.bincount(labels[rows], minlength=len(classes)) / len(rows)
+        estimates = (
+            _shares(taught, rows, weights) if weights.any() else np.full((3, len(classes)), np.nan)
+        )
+        columns = {"class": classes, "counted": counted}
+        columns |= dict(zip(("share", "low", "high"), estimates, strict=True))
+        parts.append(pd.DataFrame(columns if groups is None else {"group": names[code], **columns}))
+        if (
+            np.count_nonzero(weights[rows]) < FEWEST_AUDITED
+            and not taught.answers.settled[rows].all()
+        ):
+            thin.append(names[code])
+    if not weights.any():
+        wording = (
+            "`counted` has the labels' bias, and no error bars. For `share`, `low` and `high`, add "
+            "--review review.html --audit 100, answer those rows, and give them to --answers."
+        )
+        note("no-audit", wording)
+    elif thin:
+        where = "" if groups is None else " in each of {names:*5}"
+        wording = "Fewer than {n} rows were audited" + where + ", so the intervals are wide."
+        note("few-audited", wording, n=FEWEST_AUDITED, names=thin)
+    table = pd.concat(parts, ignore_index=True)
+    return table.round(dict.fromkeys(("counted", "share", "low", "high"), 12))
+
+
+def _audit_weights(taught: Taught) -> FloatArray:
+    """For each audited row, the share of the rows of like risk that the queue has left open."""
+    audited, weights = taught.audited, np.zeros(len(taught.audited))
+    if audited.any():
+        order = np.argsort(common_risk(taught), kind="stable")
+        size = max(len(order) // 25, 25)
+        left, all_ = (
+            uniform_filter1d(1.0 * rows[order], size)
+            for rows in (~taught.answers.settled, ~audited)
+        )
+        weights[order] = (left + 1e-3) / (all_ + 1e-3) * audited[order]
+    return weights
+
+
+def _shares(taught: Taught, rows: IntArray, weights: FloatArray) -> FloatArray:
+    """The estimate and both ends (3, q). Rows that have an answer count as what it says."""
+    truth, guess, weights = taught.confidence[rows], taught.cross_fitted[rows], weights[rows]
+    unsettled: BoolArray = ~taught.answers.settled[rows]
+    known, audited = truth[~unsettled].sum(axis=0), weights > 0
+    if not unsettled.any():
+        return np.tile(known / len(rows), (3, 1))
+    rest = estimate_shares(truth[audited], guess[audited], weights[audited], truth[unsettled])
+    return np.asarray((known + unsettled.sum() * rest) / len(rows))
+
+
+def estimate_shares(
+    truth: FloatArray, guess: FloatArray, weights: FloatArray, others: FloatArray
+) -> FloatArray:
+    """The classes' shares among `others`, and their 95% intervals (3, q).
+
+    `truth` and `guess` (n, q) are the audited rows' answers and cross-fitted confidence, and
+    `others` (m, q) the confidence of the rows that have no answer.
+    """
+    expected = others.mean(axis=0)
+    if not len(truth):
+        return np.array([expected, 0 * expected, 0 * expected + 1])
+    weights = weights / weights.sum()
+    n = 1 / (weights @ weights)  # Kish's effective size
+    centre, worth = weights @ truth, np.full(len(expected), n)
+    share = (n * centre + _PULL * expected) / (n + _PULL)
+    if n >= FEWEST_AUDITED:
+        answered, guessed = truth - centre, guess - weights @ guess
+        # The added half row keeps the weight near 0 where the audit says little of it.
+        spread = weights @ guessed**2
+        power = (weights @ (answered * guessed) / (spread + 0.5 / n)).clip(0, 1)
+        share = centre = (centre + power * (expected - weights @ guess)).clip(0, 1)
+        variance = (n * weights @ (answered - power * guessed) ** 2 + _UNSEEN_ERRORS) / (n - 2)
+        worth *= (share * (1 - share) / variance).clip(1)
+    share = share / share.sum()
+    low, high = np.transpose([*map(wilson, centre.clip(0, 1), 1 / (1 / worth + 1 / len(others)))])
+    return np.array([share, np.minimum(low, share), np.maximum(high, share)])
