@@ -82,7 +82,8 @@ def tell_what_was_read(data: Any) -> None:
     from plframe.data import Role
 
     tally, (n, q) = data.y.tally(), data.y.shape
-    parts = [counted(n, "item" if tally else "row"), counted(data.X.shape[1], "feature")]
+    parts = [counted(n, "item" if tally else "row")]
+    parts += [counted(data.X.shape[1], "feature")] if data.X.shape[1] else []
     if tally:
         by = f" by {counted(tally['voters'], 'voter')}" if tally["voters"] else ""
         parts.append(counted(tally["votes"], "vote") + by)

@@ -60,8 +60,8 @@ def prevalence_table(taught: Taught, groups: LabelArray | None) -> Any:
         estimates = (
             _shares(taught, rows, weights) if weights.any() else np.full((3, len(classes)), np.nan)
         )
-        columns = {"class": classes, "counted": counted}
-        columns |= dict(zip(("share", "low", "high"), estimates, strict=True))
+        columns = {"class": classes, "counted": _rounded(counted)}
+        columns |= {"share": _rounded(estimates[0]), "low": estimates[1], "high": estimates[2]}
         parts.append(pd.DataFrame(columns if groups is None else {"group": names[code], **columns}))
         if (
             np.count_nonzero(weights[rows]) < FEWEST_AUDITED
@@ -79,7 +79,13 @@ def prevalence_table(taught: Taught, groups: LabelArray | None) -> Any:
         wording = "Fewer than {n} rows were audited" + where + ", so the intervals are wide."
         note("few-audited", wording, n=FEWEST_AUDITED, names=thin)
     table = pd.concat(parts, ignore_index=True)
-    return table.round(dict.fromkeys(("counted", "share", "low", "high"), 12))
+    low, high = np.floor(table["low"] * 1e6) / 1e6, np.ceil(table["high"] * 1e6 - 1e-6) / 1e6
+    return table.assign(low=np.minimum(low, table["share"]), high=np.maximum(high, table["share"]))
+
+
+def _rounded(shares: FloatArray) -> FloatArray:
+    """To six decimals, with the sum still 1."""
+    return np.diff(np.cumsum(shares).round(6), prepend=0).round(6)
 
 
 def _audit_weights(taught: Taught) -> FloatArray:

@@ -58,6 +58,7 @@ def follow(page, run_command):
     [
         "walkthrough.md",
         "votes.md",
+        "language-models.md",
         "review.md",
         "text-and-pictures.md",
         "python.md",
