@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
 from plframe.errors import InputError, unknown
@@ -10,6 +11,7 @@ from plframe.errors import InputError, unknown
 Text: TypeAlias = str | None
 Texts: TypeAlias = Sequence[str]
 File: TypeAlias = str | os.PathLike[str] | None
+Files: TypeAlias = File | Sequence[str | os.PathLike[str]]
 
 
 class Help(NamedTuple):
@@ -25,7 +27,8 @@ class ReadOptions:
 
     Each field states its meaning, and the manual's page on data files has the details. Where
     several columns are meant, give a list, or one text with commas. `*` is a wildcard. In a matrix
-    file, `candidates`, `truth`, `features` and `groups` name variables.
+    file, `candidates`, `truth`, `features` and `groups` name variables. `join` and `embeddings`
+    can be lists, with a file for each batch.
 
     Examples
     --------
@@ -38,7 +41,7 @@ class ReadOptions:
     item: Annotated[Text, Help("Long format: one vote a row.", "COLUMN", True)] = None
     voter: Annotated[Text, Help("Long format: who cast each vote.", "COLUMN")] = None
     probability: Annotated[Text, Help("Long format: how sure the voter was.", "COLUMN")] = None
-    join: Annotated[File, Help("The items' own table: features, truth.", "FILE")] = None
+    join: Annotated[Files, Help("The items' own table: features, truth.", "FILE")] = None
     annotators: Annotated[Texts, Help("A column an annotator.", "COLUMNS")] = ()
     text: Annotated[Texts, Help("Free text, to be encoded.", "COLUMNS")] = ()
     image: Annotated[Texts, Help("Paths of pictures, from the table's folder.", "COLUMNS")] = ()
@@ -46,7 +49,7 @@ class ReadOptions:
     features: Annotated[Texts, Help("Use only these as features.", "COLUMNS", True)] = ()
     ignore: Annotated[Texts, Help("Leave these out.", "COLUMNS", True)] = ()
     keep: Annotated[Texts, Help("Copy these columns to the output.", "COLUMNS", True)] = ()
-    embeddings: Annotated[File, Help("Features beside the table.", "FILE.npy", True)] = None
+    embeddings: Annotated[Files, Help("Features beside the table.", "FILE.npy", True)] = None
     indicators: Annotated[Texts, Help("A 0/1 column a class: a,b,c or 'is_*'.", "COLUMNS")] = ()
     votes: Annotated[Texts, Help("A count for each class.", "COLUMNS")] = ()
     exclusions: Annotated[Text, Help("Classes that the row is not.", "COLUMN")] = None
@@ -80,7 +83,26 @@ class ReadOptions:
 
 LAYOUTS = ("candidates", "indicators", "votes", "annotators")
 OPTIONS: dict[str, Any] = ReadOptions.__annotations__
-FILE_OPTIONS = [name for name, hint in OPTIONS.items() if hint.__origin__ == File]
+FILE_OPTIONS = [name for name, hint in OPTIONS.items() if hint.__origin__ in (File, Files)]
+
+
+LABEL_OPTIONS = (
+    *LAYOUTS,
+    "item",
+    "voter",
+    "probability",
+    "exclusions",
+    "negation",
+    "blank",
+    "label_separator",
+    "case_sensitive",
+)
+"""Those that a model remembers, to read the labels of new rows alike."""
+
+
+def paths_of(files: Files) -> list[Path]:
+    one = isinstance(files, str | os.PathLike)
+    return [Path(each) for each in ([files] if one else files or ())]  # type: ignore[arg-type,union-attr]
 
 
 def make_options(values: dict[str, Any]) -> ReadOptions:
@@ -99,6 +121,8 @@ def _checked(name: str, value: Any) -> Any:
         value = (value,) if isinstance(value, str) else value
         fits = isinstance(value, Collection) and all(isinstance(item, str) for item in value)
         expected = "text, or a list of texts"
+    elif kind == Files and isinstance(value, list | tuple):
+        fits, expected = all(isinstance(each, str | os.PathLike) for each in value), "paths"
     else:
         fits, expected = isinstance(value, str | os.PathLike), "text"
     if not fits:

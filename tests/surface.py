@@ -80,6 +80,8 @@ def flags(command=None, path=""):
                 "nothing" if getattr(p, "is_flag", False) else "values" if repeats else "a value"
             )
             yield f"{path}{spelling} takes {takes}, default {p.default or None}"
+            if repeats:  # What takes several values takes one as well.
+                yield f"{path}{spelling} takes a value, default {p.default or None}"
     for name, child in getattr(command, "commands", {}).items():
         yield from flags(child, f"{path}{name} ")
 

@@ -21,6 +21,7 @@ LAYERS = [
     {"confidence"},
     {"model"},
     {"io", "persistence", "datasets"},
+    {"store"},
     {"labelling", "evaluation", "review", "reports", "testing"},
     {"cli", "__main__", "auto", "classifier", "candidates"},
 ]

@@ -3,7 +3,17 @@
 import typer
 
 from plframe import __version__
-from plframe.cli import compare, compose, disambiguate, fit, inspect, plugins, predict
+from plframe.cli import (
+    answers,
+    compare,
+    compose,
+    disambiguate,
+    fit,
+    inspect,
+    plugins,
+    predict,
+    review,
+)
 from plframe.cli.options import register
 
 app = typer.Typer(
@@ -38,9 +48,9 @@ def _root(
     """
 
 
-for _module in (inspect, disambiguate, fit, predict, compose, compare):
+for _module in (inspect, disambiguate, review, answers, fit, predict, compose, compare):
     _command = getattr(_module, _module.__name__.rpartition(".")[2])
-    register(app, _command, brief=_module in (disambiguate, fit, predict))
+    register(app, _command, brief=_module in (disambiguate, review, fit, predict))
 app.add_typer(plugins.app, name="plugins")
 
 

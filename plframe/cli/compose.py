@@ -78,7 +78,12 @@ def compose(
     each = {"file": 1, "holdout": 1, "given folds": runs // repeats}.get(split, folds)
     record = {
         **{key: found[key] for key in found if key not in _COMPARISON_ONLY},
-        "data": {"source": source, **sizes, "ambiguate": ambiguate, "options": options},
+        "data": {
+            "source": source[0] if len(source) == 1 else source,
+            **sizes,
+            "ambiguate": ambiguate,
+            "options": options,
+        },
         "split": split,
         "folds": each,
         "repeats": runs // each,

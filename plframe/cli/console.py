@@ -25,6 +25,12 @@ results: ContextVar[TextIO] = ContextVar("results")
 """The real standard output. Whatever a plugin prints goes to standard error instead."""
 
 
+typed: ContextVar[list[str]] = ContextVar("typed")
+"""The command, as it was given."""
+warned: ContextVar[list[str]] = ContextVar("warned")
+"""The warnings that this command has shown so far."""
+
+
 @contextmanager
 def writing_results() -> Iterator[TextIO]:
     output = results.get(sys.stdout)
@@ -67,13 +73,15 @@ def _is_routine(notice: Any) -> bool:
 @contextmanager
 def session(quiet: bool, verbose: bool) -> Iterator[None]:
     """Show each warning once, and turn every error into one message and an exit code."""
-    seen = set()
+    seen: set[str] = set()
+    shown: list[str] = []
 
     def show_warning(message: Warning | str, category: type[Warning], *_: Any) -> None:
         notice = issubclass(category, Notice)
         hidden = notice and (quiet or (not verbose and _is_routine(message)))
         if str(message) not in seen and not hidden:
             seen.add(str(message))
+            shown.extend([] if notice else [str(message)])
             _tell("note" if notice else "warning", message)
 
     for stream in (sys.stdout, sys.stderr):
@@ -84,6 +92,7 @@ def session(quiet: bool, verbose: bool) -> Iterator[None]:
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = show_warning  # type: ignore[assignment]
             stack.enter_context(setting(results, sys.stdout))
+            stack.enter_context(setting(warned, shown))
             stack.enter_context(redirect_stdout(sys.stderr))
             if sys.stderr.isatty() and not quiet:
                 stack.enter_context(reporting(_Bars().task))

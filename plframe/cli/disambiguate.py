@@ -11,11 +11,14 @@ from plframe.cli.console import show
 from plframe.cli.outputs import (
     check_outputs,
     check_report,
+    check_store,
     check_tables,
     deliver,
     explain,
+    provenance,
     tell_what_was_read,
 )
+from plframe.cli.remembered import remember
 from plframe.errors import InputError, Notice, holding_warnings, note, tell, warn
 from plframe.runtime import write_text
 
@@ -41,6 +44,10 @@ def disambiguate(
         ),
     ] = 0,
     answers: shared.AnswerFiles = None,
+    store: shared.StoreFile = None,
+    sign_off: Annotated[
+        bool, shared.option("With --store: make these labels final.", None, "--sign-off")
+    ] = False,
     prevalence: Annotated[
         Path | None, shared.option("Each class's share, with an interval from the audit.", "FILE")
     ] = None,
@@ -72,13 +79,20 @@ def disambiguate(
       plframe disambiguate votes.csv --join items.csv -o labels.csv --voter-report voters.csv
     """
     from plframe.io import write_table
-    from plframe.labelling import resolve, summary, voters
+    from plframe.labelling import summary, voters
+    from plframe.labelling.disambiguation import resolution_of
     from plframe.labelling.prevalence import group_values
     from plframe.labelling.report import labels_page, voters_page
     from plframe.review import sheets
+    from plframe.review.tasks import config_path, is_tasks
+    from plframe.runtime.executors import on_cluster
 
     model, inputs = stages.model(seed, jobs), [*options.paths(source), *(answers or ())]
     check_report(report)
+    if sign_off and not store:
+        raise InputError("Signed labels are kept in a store. Name one with --store.")
+    outputs = [table.output, review, prevalence, voter_report, report]
+    check_store(store, outputs)
     if review:
         sheets.check_review(review, audit)
     elif audit:
@@ -88,19 +102,23 @@ def disambiguate(
     voter_page = voter_report if voter_report and sheets.is_page(voter_report) else None
     check_report(voter_page)
     check_tables(table, [prevalence, None if voter_page else voter_report], inputs, as_json)
-    check_outputs([table.output, review, prevalence, voter_report, report], inputs)
-    data = options.load(source, ambiguate, seed)
+    check_outputs([*outputs, config_path(review) if review and is_tasks(review) else None], inputs)
+    data = options.load(source, ambiguate, seed, labels_are_optional=bool(store and store.exists()))
+    data, given, link = _answers(answers, store, data, audit)
     groups = group_values(data, by) if by else None
     tell_what_was_read(data)
-    given = _answers(answers, data, audit)
+    if link:
+        remember(link.store, source, options, stages, seed, ambiguate)
     if voter_report:
         voters.require_voters(data.y)
     if not (has_features := bool(data.X.shape[1])):
-        model = _without_features(stages, seed, jobs)
-    resolved = resolve(data, model, answers=given, check_outside=check_outside, scheduler=scheduler)
-    record = explain(model, stages, data) if has_features else _record(model)
+        model = without_features(stages, seed, jobs)
+    with on_cluster(scheduler):
+        resolved = resolution_of(data, model, given, link, check_outside)
+    resolved = resolved.sign_off(table.min_confidence) if sign_off else resolved
+    record = explain(model, stages, data) if has_features else votes_record(model)
     frame, escape = resolved.table(**table.columns), table.escape_formulas
-    if check_outside:
+    if "outside" in frame and check_outside:
         _explain_outside(frame, model, data, seed)
     if review:
         resolved.write_review(review, audit, seed, escape_formulas=escape, **table.columns)
@@ -113,27 +131,27 @@ def disambiguate(
         write_text(voter_page, voters_page(data, resolved.voter_report()))
     elif voter_report:
         write_table(resolved.voter_report(), voter_report, escape_formulas=escape)
-    scores = summary.summarise(data, resolved.confidence)
-    if audited := resolved.audit(table.min_confidence):
-        scores["audit"] = audited
+    scores = summary.of_resolution(resolved, table.min_confidence)
     if report:
-        write_text(report, labels_page(resolved, shares, scores, record["flags"]))
+        write_text(report, labels_page(resolved, shares, scores, provenance(record)))
     deliver(frame, table, as_json, record | scores, inputs)
-    lines = [*summary.in_words(scores), summary.next_step(bool(audited), review, audit, len(frame))]
+    lines = [*summary.in_words(scores), summary.next_step(scores, review, audit, len(frame))]
     for line in () if as_json else lines:
         show(str(line)) if table.output else tell(line, Notice)
 
 
-def _answers(files: list[Path] | None, data: Any, audit: int) -> Any:
+def _answers(files: list[Path] | None, store: Path | None, data: Any, audit: int) -> Any:
     """Read before the fit, so that a mistake in them, or too large an audit, costs no time."""
     from plframe.data.copies import originals
-    from plframe.io.answers import read_answers
+    from plframe.labelling.disambiguation import gathered
     from plframe.review.queue import check_audit
 
-    given = read_answers(files or None, data)
-    settling = given.with_copies(originals(data.X), data.y) if audit and files else given
-    check_audit(audit, int((~settling.decided(data.y)).sum()))
-    return given
+    data, given, link = gathered(data, files or None, store)
+    settling = (
+        given.with_copies(originals(data.X), data.y) if audit and given.given.any() else given
+    )
+    check_audit(audit, int((~settling.given).sum()))
+    return data, given, link
 
 
 def _explain_outside(frame: Any, model: Any, data: Any, seed: int) -> None:
@@ -147,7 +165,7 @@ def _explain_outside(frame: Any, model: Any, data: Any, seed: int) -> None:
         )
 
 
-def _without_features(stages: shared.Stages, seed: int, jobs: int | None) -> Any:
+def without_features(stages: shared.Stages, seed: int, jobs: int | None) -> Any:
     kept = shared.Stages(
         aggregator=stages.aggregator, miss_rate=stages.miss_rate, fence=stages.fence
     )
@@ -157,7 +175,7 @@ def _without_features(stages: shared.Stages, seed: int, jobs: int | None) -> Any
     return kept.model(seed, jobs)
 
 
-def _record(model: Any) -> dict[str, Any]:
+def votes_record(model: Any) -> dict[str, Any]:
     from plframe.model import description
 
     record = description.record(model)

@@ -15,9 +15,10 @@ from plframe.cli.options import (
     Seed,
     Source,
     Stages,
+    StoreFile,
     option,
 )
-from plframe.cli.outputs import check_outputs, explain, tell_what_was_read
+from plframe.cli.outputs import check_outputs, check_store, explain, tell_what_was_read
 from plframe.errors import counted, note
 
 
@@ -26,6 +27,7 @@ def fit(
     output: Annotated[Path, option("The model file to write.", "MODEL", "--output", "-o")],
     *,
     answers: AnswerFiles = None,
+    store: StoreFile = None,
     options: DataOptions,
     ambiguate: Ambiguate = None,
     stages: Stages,
@@ -43,15 +45,18 @@ def fit(
     """
     from plframe import labelling
     from plframe.io import save_model
+    from plframe.labelling.disambiguation import gathered
 
     model = stages.model(seed, jobs)
     check_outputs([output], [*options.paths(source), *(answers or ())])
-    data = options.load(source, ambiguate, seed)
+    check_store(store, [output])
+    data = options.load(source, ambiguate, seed, labels_are_optional=bool(store and store.exists()))
+    data, given, link = gathered(data, answers or None, store)
     tell_what_was_read(data)
-    labelling.fit(data, model, answers=answers or None, scheduler=scheduler)
+    labelling.fit(data, model, answers=given, scheduler=scheduler, store=link)
     record = explain(model, stages, data)
     save_model(model, output)
-    rows, classes = data.y.shape
+    rows, classes = len(data.y), len(model.classes_)
     if as_json:
         show_json({"output": output, "rows": rows, "classes": model.classes_.tolist(), **record})
     else:

@@ -14,7 +14,7 @@ _SECTIONS = {
     "Reading the file": "reader delimiter decimal encoding sheet",
     "The method": "preset metric disambiguator predictor solver encoder aggregator rounds scale "
     "geometry search miss_rate calibrate members time_budget",
-    "Running": "seed jobs scheduler as_json verbose quiet help",
+    "Running": "port browser seed jobs scheduler as_json verbose quiet help",
 }
 _SECTION_OF = {name: title for title, names in _SECTIONS.items() for name in names.split()}
 # What is a detail elsewhere is the very job of these commands.
@@ -25,6 +25,10 @@ _COMMON_IN = {
 
 
 class GroupedCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["words"] = [*ctx.command_path.split(), *args]
+        return super().parse_args(ctx, args)
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[Any]] = {title: [] for title in ("Arguments", _COMMON, *_SECTIONS)}
         common = _COMMON_IN.get(str(self.name), "").split()

@@ -10,21 +10,24 @@ from typing import Annotated, Any
 
 import typer
 
-from plframe.cli.console import session
+from plframe.cli.console import session, typed
 from plframe.cli.help import GroupedCommand
 from plframe.errors import InputError, Notice, tell
-from plframe.options import FILE_OPTIONS, OPTIONS, File, Texts
-from plframe.runtime import thread_count
+from plframe.options import FILE_OPTIONS, LABEL_OPTIONS, OPTIONS, File, Files, Texts, paths_of
+from plframe.runtime import setting, thread_count
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
-_TYPES = {Texts: list[str] | None, File: Path | None}
+_OF_NEW_LABELS = *LABEL_OPTIONS, "join", "taxonomy"
+_TYPES = {Texts: list[str] | None, File: Path | None, Files: list[Path] | None}
 
 
 def option(text: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
-Source = Annotated[str, typer.Argument(metavar="DATA", help="A file, or a data set's name.")]
+Source = Annotated[
+    list[str], typer.Argument(metavar="DATA...", help="A file, its batches, or a data set's name.")
+]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seed of all chance.")]
 Jobs = Annotated[int | None, option("Cores to use. By default, all.", "N", "--jobs", "-j")]
 Json = Annotated[bool, option("Print JSON.", None, "--json")]
@@ -39,6 +42,7 @@ Scores = Annotated[
 AnswerFiles = Annotated[
     list[Path] | None, option("A filled review. Its answers are final. Repeatable.", "FILE")
 ]
+StoreFile = Annotated[Path | None, option("Keep all answers in this file, and use them.", "FILE")]
 Ambiguate = Annotated[
     str | None, option("Make candidate sets from the true labels, as in p=0.3,r=1.", "SETTING")
 ]
@@ -82,11 +86,17 @@ class Stages:
 class DataOptions(dict[str, Any]):
     """The reading options that were given. Their flags are made from `ReadOptions`."""
 
+    def __init__(self, *given: Any, **values: Any) -> None:
+        super().__init__(*given, **values)
+        for name in FILE_OPTIONS:
+            if isinstance(self.get(name), list) and len(self[name]) == 1:
+                self[name] = self[name][0]
+
     @classmethod
     def flags(cls) -> Iterator[inspect.Parameter]:
         for name, hint in OPTIONS.items():
             (text, takes, applies), kind = hint.__metadata__[0], hint.__origin__
-            if applies or cls is DataOptions:
+            if applies or cls is DataOptions or name in _OF_NEW_LABELS:
                 form: Any = (
                     _TYPES.get(kind, kind),
                     option(text, takes, f"--{name.replace('_', '-')}"),
@@ -94,13 +104,20 @@ class DataOptions(dict[str, Any]):
                 unset = False if kind is bool else None
                 yield inspect.Parameter(name, _KEYWORD, default=unset, annotation=Annotated[form])
 
-    def paths(self, source: str) -> list[Path]:
-        return [Path(source), *(self[name] for name in FILE_OPTIONS if name in self)]
+    def paths(self, source: list[str]) -> list[Path]:
+        return [
+            *paths_of(source),
+            *(path for name in FILE_OPTIONS for path in paths_of(self.get(name))),
+        ]
 
-    def load(self, source: str, ambiguate: str | None, seed: int) -> Any:
-        from plframe.datasets import load
+    def load(
+        self, source: list[str], ambiguate: str | None, seed: int, labels_are_optional: bool = False
+    ) -> Any:
+        from plframe.datasets.loading import fetch, load
 
         try:
+            if labels_are_optional and not ambiguate:
+                return noted(fetch(source, self, truth_only=False, labels_are_optional=True))
             return noted(load(source, ambiguate=ambiguate, random_state=seed, **self))
         except InputError as error:
             fold = str(self.get("fold", ""))
@@ -158,14 +175,15 @@ def register(
         spread += groups[key][1] if key in groups else [parameter]
     if brief:
         spread.append(inspect.Parameter("verbose", _KEYWORD, default=False, annotation=Verbose))
+    spread.append(inspect.Parameter("context", _KEYWORD, annotation=typer.Context))
     spread.append(inspect.Parameter("quiet", _KEYWORD, default=False, annotation=Quiet))
 
     @functools.wraps(command)
-    def run(quiet: bool, verbose: bool = True, **values: Any) -> None:
+    def run(context: Any, quiet: bool, verbose: bool = True, **values: Any) -> None:
         for key, (group, members) in groups.items():
             given = {m.name: v for m in members if (v := values.pop(m.name)) not in (m.default, [])}
             values[key] = group(**given)
-        with session(quiet, verbose):
+        with session(quiet, verbose), setting(typed, context.meta["words"]):
             command(**values)
 
     vars(run)["__signature__"] = inspect.Signature([p.replace(kind=_KEYWORD) for p in spread])

@@ -1,16 +1,17 @@
 """What the commands that fit or label have in common."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
-from plframe.cli.console import is_file, show, show_json, writing_results
+from plframe.cli.console import is_file, show, show_json, typed, warned, writing_results
 from plframe.cli.options import Stages, TableOptions
 from plframe.errors import InputError, Notice, counted, note, tell, warn
 from plframe.runtime import check_output
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
-    from plframe.io.answers import protect_review
+    from plframe.io.answers.protection import protect_review
 
     paths = [path for path in outputs if path is not None]
     if len({path.resolve() for path in paths}) < len(paths):
@@ -18,6 +19,16 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
     for path in paths:
         check_output(path, inputs)
         protect_review(path)
+
+
+def check_store(store: Path | None, outputs: list[Path | None]) -> None:
+    """Before the long work, and without making it yet."""
+    from plframe.store import Store
+
+    if store and store.resolve() in [path.resolve() for path in outputs if path]:
+        raise InputError(f"{store} is both the store and an output. Give each its own name.")
+    if store and store.exists():
+        Store(store)
 
 
 def check_tables(
@@ -61,7 +72,7 @@ def deliver(
     from plframe.io.writing import write_delimited, write_table
 
     abstained = int(frame["label"].isna().sum())
-    if abstained:
+    if abstained and table.min_confidence:
         note("abstained", "{n:#row} below --min-confidence: left without a label.", n=abstained)
     if table.output is None:
         with writing_results() as output:
@@ -107,3 +118,8 @@ def explain(model: Any, stages: Stages, data: Any) -> dict[str, Any]:
     if stages.solver:
         model.report_idle_solver()
     return record(model)
+
+
+def provenance(record: dict[str, Any]) -> dict[str, Any]:
+    """What a report says of the run: the fit's record, the command, and its warnings."""
+    return record | {"command": shlex.join(typed.get()), "warnings": warned.get()}

@@ -23,6 +23,9 @@ def predict(
     source: Source,
     table: TableOptions,
     *,
+    use_labels: Annotated[
+        bool, option("Let the new rows' own votes or candidates count.", None, "--use-labels")
+    ] = False,
     unfamiliar: Annotated[
         bool, option("Flag rows unlike all the training rows.", None, "--unfamiliar")
     ] = False,
@@ -39,6 +42,7 @@ def predict(
     \b
     Examples:
       plframe predict birds.plf new.csv -o predictions.csv
+      plframe predict birds.plf votes.csv --join items.csv --use-labels -o labels.csv
       plframe predict photos.plf new.npy --min-confidence 0.8
     """
     from plframe import labelling
@@ -50,8 +54,13 @@ def predict(
     if is_named(source):
         data = fetch(source, options, truth_only=False)
     else:
-        data = read_features(source, model, **options)
+        data = read_features(source, model, use_labels=use_labels, **options)
     frame = labelling.predict(
-        model, noted(data), unfamiliar=unfamiliar, scheduler=scheduler, **table.columns
+        model,
+        noted(data),
+        unfamiliar=unfamiliar,
+        use_labels=use_labels,
+        scheduler=scheduler,
+        **table.columns,
     )
     deliver(frame, table, as_json, {}, options.paths(source))

@@ -4,11 +4,14 @@ As a term of the pool, likeness carries an answer over to similar rows. That is 
 classification (Rasmussen & Williams, 2006, ch. 3), with the fit's confidence as its prior mean.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 from scipy.spatial.distance import pdist
+from sklearn.cluster import KMeans
+from sklearn.metrics import euclidean_distances
 
 from plframe.arrays import FloatArray, IntArray
 from plframe.confidence.pool import Features
@@ -17,6 +20,8 @@ from plframe.space import Space
 
 _MOST_REFERENCE_ROWS = 10_000
 _MOST_LANDMARKS = 500
+_NEIGHBOURS, _CLUSTERS = 10, 20
+_LINEAR_SPREAD = 1.5
 _WIDTH = 0.6  # of the kernel, over the mean distance between rows
 _SPREAD = 2.0  # in log odds: how far wrong the fit may be throughout a neighbourhood
 
@@ -41,6 +46,42 @@ class Similarity:
         if self._geometry == "cosine":
             return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-12))
         return np.asarray(points)
+
+    @cached_property
+    def smoothed(self) -> Features:
+        """Each row with its neighbours' mean, which takes out much that is peculiar to it."""
+        rows = np.arange(len(self._points))
+        points = self.placed(rows).copy()
+        if len(rows) > _NEIGHBOURS:
+            points += (
+                sum(self.placed(each) for each in self.nearest(rows, rows, _NEIGHBOURS).T)
+                / _NEIGHBOURS
+            )
+        return Features(points / np.sqrt((points**2).sum(axis=1).mean() + 1e-12), _LINEAR_SPREAD)
+
+    @cached_property
+    def typical(self) -> IntArray:
+        """The row at the centre of each of some clusters, the largest first."""
+        rows = _sample(np.arange(len(self._points)), 3_000)
+        points = self.placed(rows)
+        k = min(_CLUSTERS, len(np.unique(points, axis=0)))
+        clusters = KMeans(k, n_init=1, random_state=0).fit(points)
+        sizes = np.bincount(clusters.labels_, minlength=k)
+        return np.asarray(
+            rows[clusters.transform(points).argmin(axis=0)][np.argsort(-sizes, kind="stable")]
+        )
+
+    def least_covered(self, rows: IntArray, answered: IntArray, n: int) -> IntArray:
+        """Of `rows`, some that are far from the `answered` ones and from each other. Smoothing
+        keeps lone outliers from being the farthest."""
+        rows, points = rows[:: -(-len(rows) // 3_000)], self.smoothed.values
+        own, chosen = points[rows], []
+        others = points[_sample(answered, _MOST_LANDMARKS)] if len(answered) else 0 * own[:1]
+        gaps = euclidean_distances(own, others).min(axis=1)
+        for _ in range(min(n, len(rows))):
+            chosen.append(farthest := gaps.argmax())
+            gaps = np.minimum(gaps, np.linalg.norm(own - own[farthest], axis=1))
+        return np.asarray(rows[chosen])
 
     def around(self, answered: IntArray) -> "KernelFeatures":
         usual = pdist(self.placed(_sample(np.arange(len(self._points)), 200)))

@@ -15,12 +15,13 @@ from scipy.special import softmax
 from scipy.stats import rankdata
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
-from plframe.confidence.pool import Posterior, Term, View, pooled_logits
+from plframe.confidence.pool import Features, Posterior, Term, View, log_loss, pooled_logits
 from plframe.confidence.views import Views
 from plframe.confidence.voter_terms import voter_terms
 from plframe.data import Answers
 from plframe.runtime import row_blocks
 
+FIRST_ANSWERS = 20
 _FOLDS = 10
 _LEAST_CHANCE = 1e-5
 _SHARPNESS_SPREAD = 0.5
@@ -59,16 +60,53 @@ class Taught:
     @cached_property
     def cross_fitted(self) -> FloatArray:
         """The confidence, with each audited row judged by a pool that lacked its answer."""
-        result, rows = self.confidence.copy(), np.flatnonzero(self.audited)
-        fold = np.full(len(result), -1)
-        fold[rows] = np.unique(self.original[rows], return_inverse=True)[1] % _FOLDS
-        for held in (fold == each for each in np.unique(fold[rows])):
-            result[held] = _raised(self._pooled(~held, np.flatnonzero(held)), self._power)
+        result = self.confidence.copy()
+        result[self.audited] = _raised(self._without_own_answers, self._power)
         return result
 
-    def risk(self, confidence: FloatArray) -> FloatArray:
-        """The chance that each row's label is wrong, from the confidence (n,) in it."""
-        return np.asarray(1 - confidence * (1 - self.views.miss_chance))
+    @cached_property
+    def _without_own_answers(self) -> FloatArray:
+        """Of the audited rows."""
+        rows = np.flatnonzero(self.audited)
+        result, fold = self.views.fitted[rows], np.full(len(self.original), -1)
+        fold[rows] = np.unique(self.original[rows], return_inverse=True)[1] % _FOLDS
+        for held in (fold == each for each in np.unique(fold[rows])):
+            result[held[rows]] = self._pooled(~held, np.flatnonzero(held))
+        return result
+
+    @property
+    def knows_enough(self) -> bool:
+        """False while the labels rest on nothing but a few answers."""
+        return not self.views.from_nothing or self.given.given.sum() >= FIRST_ANSWERS
+
+    @cached_property
+    def signed(self) -> BoolArray:
+        """The rows whose label was signed off, and that no answer has overruled."""
+        if (signed := self.given.signed) is None:
+            return np.zeros(len(self.original), bool)
+        stands = self.given.allowed[np.arange(len(self.original)), signed.labels]
+        return np.asarray((signed.labels >= 0) & stands)
+
+    @cached_property
+    def labels(self) -> IntArray:
+        best, signed = self.confidence.argmax(axis=1), self.given.signed
+        return np.where(self.signed, signed.labels, best) if signed else np.asarray(best)
+
+    @property
+    def doubted(self) -> BoolArray:
+        """The signed rows to which the model would now give another label."""
+        return np.asarray(self.labels != self.confidence.argmax(axis=1))
+
+    @cached_property
+    def guesses(self) -> IntArray:
+        """The labels, with each audited row's as it would be without its answer."""
+        best, signed = self.cross_fitted.argmax(axis=1), self.given.signed
+        return np.where(signed.labels >= 0, signed.guesses, best) if signed else np.asarray(best)
+
+    def risk(self, labels: IntArray) -> FloatArray:
+        """The chance that each of these labels is wrong."""
+        sure = self.confidence[np.arange(len(labels)), labels]
+        return np.asarray(1 - sure * (1 - self.views.miss_chance))
 
     @cached_property
     def _unconstrained(self) -> FloatArray:
@@ -82,7 +120,20 @@ class Taught:
 
     @cached_property
     def _power(self) -> float:
-        """What keeps the open rows, on average, as sure as they are without the picked answers."""
+        """What keeps the open rows, on average, as sure as they are without the picked answers.
+
+        With no fit whose confidence the audit could weigh, it calibrates the pool's here.
+        """
+        if self.views.from_nothing and self.audited.sum() >= _FEWEST_RANDOM:
+            logs, allowed = (
+                np.log(self._without_own_answers + 1e-12),
+                self.given.allowed[self.audited],
+            )
+            return float(
+                minimize_scalar(
+                    lambda p: log_loss(p * logs, allowed)[0] + (p - 1) ** 2, bounds=(0.2, 4)
+                ).x
+            )
         rows = np.flatnonzero(~self.answers.given)
         if not len(rows) or self._at_random[self._teachers].all():
             return 1.0
@@ -114,6 +165,8 @@ class Taught:
     def _sources(self) -> list[Source]:
         similarity = self.views.similarity
         alike = [similarity.around(self._teachers)] if similarity else []
+        if similarity and self.views.from_nothing:
+            return [*alike, similarity.smoothed, Features(np.ones((len(self.original), 1)), 1.0)]
         return [*alike, *voter_terms(self.views.labels)]
 
     @cached_property

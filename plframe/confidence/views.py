@@ -30,6 +30,8 @@ class Views:
     """The class outside each row's set to which the features point firmly, or -1."""
     voters: VoteModel | None = None
     """The votes under their aggregator, unless they count as sets."""
+    from_nothing: bool = False
+    """Whether there were no labels to fit on, so that the pool alone learns from the answers."""
 
     @cached_property
     def similarity(self) -> Similarity | None:

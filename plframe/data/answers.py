@@ -1,12 +1,32 @@
 """What a reviewer said of some rows. Unlike a vote, an answer is final."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data.candidates import CandidateSets
+
+BY_HAND = "marked by hand"
+"""The name of a draw of which nothing is known but its answered rows."""
+
+
+class Draw(NamedTuple):
+    rows: BoolArray
+    """The rows that were drawn and answered."""
+    frame: BoolArray | None
+    """The rows that it could have drawn, if they are known."""
+
+
+class Signed(NamedTuple):
+    """Labels that were signed off. They are final, but they are no answers, and teach nothing."""
+
+    labels: IntArray
+    """Each row's class, or -1."""
+    guesses: IntArray
+    """The same, but an audited row has the label that it would have got without its answer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +35,8 @@ class Answers:
     """(n, q): the classes that each row's answers leave. All of them, where there is none."""
     audit: BoolArray
     """(n,): whether the row was drawn at random, and answered."""
+    draws: Mapping[str, Draw] = field(default_factory=dict)
+    signed: Signed | None = None
 
     @classmethod
     def none(cls, shape: tuple[int, ...]) -> Self:
@@ -32,6 +54,28 @@ class Answers:
     def decided(self, sets: CandidateSets) -> BoolArray:
         """The answered rows that have one class left. The others may be asked about again."""
         return np.asarray(self.given & (self._narrowed(sets.possible).sum(axis=1) == 1))
+
+    def strata(self) -> list[tuple[BoolArray, BoolArray]]:
+        """Sets of rows that the same audits could have drawn, each with its audited rows."""
+        draws = [(rows, frame) for rows, frame in self.draws.values() if frame is not None]
+        codes, audited = np.zeros(len(self.audit), np.intp), np.zeros(len(self.audit), bool)
+        for rows, frame in draws:
+            codes = np.unique(2 * codes + frame, return_inverse=True)[1]
+            audited |= rows & frame & self.audit
+        return [(codes == code, (codes == code) & audited) for code in np.unique(codes[audited])]
+
+    @property
+    def covered(self) -> BoolArray:
+        """The rows that an audit speaks for."""
+        return np.asarray(
+            np.any([self.audit & False, *(rows for rows, _ in self.strata())], axis=0)
+        )
+
+    @property
+    def audits_all(self) -> bool:
+        """False if some rows are known to lie outside every audit."""
+        covered = self.covered
+        return bool(covered.all() or not covered.any())
 
     def only(self, rows: BoolArray) -> Self:
         return replace(self, allowed=self.allowed | ~rows[:, None], audit=self.audit & rows)

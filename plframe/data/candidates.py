@@ -120,6 +120,11 @@ class CandidateSets:
         return np.ones(len(self), bool)
 
     @property
+    def say_nothing(self) -> bool:
+        """Whether every row allows every class alike."""
+        return bool(self.mask.all() and self.shape[1] > 1 and not np.ptp(self.prior, axis=1).any())
+
+    @property
     def possible(self) -> BoolArray:
         """The classes (n, q) that are not ruled out."""
         return self.mask
@@ -129,6 +134,17 @@ class CandidateSets:
         if self.votes is None:
             return CandidateSets(allowed, self.classes)
         return self.from_votes(np.where(self.mask, self.votes, 1.0) * allowed, self.classes)
+
+    def with_classes(self, names: Sequence[Any]) -> CandidateSets:
+        """With these classes at the end. A row that allowed every class allows them too."""
+        classes = self._classes_with(names)
+        if self.votes is None:
+            return CandidateSets(widened(self.mask, len(names), self.mask.all(axis=1)), classes)
+        return self.from_votes(widened(self.votes, len(names), 0), classes)
+
+    def _classes_with(self, names: Sequence[Any]) -> LabelArray:
+        numbers = self.classes.dtype.kind in "iu" and all(str(n).isdecimal() for n in names)
+        return _class_array([*self.classes.tolist(), *(map(int, names) if numbers else names)])
 
     def tally(self) -> dict[str, Any] | None:
         """For votes: their number, that of the voters if known, and of the items with a vote."""
@@ -172,6 +188,12 @@ class CandidateSets:
 
     def __repr__(self) -> str:
         return f"<CandidateSets: {len(self)} rows, {len(self.classes)} classes>"
+
+
+def widened(values: Any, more: int, fill: Any) -> Any:
+    """With `more` columns, which hold `fill`: one value, or one a row."""
+    column = np.broadcast_to(fill, len(values)).astype(values.dtype)[:, None]
+    return np.hstack([values, column.repeat(more, axis=1)])
 
 
 def as_sets(y: Any) -> CandidateSets:

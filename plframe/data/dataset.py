@@ -21,6 +21,10 @@ NO_CANDIDATES = (
     "There are true labels but no candidate sets, and true labels only score. Name the candidates "
     "with --candidates, --annotators or --indicators, or make some with --ambiguate p=0.3,r=1."
 )
+NO_LABELS = (
+    "There are no labels at all, so there is nothing to learn from. `plframe review` starts from "
+    "nothing: it asks you for labels, and learns from each."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,7 @@ class Dataset:
         Columns of text or pictures that are not features, for a reviewer to see: each one's role
         and values.
     columns : dict
-        The table's columns as they were written, except numeric features.
+        The table's columns as they were written. A large table's numeric features are left out.
     kept : sequence of str
         Those of `columns` that go to the end of result tables.
 

@@ -56,6 +56,8 @@ class Schema:
     """Which of a file's matrices held the features, if it has several."""
     variables: Sequence[str] = ()
     """The names of that matrix's columns, if it has any."""
+    labels: Mapping[str, Any] = field(default_factory=dict)
+    """The reading options that named the labels."""
 
     def attach(self, X: Any) -> None:
         """Let a frame carry the schema to `fit`. As text it survives copies and Parquet."""

@@ -13,7 +13,7 @@ from scipy import sparse
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.data.agreement import krippendorff_alpha
 from plframe.data.ballots import Ballots, count_ballots, merge_repeats, of_items
-from plframe.data.candidates import CandidateSets
+from plframe.data.candidates import CandidateSets, widened
 from plframe.data.ids import id_key, locate_ids, number_ids
 from plframe.data.rows import as_pandas, is_frame
 from plframe.data.stated import Where, as_probabilities, stated_ballots
@@ -239,6 +239,14 @@ class Votes(CandidateSets):
     def within(self, allowed: BoolArray) -> Votes:
         votes = copy(self)
         Votes._hold(votes, self.ballots, self.classes, self.items, self.voters, allowed)
+        return votes
+
+    def with_classes(self, names: Any) -> Votes:
+        votes, ballots, more = copy(self), self.ballots, len(names)
+        stated = None if ballots.stated is None else widened(ballots.stated, more, 0)
+        ballots = replace(ballots, answer=widened(ballots.answer, more, False), stated=stated)
+        allowed = None if self.allowed is None else widened(self.allowed, more, True)
+        Votes._hold(votes, ballots, self._classes_with(names), self.items, self.voters, allowed)
         return votes
 
     def tally(self) -> dict[str, Any]:

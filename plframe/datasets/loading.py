@@ -1,6 +1,5 @@
 """One way to name data: a file, or a data set's name."""
 
-import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from plframe.datasets.published import PUBLISHED, load_published
 from plframe.datasets.synthetic import digits, normal
 from plframe.errors import InputError, unknown
 from plframe.io.reading import read_file
-from plframe.options import make_options, refuse_others
+from plframe.options import Files, make_options, paths_of, refuse_others
 
 NAMED: dict[str, Callable[[], Dataset]] = {
     "digits": digits,
@@ -23,7 +22,7 @@ NAMED: dict[str, Callable[[], Dataset]] = {
 
 
 def load(
-    source: str | os.PathLike[str],
+    source: Files,
     *,
     ambiguate: str | Mapping[str, Any] | Callable[..., Any] | None = None,
     random_state: int = 0,
@@ -33,8 +32,8 @@ def load(
 
     Parameters
     ----------
-    source : str or path
-        A file, or "digits", "lost", "msrcv2", "birdsong", "fg-net", "normal-uci" or
+    source : str or path, or a list of paths
+        A file, its batches, or "digits", "lost", "msrcv2", "birdsong", "fg-net", "normal-uci" or
         "normal-partial".
     ambiguate : str, mapping, Generator or function, optional
         Make the candidate sets from the true labels, as in "p=0.3,r=1" or "flip:probability=0.3".
@@ -54,17 +53,20 @@ def load(
     return data if setting is None else ambiguated(data, setting, random_state)
 
 
-def is_named(source: str | os.PathLike[str]) -> bool:
-    return str(source).lower() in NAMED and not Path(source).is_file()
+def is_named(source: Files) -> bool:
+    paths = paths_of(source)
+    return len(paths) == 1 and str(paths[0]).lower() in NAMED and not paths[0].is_file()
 
 
-def fetch(source: str | os.PathLike[str], options: dict[str, Any], truth_only: bool) -> Dataset:
-    chosen, path = make_options(options), Path(source)
-    if is_named(source):
+def fetch(
+    files: Files, options: dict[str, Any], truth_only: bool, labels_are_optional: bool = False
+) -> Dataset:
+    chosen, source = make_options(options), next(iter(paths_of(files)), Path())
+    if is_named(files):
         refuse_others(chosen, (), f"the named data set {str(source)!r}")
         return NAMED[str(source).lower()]()
-    if not path.exists() and not path.suffix and len(path.parts) == 1:
+    if not source.exists() and not source.suffix and len(source.parts) == 1:
         raise InputError(
             f"There is no file {str(source)!r}. {unknown('data set', str(source), NAMED)}"
         )
-    return read_file(path, chosen, truth_only=truth_only)
+    return read_file(files, chosen, truth_only=truth_only, labels_are_optional=labels_are_optional)

@@ -1,6 +1,5 @@
 """The way in for every data file."""
 
-import os
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -15,7 +14,8 @@ from scipy import sparse
 
 from plframe.data import MEDIA, Dataset, Role, Schema, is_frame
 from plframe.data.rows import LONE
-from plframe.errors import InputError, counted, listing, warn
+from plframe.errors import InputError, counted, listing, note, warn
+from plframe.io.batches import stacked, without_repeats
 from plframe.io.formats.arrays import is_sparse_file, load_matrix
 from plframe.io.formats.text import format_of
 from plframe.io.joining import item_roles, match_items, split_options
@@ -24,7 +24,15 @@ from plframe.io.labels.voting import Items
 from plframe.io.matrices import read_matrices
 from plframe.io.opening import opening
 from plframe.io.readers import STANDARD_INPUT, chosen_reader, read_table, with_assumed
-from plframe.io.tables import Table, choose_features, expand_vectors, one_row_an_item, tidy
+from plframe.io.tables import (
+    LABELLED_NAMES,
+    Table,
+    choose_features,
+    expand_vectors,
+    name_key,
+    one_row_an_item,
+    tidy,
+)
 from plframe.io.tables.contents import unused_content
 from plframe.io.tables.roles import (
     Roles,
@@ -34,15 +42,24 @@ from plframe.io.tables.roles import (
     stated_roles,
     with_item,
 )
-from plframe.options import ReadOptions, make_options, refuse_others
+from plframe.options import (
+    LABEL_OPTIONS,
+    LAYOUTS,
+    Files,
+    ReadOptions,
+    make_options,
+    paths_of,
+    refuse_others,
+)
 from plframe.runtime import require_file
 
 _MATRICES = (".mat", ".npz")
 _FEATURES = (Role.NUMERIC, Role.CATEGORICAL, *MEDIA)
+_MOST_KEPT_CELLS = 2**22
 _EMBEDDING = "embedding "
 
 
-def read_data(path: str | os.PathLike[str], **options: Any) -> Dataset:
+def read_data(path: Files, **options: Any) -> Dataset:
     """Read features and labels from a table or a matrix file.
 
     What was assumed is in the result's `notes`; what looks wrong is a warning; what is ambiguous
@@ -50,8 +67,8 @@ def read_data(path: str | os.PathLike[str], **options: Any) -> Dataset:
 
     Parameters
     ----------
-    path : str or path
-        The file. Its suffix names its format.
+    path : str or path, or a list of them
+        The file. Its suffix names its format. Several are batches of one data set.
     **options
         The fields of `ReadOptions`.
 
@@ -62,18 +79,20 @@ def read_data(path: str | os.PathLike[str], **options: Any) -> Dataset:
     >>> list(data.X), data.y.classes.tolist(), data.ids.tolist()
     (['mass'], ['cat', 'dog'], ['a', 'b'])
     """
-    return read_file(Path(path), make_options(options))
+    return read_file(path, make_options(options))
 
 
-def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> Dataset:
+def read_features(path: Files, model: Any, *, use_labels: bool = False, **options: Any) -> Dataset:
     """Read the columns that a fitted model needs, by name and in any order, and any ids.
 
     Parameters
     ----------
-    path : str or path
+    path : str or path, or a list of them
         A table, a matrix file or a `.npy`; or "-" for a table on standard input.
     model : classifier
         It knows its columns, and how its training file was read.
+    use_labels : bool
+        Read the rows' own votes or candidates too, for `predict` with `use_labels`.
     **options
         The fields of `ReadOptions`.
 
@@ -88,11 +107,11 @@ def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> D
     names, schema = [*getattr(model, "feature_names_in_", ())], getattr(model, "schema_", Schema())
     chosen = make_options(options)
     if names == [LONE]:  # The model was fitted on a plain list.
-        return _read_lone_column(path, chosen, schema)
+        return _read_lone_column(path, chosen, schema, use_labels)
     named = [name for name in names if not (chosen.embeddings and name.startswith(_EMBEDDING))]
     features = {name: schema.features.get(name, Role.FEATURE) for name in named}
     with _as_file(path) as file:
-        data = read_file(file, chosen, replace(schema, features=features))
+        data = read_file(file, chosen, replace(schema, features=features), use_labels=use_labels)
     if not (names and is_frame(data.X)):
         if data.X.shape[1] != model.n_features_in_:
             raise InputError(
@@ -106,21 +125,23 @@ def read_features(path: str | os.PathLike[str], model: Any, **options: Any) -> D
 
 
 def _read_lone_column(
-    path: str | os.PathLike[str], options: ReadOptions, schema: Schema
+    path: Files, options: ReadOptions, schema: Schema, use_labels: bool
 ) -> Dataset:
     role = schema.features[LONE]
     named = [column for medium in MEDIA.values() for column in getattr(options, medium.name)]
     name = [*named, *options.features, MEDIA[role].name][0]
     with _as_file(path) as file:
-        data = read_file(file, options, replace(schema, features={name: role}))
+        data = read_file(
+            file, options, replace(schema, features={name: role}), use_labels=use_labels
+        )
     return replace(data, X=data.X.set_axis([LONE], axis=1))
 
 
 @contextmanager
-def _as_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+def _as_file(path: Files) -> Iterator[Files]:
     """`-` is standard input: JSON if it starts like it, and otherwise CSV or TSV."""
-    if path != "-":
-        yield Path(path)
+    if path not in ("-", ["-"]):
+        yield path
         return
     content = sys.stdin.buffer.read()
     suffix = ".json" if content.lstrip(b"\xef\xbb\xbf \r\n\t")[:1] in (b"{", b"[") else ""
@@ -130,70 +151,161 @@ def _as_file(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def read_file(
-    path: Path, options: ReadOptions, schema: Schema | None = None, truth_only: bool = False
+    files: Files,
+    options: ReadOptions,
+    schema: Schema | None = None,
+    truth_only: bool = False,
+    use_labels: bool = False,
+    labels_are_optional: bool = False,
 ) -> Dataset:
-    """With a model's `schema`, the rows are new ones, whose labels are not read.
+    """With a model's `schema`, the rows are new ones, whose labels are read only with `use_labels`.
 
     With `truth_only`, the caller will make candidate sets, and a lone label is the truth.
     """
-    with opening(path):
-        reader, suffix = chosen_reader(path, options), format_of(path)
-        if not reader and schema and suffix == ".npz" and is_sparse_file(path):
-            return Dataset(load_matrix(path), name=path.name)
-        if not reader and suffix in _MATRICES:
-            return read_matrices(path, options, schema is None, truth_only)
-        if not reader and suffix == ".npy" and schema:
-            refuse_others(options, (), "a .npy file")
-            return Dataset(load_matrix(path), name=path.name)
+    paths, labelled = _distinct(files), schema is None or use_labels
+    for path in paths:
+        with opening(path):
+            reader, suffix = chosen_reader(path, options), format_of(path)
+            if not reader and (suffix in _MATRICES or (schema and suffix == ".npy")):
+                return _read_matrix(path, len(paths), options, schema, labelled, truth_only)
     if schema and schema.matrix and suffix == ".h5ad" and not options.features:
         options = replace(options, features=[schema.matrix])
-    table = read_table(path, options, reader, [*schema.features][:50] if schema else [], not schema)
+    if schema and options.join and not labelled:
+        _tell_unused_labels(paths[0].name)
+        plain = replace(options, join=None, item=None, id=options.id or options.item)
+        return read_file(options.join, plain, schema)
+    expected = [*schema.features][:50] if schema and not options.join else []
+    table = _read_tables(paths, options, expected, labelled)
     if truth_only and "candidates" in table.assumed:
         table.assumed["truth"] = table.assumed.pop("candidates")
-    options = with_assumed(table, options, labelled=schema is None)
-    if schema is None:
+    if schema and labelled:
+        options = _as_in_training(options, table, schema)
+    options = with_assumed(table, options, labelled)
+    if labelled:
         options = with_item(table, options)
+    elif schema and _has_labels(table, schema):
+        _tell_unused_labels(table.source)
+    table = table if options.item else without_repeats(table, options.id)
     if options.join:
         table, roles, options, sets, taxonomy = _read_joined(table, options)
+        roles = _expecting(table, roles, schema, options) if schema else roles
         items = first = np.arange(len(table))
     else:
-        roles = stated_roles(table, options)
+        roles = voting = stated_roles(table, options)
+        if labelled:
+            features = (table.lookup(name) for name in (schema.features if schema else ()))
+            roles.of |= {name: Role.FEATURE for name in features if name and name not in roles.of}
+            guess_labels(table, roles, options, truth_only, labels_are_optional)
+            if labels_are_optional and not (
+                options.classes or any(any(map(tidy, table.text(c))) for c in roles.label_cells)
+            ):
+                roles.label_cells = []
         if schema:
-            table = replace(table, commas_likely=table.commas_likely or schema.decimal == ",")
-            vectors = (table.lookup(name[:-3]) for name in schema.features if name.endswith("[0]"))
-            expand_vectors(table, [name for name in vectors if name])
-            roles = expect_features(table, roles, schema, options)
-        else:
-            guess_labels(table, roles, options, truth_only)
+            roles = _expecting(table, roles, schema, options)
         items, first = number_rows(table, roles.id if options.item else None, "item", options)
         ids = np.array(table.take(first).text(roles.id), dtype=object) if roles.id else first
-        with opening(Path(options.taxonomy or path)):
-            sets, taxonomy = read_candidates(table, roles, options, Items(items, ids))
-        if options.item:
-            table = one_row_an_item(
-                table, roles, items, first, bool(options.features or options.embeddings)
+        with opening(Path(options.taxonomy or paths[0])):
+            sets, taxonomy = (
+                read_candidates(table, voting, options, Items(items, ids))
+                if labelled
+                else (None, None)
             )
-    X = _with_embeddings(choose_features(table, roles, options), options, items, first)
+    whole = table = replace(
+        table, commas_likely=table.commas_likely or bool(schema and schema.decimal == ",")
+    )
+    if options.item and not options.join:
+        table = one_row_an_item(
+            table, roles, items, first, bool(options.features or options.embeddings)
+        )
+    X = _with_embeddings(choose_features(table, roles, options), options, whole, items, first)
     if table.matrix:
         X = _with_matrix(X, table, first, schema)
     return _dataset(table, roles, options, X, sets, taxonomy, labelled=schema is None)
 
 
+def _distinct(files: Files) -> list[Path]:
+    if not (paths := paths_of(files)):
+        raise InputError("There is no file to read.")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError(f"One file is given twice among {listing(paths)}.")
+    return paths
+
+
+def _read_matrix(
+    path: Path,
+    n_files: int,
+    options: ReadOptions,
+    schema: Schema | None,
+    labelled: bool,
+    truth_only: bool,
+) -> Dataset:
+    if n_files > 1:
+        raise InputError(f"{path.name} holds a matrix. Only tables can be read as batches.")
+    if format_of(path) == ".npy":
+        refuse_others(options, (), "a .npy file")
+    if format_of(path) == ".npy" or (schema and format_of(path) == ".npz" and is_sparse_file(path)):
+        return Dataset(load_matrix(path), name=path.name)
+    return read_matrices(path, options, labelled, truth_only)
+
+
+def _read_tables(
+    paths: list[Path], options: ReadOptions, expected: list[str], labelled: bool
+) -> Table:
+    for path in paths:
+        require_file(path)
+    tables = [read_table(p, options, chosen_reader(p, options), expected, labelled) for p in paths]
+    return stacked(tables, options)
+
+
+def _expecting(table: Table, roles: Roles, schema: Schema, options: ReadOptions) -> Roles:
+    vectors = (table.lookup(name[:-3]) for name in schema.features if name.endswith("[0]"))
+    expand_vectors(table, [name for name in vectors if name])
+    return expect_features(table, roles, schema, options)
+
+
+def _named_columns(table: Table, names: Any) -> bool:
+    try:
+        return bool(table.find_all([names] if isinstance(names, str) else names))
+    except InputError:
+        return False
+
+
+def _as_in_training(options: ReadOptions, table: Table, schema: Schema) -> ReadOptions:
+    """Unless the user or an export says where the labels are, they are where they were in the
+    fit."""
+    if any(getattr(options, layout) or layout in table.assumed for layout in LAYOUTS):
+        return options
+    columns = *LAYOUTS, "item", "voter", "probability", "exclusions"
+    remembered = {
+        name: value
+        for name, value in schema.labels.items()
+        if not getattr(options, name) and (name not in columns or _named_columns(table, value))
+    }
+    return replace(options, **remembered)
+
+
+def _has_labels(table: Table, schema: Schema) -> bool:
+    usual = [n for n in table.columns if name_key(n) in LABELLED_NAMES and n not in schema.features]
+    return bool(usual) or any(
+        _named_columns(table, schema.labels.get(each, ())) for each in LAYOUTS
+    )
+
+
+def _tell_unused_labels(source: str) -> None:
+    wording = (
+        "The labels in {file} are not used. With --use-labels, they count beside the features."
+    )
+    note("unused-labels", wording, file=source)
+
+
 def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, ReadOptions, Any, Any]:
     """The items' table, roles and options, with the labels that the other file gives them."""
-    assert options.join is not None
-    require_file(path := Path(options.join))
     # Two files need not have been saved alike, so a delimiter or encoding is the first one's.
-    plain = replace(
-        options,
-        reader=None,
-        delimiter=None,
-        encoding=None,
-        sheet=None,
-        candidates=None,
-        annotators=(),
+    unset: dict[str, Any] = dict.fromkeys(
+        ("reader", "delimiter", "encoding", "sheet", "candidates")
     )
-    table = read_table(path, plain, chosen_reader(path, plain), labelled=False)
+    paths = _distinct(options.join)
+    table = _read_tables(paths, replace(options, annotators=(), **unset), [], labelled=False)
     if table.matrix:
         options = replace(
             options,
@@ -201,11 +313,12 @@ def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, Rea
             id=options.id or table.assumed["id"] if options.item else options.id,
         )
     theirs, ours = split_options(labels, table, options)
+    table = without_repeats(table, ours.id)
     voting, roles = stated_roles(labels, theirs), item_roles(table, ours)
     guess_labels(labels, voting, theirs, truth_only=False)
     assert voting.id is not None
     items = match_items(labels, voting.id, table, roles, theirs)
-    with opening(Path(options.taxonomy or path)):
+    with opening(Path(options.taxonomy or paths[0])):
         sets, taxonomy = read_candidates(labels, voting, theirs, items)
     if unused := [name for name in labels.columns if voting.of.get(name, Role.TRUTH) == Role.TRUTH]:
         wording = "Only {items} describes the items, so {columns:*} of {labels} go unused."
@@ -213,7 +326,8 @@ def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, Rea
     roles.elsewhere = {name: role for name, role in voting.of.items() if name not in unused}
     told = [each for each in labels.findings if each.fields.get("what") != "true labels"]
     table = replace(table, findings=told + table.findings)
-    return table, roles, ours, sets, taxonomy
+    labelling = {name: getattr(theirs, name) for name in LABEL_OPTIONS if name != "exclusions"}
+    return table, roles, replace(ours, **labelling), sets, taxonomy
 
 
 def _dataset(
@@ -239,10 +353,16 @@ def _dataset(
         X, sets, truth, table.source, ids, roles.id or "id", groups, taxonomy=taxonomy, folds=folds
     )
     used = {name: str(roles.of.get(name, Role.UNUSED)) for name in table.columns}
+    large = len(table) * len(table.columns) > _MOST_KEPT_CELLS
     commas = any(finding.kind == "decimal-commas" for finding in table.findings)
     features = {k: role for k, role in (used | roles.encoded).items() if role in _FEATURES}
     matrix = (table.matrix.name, table.matrix.variables) if table.matrix else ()
-    (schema := Schema(roles.id, features, "," if commas else ".", *matrix)).attach(X)
+    labels = {name: value for name in LABEL_OPTIONS if (value := getattr(options, name))}
+    (
+        schema := replace(
+            Schema(roles.id, features, "," if commas else ".", *matrix), labels=labels
+        )
+    ).attach(X)
     return replace(
         data,
         roles={k: str(v) for k, v in roles.elsewhere.items()} | used,
@@ -251,7 +371,8 @@ def _dataset(
         columns={
             name: values
             for name, values in table.columns.items()
-            if name in roles.kept or not (used[name] == Role.NUMERIC or name in roles.of_votes)
+            if name in roles.kept
+            or not ((large and used[name] == Role.NUMERIC) or name in roles.of_votes)
         },
         kept=roles.kept,
     ).told(table.findings)
@@ -266,12 +387,24 @@ def _parts(table: Table, column: str | None, what: str) -> Any:
     return cells
 
 
-def _with_embeddings(frame: Any, options: ReadOptions, items: Any, first: Any) -> Any:
+def _with_embeddings(frame: Any, options: ReadOptions, table: Table, items: Any, first: Any) -> Any:
     if not options.embeddings:
         return frame
-    path = Path(options.embeddings)
-    with opening(path):
-        matrix = load_matrix(path)
+    parts = []
+    for path in _distinct(options.embeddings):
+        with opening(path):
+            parts.append(load_matrix(path))
+        if parts[-1].shape[1] != parts[0].shape[1]:
+            raise InputError(
+                f"{path.name} has {parts[-1].shape[1]:,} columns, and the first batch's "
+                f"{parts[0].shape[1]:,}."
+            )
+    stack = sparse.vstack if any(map(sparse.issparse, parts)) else np.vstack
+    matrix = stack(parts) if len(parts) > 1 else parts[0]
+    if table.batches and matrix.shape[0] == sum(sizes := [*map(len, table.batches.tables)]):
+        if len(parts) > 1 and sizes != [part.shape[0] for part in parts]:
+            raise InputError("Give the files of --embeddings in the order of their batches.")
+        matrix = matrix[table.batches.places]
     if (
         not sparse.issparse(matrix)
         and len(matrix) == len(items) != len(first)
@@ -319,7 +452,7 @@ def _with_matrix(frame: Any, table: Table, rows: Any, schema: Schema | None) -> 
 
 def _ids(table: Table, roles: Roles, labelled: bool) -> Any:
     if not roles.id:
-        if table.skips_rows():
+        if not table.batches and table.skips_rows():
             wording = "Empty rows are skipped, so results will not line up with the file."
             table.note("empty-rows", wording)
         return None

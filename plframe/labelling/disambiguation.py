@@ -5,7 +5,7 @@ from typing import Any
 
 from plframe.confidence.prediction_sets import check_coverage
 from plframe.confidence.teaching import Taught
-from plframe.data import Answers, Dataset, Votes
+from plframe.data import NO_LABELS, Answers, Dataset, Votes
 from plframe.data.copies import originals
 from plframe.errors import note, warn
 from plframe.io.answers import read_answers
@@ -13,12 +13,13 @@ from plframe.labelling.inspection import tell_blind_spots
 from plframe.labelling.resolution import Resolution
 from plframe.labelling.results import check_min_confidence
 from plframe.labelling.voters import tell_voter_doubts
-from plframe.model import AutoPartialLabelClassifier, Training, as_model, as_resolver
-from plframe.model.fitting import fit_dataset, make_views
+from plframe.model import AutoPartialLabelClassifier, Model, Training, as_model, as_resolver
+from plframe.model.fitting import fit_dataset, make_views, views_of_nothing
 from plframe.model.pipelines import last_step
 from plframe.model.uncertainty import take_audit
 from plframe.runtime import using_threads
 from plframe.runtime.executors import on_cluster
+from plframe.store.link import Link
 
 
 def disambiguate(
@@ -31,6 +32,7 @@ def disambiguate(
     answers: Any = None,
     coverage: float | None = None,
     scheduler: str | None = None,
+    store: Any = None,
 ) -> Any:
     """Resolve every row's label, and return a data frame.
 
@@ -58,6 +60,8 @@ def disambiguate(
         Add a column `set`: classes that hold the truth this often.
     scheduler : str, optional
         The address of a Dask scheduler on which to encode text and pictures.
+    store : path or Store, optional
+        Use the answers and the signed labels in this file, and add `answers` to it.
 
     Examples
     --------
@@ -70,7 +74,7 @@ def disambiguate(
     if coverage is not None:
         check_coverage(coverage)
     resolved = resolve(
-        data, model, answers=answers, check_outside=check_outside, scheduler=scheduler
+        data, model, answers=answers, check_outside=check_outside, scheduler=scheduler, store=store
     )
     return resolved.table(min_confidence, all_classes, coverage)
 
@@ -82,12 +86,13 @@ def resolve(
     answers: Any = None,
     check_outside: bool = True,
     scheduler: str | None = None,
+    store: Any = None,
 ) -> Resolution:
     """Fit once, for a table, a review, an audit, and any number of later answers.
 
     Parameters
     ----------
-    data, model, check_outside, scheduler
+    data, model, check_outside, scheduler, store
         As for `disambiguate`.
     answers : path, data frame, mapping, or a list of them, optional
         A reviewer's answers, which are final. A file or frame has the id column or `input_row`,
@@ -104,21 +109,55 @@ def resolve(
     """
     if isinstance(data, Votes):
         data = Dataset(None, data, ids=data.items, id_name="item")
+    data, given, link = gathered(data, answers, store)
+    with on_cluster(scheduler):
+        return resolution_of(data, model, given, link, check_outside, must_fit=model is not None)
+
+
+def resolution_of(
+    data: Dataset,
+    model: Any,
+    given: Answers,
+    link: Link | None,
+    check_outside: bool,
+    must_fit: bool = False,
+) -> Resolution:
+    """Where there are no labels, `auto` leaves the answers to the pool, which learns more from
+    few. It is then fitted only if the caller `must_fit` it."""
     model = as_resolver(AutoPartialLabelClassifier(impute=True) if model is None else model)
-    original, given = originals(data.X), read_answers(answers, data)
+    original = originals(data.X)
     _with_copies(given, original, data)
     # The audit must judge labels that did not know its answers, so those teach the pool alone.
     seen = given.unaudited().with_copies(original, data.y)
-    with on_cluster(scheduler), using_threads(model.n_jobs):
-        taught = Taught(make_views(model, data, seen, given, check_outside), given, original)
-        resolved = Resolution(data, taught.confidence, taught)
-    tell_blind_spots(replace(data, candidates=seen.applied(data.y)))
-    tell_voter_doubts(data, resolved.confidence)
+    answered = replace(data, candidates=seen.applied(data.y))
+    pooling = isinstance(model, Model) and (model.chooses or not seen.given.any())
+    with using_threads(model.n_jobs):
+        if from_nothing := data.y.say_nothing and pooling:
+            views = views_of_nothing(model, data)
+            if must_fit and data.X.shape[1]:
+                fit_dataset(model, answered)
+        else:
+            views = make_views(model, data, seen, given, check_outside)
+        taught = Taught(views, given, original)
+        resolved = Resolution(data, taught.confidence, taught, link)
+    if not from_nothing:
+        tell_blind_spots(answered)
+        tell_voter_doubts(data, resolved.confidence)
+    elif not (given.given.any() or (link and link.is_live)):
+        warn("no-labels", NO_LABELS)
+    if n := int(taught.doubted.sum()):
+        wording = "The model now doubts {n:#signed label}. They stand, and come first in a review."
+        note("doubted", wording, n=n)
     return resolved
 
 
 def fit(
-    data: Dataset, model: Any = None, *, answers: Any = None, scheduler: str | None = None
+    data: Dataset,
+    model: Any = None,
+    *,
+    answers: Any = None,
+    scheduler: str | None = None,
+    store: Any = None,
 ) -> Any:
     """Fit a classifier as `plframe fit` does, and return it.
 
@@ -127,7 +166,7 @@ def fit(
 
     Parameters
     ----------
-    data, model, answers, scheduler
+    data, model, answers, scheduler, store
         As for `resolve`.
 
     Examples
@@ -138,7 +177,7 @@ def fit(
     ['b', 'a', 'b', 'b']
     """
     model = AutoPartialLabelClassifier(impute=True) if model is None else model
-    given, ours = read_answers(answers, data), as_model(model)
+    ours, (data, given, _) = as_model(model), gathered(data, answers, store)
     if data.folds is not None:
         warn("folds-unused", "The model is fitted on every row, those of the test folds too.")
     if given.given.any():
@@ -153,6 +192,17 @@ def fit(
     tell_blind_spots(data)
     tell_voter_doubts(data, ours.confidence_)
     return model
+
+
+def gathered(data: Dataset, answers: Any, store: Any) -> tuple[Dataset, Answers, Link | None]:
+    """The data, with any class that only the store names, and all the answers."""
+    if store is None:
+        return data, read_answers(answers, data), None
+    link = store if isinstance(store, Link) else Link(store, data)
+    if isinstance(answers, Answers):
+        return link.data, answers, link
+    link.add(answers)
+    return link.data, link.answers(), link
 
 
 def _with_copies(given: Answers, original: Any, data: Dataset) -> Answers:

@@ -115,7 +115,7 @@ def tell_blind_spots(data: Dataset) -> None:
 
 def tell_futility(data: Dataset) -> None:
     """Warn of what would make any score of this data meaningless."""
-    if data.y.mask.all() and data.y.shape[1] > 1 and not np.ptp(data.y.prior, axis=1).any():
+    if data.y.say_nothing:
         tell(Finding("all-classes", ALL_CLASSES))
     for finding in missed_truth(data.y, data.truth):
         if finding.kind == "foreign-truth":

@@ -17,7 +17,7 @@ from plframe.confidence.teaching import Taught
 from plframe.data import Dataset, is_frame
 from plframe.errors import InputError, note, unknown
 from plframe.io.tables import cell_text, name_key
-from plframe.review.audit import common_risk, wilson
+from plframe.review.audit import common_risk, summed, wilson
 
 FEWEST_AUDITED = 20
 _UNSEEN_ERRORS = 2.0  # The audit may by luck have met fewer errors than there are.
@@ -52,21 +52,22 @@ def group_values(data: Dataset, by: Any) -> LabelArray:
 
 
 def prevalence_table(taught: Taught, groups: LabelArray | None) -> Any:
-    classes, labels = taught.views.labels.classes, taught.confidence.argmax(axis=1)
+    classes, labels = taught.views.labels.classes, taught.labels
     codes, names = pd.factorize(np.zeros(len(labels)) if groups is None else groups)
     weights, parts, thin = _audit_weights(taught), [], []
+    uncovered, settled = ~taught.answers.covered, taught.answers.settled
+    strata = [*(within for within, _ in taught.answers.strata()), uncovered]
     for code, rows in pd.Series(codes).groupby(codes).indices.items():
         counted = np.bincount(labels[rows], minlength=len(classes)) / len(rows)
         estimates = (
-            _shares(taught, rows, weights) if weights.any() else np.full((3, len(classes)), np.nan)
+            _shares(taught, rows, weights, strata)
+            if weights.any()
+            else np.full((3, len(classes)), np.nan)
         )
         columns = {"class": classes, "counted": _rounded(counted)}
         columns |= {"share": _rounded(estimates[0]), "low": estimates[1], "high": estimates[2]}
         parts.append(pd.DataFrame(columns if groups is None else {"group": names[code], **columns}))
-        if (
-            np.count_nonzero(weights[rows]) < FEWEST_AUDITED
-            and not taught.answers.settled[rows].all()
-        ):
+        if np.count_nonzero(weights[rows]) < FEWEST_AUDITED and not settled[rows].all():
             thin.append(names[code])
     if not weights.any():
         wording = (
@@ -78,6 +79,9 @@ def prevalence_table(taught: Taught, groups: LabelArray | None) -> Any:
         where = "" if groups is None else " in each of {names:*5}"
         wording = "Fewer than {n} rows were audited" + where + ", so the intervals are wide."
         note("few-audited", wording, n=FEWEST_AUDITED, names=thin)
+    if weights.any() and (n := int((uncovered & ~settled).sum())):
+        wording = "No audit speaks for {n:#row}, so the intervals allow them to be of any class."
+        note("unaudited-shares", wording, n=n)
     table = pd.concat(parts, ignore_index=True)
     low, high = np.floor(table["low"] * 1e6) / 1e6, np.ceil(table["high"] * 1e6 - 1e-6) / 1e6
     return table.assign(low=np.minimum(low, table["share"]), high=np.maximum(high, table["share"]))
@@ -90,27 +94,34 @@ def _rounded(shares: FloatArray) -> FloatArray:
 
 def _audit_weights(taught: Taught) -> FloatArray:
     """For each audited row, the share of the rows of like risk that the queue has left open."""
-    audited, weights = taught.audited, np.zeros(len(taught.audited))
-    if audited.any():
-        order = np.argsort(common_risk(taught), kind="stable")
-        size = max(len(order) // 25, 25)
-        left, all_ = (
-            uniform_filter1d(1.0 * rows[order], size)
-            for rows in (~taught.answers.settled, ~audited)
+    weights, strata = np.zeros(len(taught.audited)), taught.answers.strata()
+    risk = common_risk(taught) if strata else weights
+    for within, audited in strata:
+        order = np.flatnonzero(within)[np.argsort(risk[within], kind="stable")]
+        left, every = (
+            uniform_filter1d(1.0 * rows[order], max(len(order) // 25, 25))
+            for rows in (~taught.answers.settled, ~taught.audited)
         )
-        weights[order] = (left + 1e-3) / (all_ + 1e-3) * audited[order]
+        weights[order] = (left + 1e-3) / (every + 1e-3) * (audited & taught.audited)[order]
     return weights
 
 
-def _shares(taught: Taught, rows: IntArray, weights: FloatArray) -> FloatArray:
+def _shares(
+    taught: Taught, rows: IntArray, weights: FloatArray, strata: list[BoolArray]
+) -> FloatArray:
     """The estimate and both ends (3, q). Rows that have an answer count as what it says."""
     truth, guess, weights = taught.confidence[rows], taught.cross_fitted[rows], weights[rows]
-    unsettled: BoolArray = ~taught.answers.settled[rows]
-    known, audited = truth[~unsettled].sum(axis=0), weights > 0
-    if not unsettled.any():
-        return np.tile(known / len(rows), (3, 1))
-    rest = estimate_shares(truth[audited], guess[audited], weights[audited], truth[unsettled])
-    return np.asarray((known + unsettled.sum() * rest) / len(rows))
+    allowed = taught.answers.allowed[rows]
+    settled = allowed.sum(axis=1) == 1
+    parts = [np.tile(truth[settled].sum(axis=0), (3, 1))]
+    unknown = np.zeros(parts[0].shape)
+    for within in (each[rows] for each in strata):
+        if (rest := within & ~settled).any():
+            own = within & (weights > 0)
+            counts = rest.sum() * estimate_shares(truth[own], guess[own], weights[own], truth[rest])
+            parts += [counts] if own.any() else []
+            unknown += 0 if own.any() else counts
+    return np.asarray((summed(parts) + unknown) / len(rows))
 
 
 def estimate_shares(

@@ -19,20 +19,70 @@ _OF_VOTERS = (
 )
 
 
-def labels_page(resolved: Resolution, shares: Any, scores: dict[str, Any], flags: str) -> str:
+def labels_page(
+    resolved: Resolution, shares: Any, scores: dict[str, Any], run: dict[str, Any]
+) -> str:
+    """`run` has the fit's record, the `command`, and its `warnings`."""
     data, sure = resolved.data, resolved.confidence.max(axis=1)
 
     def figures() -> Iterator[tuple[str, Any]]:
         yield counted(len(sure), "row"), plots.histogram(sure, "confidence")
 
+    versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
+    made = [["command", run["command"]], ["method", run["flags"]], ["versions", versions]]
     sections = [
-        Section("", paragraphs=[str(line) for line in in_words(scores)]),
+        Section("", paragraphs=[*_opening(resolved, scores, run["warnings"])]),
         _share_section(shares),
         *([voter_section(data, resolved.voter_report())] if len(data.y.voters) else ()),
+        _reviewer_section(resolved),
         Section("Confidence", figures=figures()),
-        Section("Method", paragraphs=[flags, *data.notes]),
+        Section(
+            "How it was made", [Grid("", [["", ""], *made])], paragraphs=[" ".join(data.notes)]
+        ),
     ]
     return render_page(f"Labels of {data.name}", sections)
+
+
+def _opening(resolved: Resolution, scores: dict[str, Any], warnings: list[str]) -> Iterator[str]:
+    (n, q), answered = resolved.confidence.shape, int(resolved.taught.answers.given.sum())
+    yield (
+        f"{resolved.data.name} has {counted(n, 'row')} in {counted(q, 'class')}. People have "
+        f"answered {f'{answered:,}' if answered else 'none'} of them, and the other labels "
+        "are estimates."
+    )
+    audit, lines = scores.get("audit"), [*in_words(scores)]
+    lines.sort(key=lambda line: line.kind not in ("audit", "unaudited"))
+    unchecked = "There is no audit, so how accurate the labels are is not known. " * (not audit)
+    yield unchecked + " ".join(map(str, lines))
+    yield from (f"Warning: {each}" for each in warnings) if warnings else ["Nothing was warned of."]
+    if not audit or "unaudited" in scores:
+        step = "audit the unchecked rows before anyone relies on them: plframe review --audit 100."
+    elif scores.get("signed_off", {}).get("doubted"):
+        step = "review the signed labels that the model now doubts. They come first in the queue."
+    elif scores.get("signed_off", {}).get("rows") == n:
+        step = "nothing. All the labels are signed off."
+    else:
+        step = (
+            f"if {audit['low']:.1%}, the interval's low end, is good enough, sign the labels off "
+        )
+        step += "with --store and --sign-off. If not, review more rows."
+    yield f"Next: {step}"
+
+
+def _reviewer_section(resolved: Resolution) -> Section:
+    answers = resolved.taught.given
+    if not answers.given.any():
+        return Section()
+    words = (
+        f"{counted(int(answers.given.sum()), 'row')} have an answer, {answers.audit.sum():,} "
+        "of them drawn at random."
+    )
+    if not resolved.link:
+        return Section("Answers", paragraphs=[f"{words} Only a --store records who gave them."])
+    counts = [[who, f"{n:,}"] for who, n in resolved.link.reviewers().most_common()]
+    return Section(
+        "Answers", [Grid("", [["reviewer", "rows answered"], *counts])], paragraphs=[words]
+    )
 
 
 def voters_page(data: Dataset, report: Any) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.prediction_sets import Thresholds, check_coverage, truth_odds
 from plframe.confidence.teaching import Taught
-from plframe.data import Dataset
-from plframe.errors import Notice, tell
+from plframe.data import Answers, Dataset
+from plframe.errors import InputError, Notice, holding_warnings, tell
 from plframe.io.answers import read_answers
 from plframe.io.set_cells import set_cells
 from plframe.labelling.fallback import fallback_names
@@ -25,9 +25,11 @@ from plframe.labelling.results import (
 from plframe.labelling.voters import rate_voters, require_voters
 from plframe.review import sheets
 from plframe.review.audit import audit_of
-from plframe.review.page import page_content
-from plframe.review.queue import make_queue
+from plframe.review.cards import page_content
+from plframe.review.queue import Queue, make_queue
+from plframe.review.tasks import is_tasks, write_tasks
 from plframe.runtime import using_threads
+from plframe.store.link import Link
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,15 @@ class Resolution:
     data: Dataset
     confidence: FloatArray
     _taught: Taught
+    _link: Link | None = None
+
+    @property
+    def taught(self) -> Taught:
+        return self._taught
+
+    @property
+    def link(self) -> Link | None:
+        return self._link
 
     def update(self, answers: Any) -> "Resolution":
         """A new `Resolution` with these answers too, and with no refit. This one stays as it is.
@@ -54,7 +65,8 @@ class Resolution:
         Parameters
         ----------
         answers : path, data frame, mapping, or a list of them
-            As for `resolve`. One that conflicts with an earlier one is an error.
+            As for `resolve`. One that conflicts with an earlier one is an error. With a store,
+            they are added to it, and such a one replaces the earlier.
 
         Examples
         --------
@@ -64,9 +76,36 @@ class Resolution:
         >>> first.update({1: "b"}).table()["label"][1], first.table()["label"][1]
         ('b', 'a')
         """
-        taught = replace(self._taught, given=read_answers(answers, self.data, self._taught.given))
+        if self._link is None or isinstance(answers, Answers):
+            given = read_answers(answers, self.data, self._taught.given)
+        else:
+            self._link.add(answers)
+            given = self._link.answers()
+        taught = replace(self._taught, given=given)
         with using_threads(None):
-            return Resolution(self.data, taught.confidence, taught)
+            return Resolution(self.data, taught.confidence, taught, self._link)
+
+    def sign_off(self, min_confidence: float = 0.0, reviewer: str | None = None) -> "Resolution":
+        """Make the labels final in the store, and return a `Resolution` that shows them so.
+
+        Later runs keep them, whatever the model then thinks. Only a person's answer changes one.
+
+        Parameters
+        ----------
+        min_confidence : float
+            Rows below this have no label, and are not signed.
+        reviewer : str, optional
+            Who signs. By default, the login name.
+        """
+        if self._link is None:
+            raise InputError("Signed labels are kept in a store. Name one with --store.")
+        check_min_confidence(min_confidence)
+        taught = self._taught
+        rows = np.flatnonzero(self.confidence.max(axis=1).round(6) >= self._least(min_confidence))
+        self._link.sign(rows, taught.labels, taught.guesses, reviewer)
+        with holding_warnings():
+            signed = self._link.answers().signed
+        return self.update(replace(taught.given, signed=signed))
 
     def table(
         self,
@@ -76,10 +115,11 @@ class Resolution:
     ) -> Any:
         """The data frame that `disambiguate` returns for the same arguments."""
         check_min_confidence(min_confidence)
-        sets, confidence = self.data.y, self.confidence
-        columns = label_columns(sets.classes, confidence, min_confidence)
+        sets, confidence, taught = self.data.y, self.confidence, self._taught
+        least = self._least(min_confidence)
+        columns = label_columns(sets.classes, confidence, least, taught.labels)
         columns["candidates"] = set_cells(sets.mask, sets.classes)
-        if (outside := self._outside()) is not None:
+        if (outside := self.outside()) is not None:
             columns["outside"] = np.append(sets.classes.astype(object), [None])[outside]
         columns |= class_columns(sets.classes, confidence) if all_classes else {}
         if coverage is not None:
@@ -89,9 +129,17 @@ class Resolution:
             columns["fallback"] = fallback_names(
                 confidence, sets.classes, coarse, min_confidence, self._own_labels(min_confidence)
             )
-        if (answered := self._taught.answers.given).any():
+            columns["fallback"] = np.where(taught.signed, columns["label"], columns["fallback"])
+        if (answered := taught.answers.given).any():
             columns["answered"] = answered
+        if taught.given.signed:
+            columns["signed_off"] = taught.signed
         return result_table(self.data, columns)
+
+    def _least(self, min_confidence: float) -> FloatArray:
+        """The confidence that each row needs for a label. With nothing known, none gets one."""
+        blank = self._taught.views.from_nothing and not np.ptp(self.confidence, axis=1).any()
+        return np.where(self._taught.signed, 0, 2.0 if blank else min_confidence)
 
     def _own_labels(self, min_confidence: float) -> BoolArray:
         """Each row's set, if its label stays within it. Votes must also be sure enough."""
@@ -101,11 +149,11 @@ class Resolution:
             stays &= (self.confidence * sets.mask).sum(axis=1).round(6) >= min_confidence
         return np.asarray(sets.mask | ~stays[:, None])
 
-    def _outside(self) -> IntArray | None:
+    def outside(self) -> IntArray | None:
         """The label, if it is no candidate; or else a class to which the features point firmly."""
         if (pointed := self._taught.views.outside) is None:
             return None
-        best = self.confidence.argmax(axis=1)
+        best = self._taught.labels
         pointed = np.where(self._taught.answers.given, -1, pointed)
         return np.where(self.data.y.mask[np.arange(len(best)), best], pointed, best)
 
@@ -117,20 +165,21 @@ class Resolution:
             odds = truth_odds(held_out, scores > 0, scores)
             scores = scores + 1e-7 * held_out  # This ranks the classes with no confidence.
         open_rows = ~answers.given | taught.audited | answers.given.all()
-        audited = taught.audited & answers.settled
+        audited = taught.audited & answers.settled & answers.audits_all
         thresholds = Thresholds.estimate(scores[open_rows], odds[open_rows]).with_audit(
             scores[audited], answers.allowed[audited].argmax(axis=1)
         )
         tell(thresholds.basis(coverage), Notice)
         members = thresholds.members(scores, coverage) & answers.allowed
-        members[np.arange(len(members)), self.confidence.argmax(axis=1)] = True
+        members[np.arange(len(members)), taught.labels] = True
         return np.asarray(members)
 
     def audit(self, min_confidence: float = 0.0) -> dict[str, Any] | None:
         """The accuracy of the labels, answers included, from the audited rows alone.
 
-        Returns `rows`, `accuracy`, and its 95% interval from `low` to `high`; or None if no row
-        was audited. Rows that `min_confidence` leaves without a label do not count.
+        Returns `rows`, `accuracy`, its 95% interval from `low` to `high`, and in `of` the number
+        of rows that the audit could have drawn. It speaks for those alone. Returns None if no
+        row was audited. Rows that `min_confidence` leaves without a label do not count.
         """
         return audit_of(self._taught, min_confidence)
 
@@ -166,7 +215,15 @@ class Resolution:
         **columns
             The arguments of `table`.
         """
-        queue = make_queue(self._taught, audit, random_state)
+        return self._sheet(self._queue(audit, random_state), columns)
+
+    def _queue(self, audit: int, seed: int) -> Queue:
+        queue = make_queue(self._taught, audit, seed, any_frame=bool(self._link))
+        if self._link and audit:
+            self._link.add_draw(queue.frame, queue.rows[queue.audit])
+        return queue
+
+    def _sheet(self, queue: Queue, columns: dict[str, Any]) -> Any:
         return sheets.review_table(self.data, self.table(**columns), queue, self._taught.original)
 
     def write_review(
@@ -178,15 +235,19 @@ class Resolution:
         escape_formulas: bool = True,
         **columns: Any,
     ) -> None:
-        """Write `review` as a table, or for `.html` as a page to answer in.
+        """Write `review` as a table, for `.html` as a page, or for `.json` as Label Studio tasks.
 
         A file that holds answers is never overwritten.
         """
         sheets.check_review(path := Path(path), audit)
-        if not sheets.is_page(path):
-            table = self.review(audit, random_state, **columns)
-            return sheets.write_sheet(table, path, self.data.y.classes, escape_formulas)
-        queue = make_queue(self._taught, audit, random_state)
-        return sheets.write_page(
-            page_content(self.data, self._taught, queue, self._outside()), path
-        )
+        queue = self._queue(audit, random_state)
+        if sheets.is_page(path):
+            sheets.write_page(
+                page_content(self.data, self._taught, queue, self.outside(), bool(self._link)), path
+            )
+        elif is_tasks(path):
+            write_tasks(self._sheet(queue, columns), self.data, queue, path)
+        else:
+            sheets.write_sheet(
+                self._sheet(queue, columns), path, self.data.y.classes, escape_formulas
+            )

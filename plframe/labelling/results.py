@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plframe.arrays import FloatArray, LabelArray
+from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.confidence.prediction_sets import check_coverage
 from plframe.data import Dataset, take_rows
 from plframe.errors import InputError, Notice, note, tell
@@ -16,6 +16,7 @@ from plframe.io.tables import name_key
 from plframe.labelling.fallback import fallback_names
 from plframe.model import Model, as_model, check_cells
 from plframe.model.pipelines import last_step
+from plframe.model.training_votes import with_labels
 from plframe.model.uncertainty import uncertainty_of
 from plframe.runtime import progress, row_blocks
 from plframe.runtime.executors import on_cluster
@@ -32,6 +33,7 @@ def predict(
     coverage: float | None = None,
     unfamiliar: bool = False,
     scheduler: str | None = None,
+    use_labels: bool = False,
 ) -> Any:
     """Classify new rows, and return a data frame like `disambiguate`'s, up to the runner-up.
 
@@ -52,6 +54,9 @@ def predict(
         Add a column `unfamiliar`: whether the row is far from all the training rows.
     scheduler : str, optional
         The address of a Dask scheduler over which to spread the batches.
+    use_labels : bool
+        Let the rows' own votes or candidates count too, with the voters trusted as the model
+        learned. `data` is then a `Dataset` that has them.
 
     Examples
     --------
@@ -66,26 +71,44 @@ def predict(
     thresholds, coarse = None, getattr(last_step(model), "coarse_", None)
     if coverage is not None:
         check_coverage(coverage)
+    if coverage is not None and use_labels:
+        note(
+            "sets-by-confidence", "With the rows' own labels, the coverage rests on the confidence."
+        )
+    elif coverage is not None:
         thresholds = uncertainty_of(last_step(as_model(model))).thresholds
         tell(thresholds.basis(coverage), Notice)
 
-    def columns_of(proba: FloatArray) -> dict[str, Any]:
-        columns = label_columns(model.classes_, proba, min_confidence)
-        columns |= class_columns(model.classes_, proba) if all_classes else {}
+    def columns_of(classes: LabelArray, proba: FloatArray) -> dict[str, Any]:
+        columns = label_columns(classes, proba, min_confidence)
+        columns |= class_columns(classes, proba) if all_classes else {}
         if thresholds and coverage:
-            columns["set"] = set_cells(thresholds.members(proba, coverage), model.classes_, proba)
+            columns["set"] = set_cells(thresholds.members(proba, coverage), classes, proba)
+        elif coverage:
+            columns["set"] = set_cells(_likeliest(proba, coverage), classes, proba)
         if coarse is not None and min_confidence:
-            columns["fallback"] = fallback_names(proba, model.classes_, coarse, min_confidence)
+            columns["fallback"] = fallback_names(proba, classes, coarse, min_confidence)
         return columns
 
     with on_cluster(scheduler):
         flags = {"unfamiliar": as_model(model).unfamiliar(data.X)} if unfamiliar else {}
-        parts = [columns_of(proba) for proba in _probabilities(model, data.X)]
+        blocks = _probabilities(model, data.X)
+        if use_labels:
+            parts = [columns_of(*with_labels(last_step(model), np.vstack([*blocks]), data.y))]
+        else:
+            parts = [columns_of(model.classes_, proba) for proba in blocks]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     if n := int(flags.get("unfamiliar", np.zeros(0)).sum()):
         wording = "{n:#row} of {m:,} are unlike the training rows: their confidence means little."
         note("unfamiliar", wording, n=n, m=data.X.shape[0])
     return result_table(data, columns | flags)
+
+
+def _likeliest(proba: FloatArray, coverage: float) -> BoolArray:
+    """The fewest classes whose probabilities add up to `coverage`."""
+    ranked = -np.sort(-proba, axis=1)
+    last = (ranked.cumsum(axis=1) < coverage).sum(axis=1).clip(0, proba.shape[1] - 1)
+    return np.asarray(proba >= ranked[np.arange(len(proba)), last, None])
 
 
 def _probabilities(model: Any, X: Any) -> Iterator[FloatArray]:
@@ -105,9 +128,15 @@ def check_min_confidence(value: float) -> None:
         raise InputError(f"The least confidence must be from 0 to 1, not {value}.")
 
 
-def label_columns(classes: LabelArray, proba: FloatArray, min_confidence: float) -> dict[str, Any]:
+def label_columns(
+    classes: LabelArray, proba: FloatArray, min_confidence: Any, labels: IntArray | None = None
+) -> dict[str, Any]:
+    """`labels` are by default the likeliest. `min_confidence` can be a number for each row."""
     rows, names, nothing = np.arange(len(proba)), classes.astype(object), np.array(None)
-    best, second = proba.argmax(axis=1), np.empty(len(proba), dtype=np.intp)
+    best, second = (
+        proba.argmax(axis=1) if labels is None else labels,
+        np.empty(len(proba), dtype=np.intp),
+    )
     for block in row_blocks(len(proba), 2**20 // proba.shape[1]):
         second[block] = np.where(
             np.arange(proba.shape[1]) == best[block, None], 0, proba[block]

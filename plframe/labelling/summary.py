@@ -7,14 +7,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plframe.arrays import BoolArray, FloatArray
+from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data import Dataset, class_indices
 from plframe.errors import Finding
+from plframe.labelling.resolution import Resolution
 
 
-def summarise(data: Dataset, confidence: FloatArray) -> dict[str, Any]:
+def of_resolution(resolved: Resolution, min_confidence: float = 0.0) -> dict[str, Any]:
+    """`summarise`, and where they apply `audit`, `unaudited` and `signed_off`."""
+    taught, data = resolved.taught, resolved.data
+    summary = summarise(data, resolved.confidence, taught.labels)
+    if audit := resolved.audit(min_confidence):
+        summary["audit"] = audit
+        if len(rows := np.flatnonzero(~taught.answers.covered)):
+            ends = (rows + 1 if data.ids is None else data.ids[rows])[[0, -1]].tolist()
+            summary["unaudited"] = {"rows": len(rows), "first": str(ends[0]), "last": str(ends[1])}
+    if taught.given.signed:
+        summary["signed_off"] = {
+            "rows": int(taught.signed.sum()),
+            "doubted": int(taught.doubted.sum()),
+        }
+    return summary
+
+
+def summarise(
+    data: Dataset, confidence: FloatArray, labels: IntArray | None = None
+) -> dict[str, Any]:
     """`votes` and `accuracy`, each None where it does not apply. A score comes with its rows."""
-    sets, best, rows = data.y, confidence.argmax(axis=1), np.arange(len(confidence))
+    sets, rows = data.y, np.arange(len(confidence))
+    best = confidence.argmax(axis=1) if labels is None else labels
     summary: dict[str, Any] = {"votes": None, "accuracy": None}
     known = np.zeros(len(sets), bool) if data.truth is None else pd.notna(data.truth)
     truth = class_indices(data.truth, sets.classes) if known.any() else best
@@ -35,10 +56,14 @@ def summarise(data: Dataset, confidence: FloatArray) -> dict[str, Any]:
     }
 
 
-def next_step(audited: bool, review: Path | None, drawn: int, n_rows: int) -> Finding:
+def next_step(summary: dict[str, Any], review: Path | None, drawn: int, n_rows: int) -> Finding:
     """What is not yet known of the labels, and how to find it out."""
     answer = "answer the rows in {review}, and run this again with --answers."
-    if audited:
+    if "unaudited" in summary:
+        wording = (
+            f"To check those, {answer}" if drawn else "To check those, add {flags} and answer."
+        )
+    elif "audit" in summary:
         wording = f"Next, {answer}" if review else "To mend more labels, add --review review.html."
     elif drawn:
         wording = f"The confidence is unchecked. To check it, {answer}"
@@ -74,4 +99,17 @@ def in_words(summary: dict[str, Any]) -> Iterator[Finding]:
             "Audit: the labels are {accuracy:.1%} right (95% interval {low:.1%} to {high:.1%}), "
             "from {rows:#random row}."
         )
+        if rest := summary.get("unaudited"):
+            wording = wording.replace(
+                "the labels are", "the {of:#label} that it was drawn from are"
+            )
         yield Finding("audit", wording, **audit)
+        if rest:
+            wording = "No audit speaks for the other {rows:#row}, from {first!r} to {last!r}."
+            yield Finding("unaudited", wording, **rest)
+    if signed := summary.get("signed_off"):
+        yield Finding(
+            "signed",
+            "Signed off: {rows:#label}, of which the model now doubts {doubted:,}.",
+            **signed,
+        )

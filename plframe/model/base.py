@@ -26,6 +26,7 @@ from plframe.model.encoding.choosing import choose_encoders, encoders_by_medium
 from plframe.model.encoding.step import Encoding
 from plframe.model.scaling import FeatureScaler
 from plframe.model.training import Training, seed_from
+from plframe.model.training_votes import TrainingVotes
 from plframe.model.uncertainty import Sample, Uncertainty, uncertainty_of
 from plframe.registry import KINDS, build, with_values
 from plframe.registry.parameters import values_of
@@ -47,6 +48,8 @@ _UNSHUFFLED = (
 
 class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     scaler_: FeatureScaler
+    chooses: ClassVar[bool] = False
+    """Whether the user has left the method to it."""
     # Under metadata routing, `groups` are the splitter's alone unless the user asks for them.
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": False}
 
@@ -94,6 +97,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.confidence_: FloatArray = self._learn(encoded, seed)
         self.uncertainty_: Uncertainty | Sample | None
         self.uncertainty_ = Sample.of(encoded, training.X, self.encoding_)
+        self.votes_: Any = TrainingVotes.of(training.y)
         self._candidate_shares = training.y.prior.mean(axis=0)
         self.classes_: LabelArray = training.y.classes
         self.transduction_ = self.classes_[self.confidence_.argmax(axis=1)]

@@ -45,6 +45,14 @@ def fit_dataset(model: Any, data: Dataset) -> None:
         last_step(model).coarse_ = data.taxonomy.groups(data.y.classes)
 
 
+def views_of_nothing(model: Any, data: Dataset) -> Views:
+    """With no labels there is nothing to fit. The rows are encoded, for the pool to learn on."""
+    seed = seed_from(model.random_state)
+    X = Encoding(choose_encoders(data.X, model, seed)).fit_transform(data.X, seed)
+    even, points = data.y.prior, partial(_points, X) if X.shape[1] else None
+    return Views(data.y, even, even, np.ones(len(even), bool), points, from_nothing=True)
+
+
 def make_views(model: Any, data: Dataset, seen: Answers, given: Answers, outside: bool) -> Views:
     """Fit on the labels and the `seen` ones of the `given` answers. With `outside`, also look for
     sets that miss the truth."""
@@ -53,7 +61,7 @@ def make_views(model: Any, data: Dataset, seen: Answers, given: Answers, outside
     held_out = points = None
     if data.X.shape[1]:
         fit_dataset(model, taught)
-        fitted, points = np.asarray(model.confidence_), partial(_points, model, data.X)
+        fitted, points = np.asarray(model.confidence_), partial(_encoded_points, model, data.X)
         if outside or given.audit.any():
             held_out = model.held_out_proba(Training(data.X, taught.y, data.groups))
             take_audit(last_step(model), held_out, given)
@@ -81,7 +89,7 @@ def _blind(
         return fitted, ~seen.given
     blind = fitted.copy()
     if voters is None:
-        joint = data.y[rows].prior * (held_out[rows] + 0.05)
+        joint = data.y[rows].prior * (held_out[rows] + 0.02)
         blind[rows] = joint / joint.sum(axis=1, keepdims=True)
     for fold in range(min(_VOTE_FOLDS, len(rows))) if voters else ():
         hidden = np.isin(np.arange(len(blind)), rows[fold::_VOTE_FOLDS])
@@ -90,8 +98,11 @@ def _blind(
     return blind, np.ones(len(blind), bool)
 
 
-def _points(model: Any, X: Any) -> FloatArray:
-    X = model.encoded(X)
+def _encoded_points(model: Any, X: Any) -> FloatArray:
+    return _points(model.encoded(X))
+
+
+def _points(X: Any) -> FloatArray:
     n = X.shape[0]
     sample = np.sort(np.random.default_rng(0).permutation(n)[:_SCALED_ON])
     scaler = FeatureScaler("standard", impute=True).fit(as_rows(take_rows(X, sample)))

@@ -73,7 +73,7 @@ def uncertainty_of(model: Any) -> "Uncertainty":
 
 def take_audit(model: Any, held_out: FloatArray, answers: Answers) -> None:
     """Let the audited rows set the prediction sets' thresholds of a model that was just fitted."""
-    rows = answers.audit & answers.settled
+    rows = answers.audit & answers.settled & answers.audits_all
     if rows.any() and isinstance(sample := getattr(model, "uncertainty_", None), Sample):
         audit = held_out[rows], answers.allowed[rows].argmax(axis=1)
         model.uncertainty_ = sample._replace(audit=audit)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-VERSION = 2
+VERSION = 3
 STORED_STAGES = ("metric", "disambiguator", "predictor", "solver")
 """What a composition in a file of this version has, whatever kinds the registry knows."""
 
@@ -15,8 +15,13 @@ def _from_1(model: dict[str, Any]) -> None:
         model["scaler"] = model.pop("encoder")
 
 
+def _from_2(model: dict[str, Any]) -> None:
+    """It lacks `votes`, so that new rows' votes need a refit, and how its labels were read."""
+    model["schema"]["labels"] = {"dict": []}
+
+
 def upgraded(model: dict[str, Any], version: int) -> dict[str, Any]:
-    for step in [_from_1][version - 1 :]:
+    for step in [_from_1, _from_2][version - 1 :]:
         for each in (model, *model.get("members", {}).values()):
             step(each)
     return model

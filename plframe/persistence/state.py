@@ -11,6 +11,7 @@ from plframe.model import AutoPartialLabelClassifier, FeatureScaler, Model, Part
 from plframe.model.base import RESULTS
 from plframe.model.description import aggregator_spec, encoder_specs
 from plframe.model.encoding.step import Encoding
+from plframe.model.training_votes import NOT_KEPT, TrainingVotes
 from plframe.model.uncertainty import Uncertainty
 from plframe.registry import STAGES, fitted_state, fresh, restore
 from plframe.space import Space, has_faiss
@@ -44,6 +45,8 @@ def state_of(model: Model) -> State:
         "schema": asdict(replace(model.schema_, features={})),
         "encoding": encoding,
     }
+    if model.votes_ is not NOT_KEPT:
+        tables["votes"] = {"kept": model.votes_ and model.votes_.table()}
     if isinstance(model.uncertainty_, Uncertainty):
         tables["assurance"] = model.uncertainty_.table()
     if isinstance(model, AutoPartialLabelClassifier):
@@ -62,6 +65,9 @@ def from_state(cls: Any, state: State) -> Any:
     (_restore_stages if cls is PartialLabelClassifier else _restore_members)(model, state)
     table = state.tables.get("assurance")
     model.uncertainty_ = Uncertainty.from_table(table, len(model.classes_)) if table else None
+    model.votes_ = NOT_KEPT
+    if table := state.tables.get("votes"):
+        model.votes_ = table["kept"] and TrainingVotes.from_table(table["kept"])
     features = model.encoding_.features(model.scaler_.columns)
     model.schema_ = replace(Schema(**state.tables["schema"]), features=features)
     shape = len(model.transduction_), len(model.classes_)

@@ -7,6 +7,7 @@ carries that sample over to those rows, as in prediction-powered inference (Ange
 rows away. The interval is Wilson's, for as many rows as the estimate is worth.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -22,30 +23,68 @@ _Z = stats.norm.ppf(0.975)
 _FEWEST_FOR_CURVE = 30
 _MOST_GAIN = 1.05  # The gain is an estimate too: taken in full, it makes the interval too short.
 
+Interval = Callable[[float, float], tuple[float, float]]
+"""Both ends, from a share and the number of rows that it rests on."""
 
-def audit_of(taught: Taught, min_confidence: float) -> dict[str, Any] | None:
-    """The accuracy of the labels that reach `min_confidence`, or None if none was audited."""
-    answers, confidence = taught.answers, taught.cross_fitted
-    labels = np.arange(len(confidence)), confidence.argmax(axis=1)
-    right, written = answers.allowed[labels], confidence[labels].round(6) >= min_confidence
-    risk = common_risk(taught)
+
+def audit_of(
+    taught: Taught, min_confidence: float, interval: Interval | None = None
+) -> dict[str, Any] | None:
+    """The accuracy of the labels that reach `min_confidence`, among the rows that an audit could
+    have drawn. Sets of rows that were audited apart are strata, and weigh by their sizes."""
+    answers, rows = taught.answers, np.arange(len(taught.original))
+    if not (strata := answers.strata()):
+        return None
+    right, risk = answers.allowed[rows, taught.guesses] & (taught.guesses >= 0), common_risk(taught)
+    signed = answers.signed.labels >= 0 if answers.signed else False
+    written = signed | (taught.cross_fitted.max(axis=1).round(6) >= min_confidence)
     # An answer that leaves the label and other classes too does not say whether it is right.
     scored = taught.audited & (answers.settled | ~right) & written
-    others = ~answers.settled & (taught.confidence.max(axis=1).round(6) >= min_confidence)
-    n_settled = int(answers.settled.sum())
-    if not (scored.any() and (n_settled or others.any())):
+    others = ~answers.settled & (
+        signed | (taught.confidence.max(axis=1).round(6) >= min_confidence)
+    )
+    parts, sizes, of = [], [], 0
+    for within, audited in strata:
+        own, rest, n_settled = (
+            audited & scored,
+            within & others,
+            int((within & answers.settled).sum()),
+        )
+        if own.any() and (n_settled or rest.any()):
+            parts.append(estimate_accuracy(right[own], risk[own], risk[rest], n_settled, interval))
+            sizes.append(n_settled + rest.sum())
+            of += int(within.sum())
+    if not parts:
         return None
-    return estimate_accuracy(right[scored], risk[scored], risk[others], n_settled)
+    names = "accuracy", "low", "high"
+    joined = summed(
+        [
+            [p[name] * size / sum(sizes) for name in names]
+            for p, size in zip(parts, sizes, strict=True)
+        ]
+    )
+    found = dict(zip(names, joined.round(6).tolist(), strict=True))
+    return {"rows": sum(part["rows"] for part in parts), **found, "of": of}
+
+
+def summed(parts: Any) -> FloatArray:
+    """Of independent (estimate, low, high): the same for their sum (Zou & Donner, 2008)."""
+    estimate, low, high = np.swapaxes(parts, 0, 1)
+    below, above = (np.sqrt(((end - estimate) ** 2).sum(axis=0)) for end in (low, high))
+    return np.asarray(estimate.sum(axis=0) + np.array([0 * below, -below, above]))
 
 
 def common_risk(taught: Taught) -> FloatArray:
     """Every label's risk by one pool, which lacks the audit. A fold's own would shift its rows."""
-    labels = np.arange(len(taught.original)), taught.cross_fitted.argmax(axis=1)
-    return taught.risk(replace(taught, given=taught.given.unaudited()).confidence[labels])
+    return replace(taught, given=taught.given.unaudited()).risk(taught.guesses)
 
 
 def estimate_accuracy(
-    right: BoolArray, risk: FloatArray, other_risk: FloatArray, n_settled: int
+    right: BoolArray,
+    risk: FloatArray,
+    other_risk: FloatArray,
+    n_settled: int,
+    interval: Interval | None = None,
 ) -> dict[str, Any]:
     """From whether each audited row was right, its risk, and the unanswered rows' risks.
 
@@ -59,7 +98,7 @@ def estimate_accuracy(
     if m and len(right) >= _FEWEST_FOR_CURVE and 0 < share < 1:
         share, worth = _carried_over(right, risk, other_risk)
     # The unanswered rows are themselves only so many.
-    low, high = wilson(share, 1 / (1 / worth + 1 / max(m, 1)))
+    low, high = (interval or wilson)(share, 1 / (1 / worth + 1 / max(m, 1)))
     counts = {"accuracy": m * share, "low": np.floor(m * low), "high": np.ceil(m * high)}
     overall = {key: round(float(n_settled + v) / (n_settled + m), 6) for key, v in counts.items()}
     return {"rows": n, **overall}

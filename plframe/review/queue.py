@@ -8,6 +8,7 @@ import numpy as np
 from plframe.arrays import BoolArray, IntArray
 from plframe.confidence.teaching import Taught
 from plframe.errors import InputError, counted
+from plframe.review.exploring import exploring_order
 
 
 class Queue(NamedTuple):
@@ -16,6 +17,8 @@ class Queue(NamedTuple):
     """For each place in the queue, whether the row was drawn at random."""
     spare: BoolArray
     """Whether it is a copy of an earlier row in the queue, whose answer will serve for it."""
+    frame: BoolArray
+    """For each row of the data, whether the audit could have drawn it."""
 
 
 def check_audit(size: Any, open_rows: int) -> None:
@@ -26,19 +29,40 @@ def check_audit(size: Any, open_rows: int) -> None:
         raise InputError(f"An audit of {size:,} rows cannot be drawn from {left}.")
 
 
-def make_queue(taught: Taught, audit: int, seed: int) -> Queue:
+def draw(
+    taught: Taught, size: int, seed: int, any_frame: bool, among: BoolArray | None = None
+) -> tuple[IntArray, BoolArray]:
+    """Random rows, and those that they stand for. Rows that no audit has covered come first.
+
+    Unless `any_frame`, they can be audited apart only if they stand together in the data.
+    """
+    # Whoever has said "not a cat" of a row has seen its guess.
+    rows = np.flatnonzero(~taught.answers.given if among is None else among)
+    check_audit(size, len(rows))
+    # A stream of its own: the same seed also shuffles folds, and makes synthetic sets.
+    rows, new = np.random.default_rng([seed, 0xA0D17]).permutation(rows), ~taught.answers.covered
+    if any_frame or np.count_nonzero(np.diff(new, prepend=False, append=False)) == 2:
+        rows = rows[np.argsort(~new[rows], kind="stable")]
+        if size and new[rows[:size]].all():
+            return rows[:size], new
+    return rows[:size], np.ones(len(new), bool)
+
+
+def make_queue(taught: Taught, audit: int, seed: int, any_frame: bool = False) -> Queue:
     """The audit in its random order, so that any start of it is random too. Then the other rows,
     by the errors that an answer is expected to remove from the row and its copies."""
-    risk, original = taught.risk(taught.confidence.max(axis=1)), taught.original
+    risk, original = taught.risk(taught.labels), taught.original
     rows = np.flatnonzero(~taught.answers.decided(taught.views.labels))
-    check_audit(audit, len(rows))
-    # A stream of its own: the same seed also shuffles folds, and makes synthetic sets.
-    drawn = np.random.default_rng([seed, 0xA0D17]).permutation(rows)[:audit]
+    drawn, frame = draw(taught, audit, seed, any_frame)
     rest = np.setdiff1d(rows, drawn)
     worth = np.bincount(original[rows], risk[rows], len(risk))[original]
-    order = np.r_[drawn, rest[np.lexsort((-risk[rest], -worth[rest]))]]
+    # A signed label comes first if the model now doubts it, and otherwise last.
+    turn = np.where(taught.signed, np.where(taught.doubted, 0, 2), 1)
+    order = np.r_[drawn, rest[np.lexsort((-risk[rest], -worth[rest], turn[rest]))]]
+    if taught.views.from_nothing and not taught.signed.any():
+        order = np.r_[drawn, exploring_order(taught, rest)]
     spare = np.ones(len(order), bool)
     spare[np.unique(original[order], return_index=True)[1]] = False
     spare[:audit] = False
     order = order[np.argsort(spare, kind="stable")]
-    return Queue(order, np.arange(len(order)) < audit, np.sort(spare))
+    return Queue(order, np.arange(len(order)) < audit, np.sort(spare), frame)

@@ -4,17 +4,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
 
 from plframe.arrays import IntArray, LabelArray
 from plframe.data import Dataset
+from plframe.data.identity import Identity
 from plframe.errors import InputError, note
-from plframe.io.answers import REVIEW_COLUMNS, id_column, protect_answers
-from plframe.io.moved_rows import contents
+from plframe.io.answers import REVIEW_COLUMNS, id_column
+from plframe.io.answers.moved_rows import contents
+from plframe.io.answers.protection import protect_answers
 from plframe.io.tables import name_key
 from plframe.io.writing import check_table_format, write_frame
+from plframe.review.page import render
 from plframe.review.queue import Queue
-from plframe.runtime import write_text
+from plframe.review.tasks import config_path, is_tasks
+from plframe.runtime import check_output, write_text
 
 PAGE_ROWS = 2_000
 _CELL_LENGTH = 5_000
@@ -28,6 +31,8 @@ def check_review(path: Path, audit: int) -> None:
     if not is_page(path):
         check_table_format(path)
         protect_answers(path)
+        if is_tasks(path):
+            check_output(config_path(path))
     elif audit > PAGE_ROWS:
         raise InputError(f"A page holds {PAGE_ROWS:,} rows. For a larger audit, write CSV or xlsx.")
 
@@ -52,6 +57,10 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
     review["answer"] = None
     if queue.audit.any():
         review["audit"] = queue.audit
+    identity = Identity(data)
+    review["row_check"] = [identity.fingerprint(row) for row in queue.rows.tolist()]
+    if queue.audit.any():
+        review["drawn_from"] = np.where(queue.audit, identity.name_of(queue.frame), np.array(None))
     return review.reset_index(drop=True)
 
 
@@ -70,5 +79,4 @@ def write_page(content: dict[str, Any], path: Path) -> None:
     if (listed := len(content["rows"])) < content["open"]:
         wording = "The page holds the first {n:,} of {m:,} rows. Answer them, and write another."
         note("page-limit", wording, n=listed, m=content["open"])
-    templates = Environment(loader=PackageLoader("plframe.reports"), autoescape=True)
-    write_text(path, templates.get_template("review.html").render(content=content, limit=PAGE_ROWS))
+    write_text(path, render(content, live=False)[0])

@@ -60,6 +60,18 @@ def _clean(source: str | bytes) -> Any:
     return picture.convert("RGB")
 
 
+def as_jpeg(path: str, side: int) -> bytes | None:
+    """Encoded anew, so that nothing of the file but its pixels gets out. None if it cannot be
+    read."""
+    try:
+        picture = _clean(path)
+    except (OSError, OverflowError, ValueError):  # Beside embeddings, no one has needed it yet.
+        return None
+    picture.thumbnail((side, side))
+    picture.save(buffer := io.BytesIO(), "JPEG", quality=82)
+    return buffer.getvalue()
+
+
 def noise_picture(seed: str) -> Any:
     import numpy as np
 

@@ -39,6 +39,7 @@ def test_an_update_adds_to_the_answers_and_leaves_the_old_object():
         second.update({1: "dog"})
 
 
+@expecting("no random sample")
 def test_the_order_of_updates_changes_nothing():
     votes, truth = echoing(300)
     one, other = answers(range(40), truth, audit=True), answers(range(40, 70), truth)
@@ -52,15 +53,15 @@ def test_a_run_fits_once_and_an_update_never(monkeypatch):
     counting = lambda *given: fits.append(1) or learn(*given)  # noqa: E731
     monkeypatch.setattr(AutoPartialLabelClassifier, "_learn", counting)
     X, sets, truth = blobs(150, spread=2)
-    given = [answers(range(25), truth), answers(range(25, 50), truth, audit=True)]
+    given = [answers(range(0, 150, 6), truth), answers(range(1, 150, 6), truth, audit=True)]
     resolved = resolve(Dataset(X, sets), AutoPartialLabelClassifier(["kernel"]), answers=given)
-    resolved = resolved.update(answers(range(50, 60), truth))
+    resolved = resolved.update(answers(range(2, 60, 6), truth))
     assert resolved.audit()["rows"] == 25 and len(resolved.table(coverage=0.9)) == 150
     assert len(fits) == 1
 
 
 @pytest.mark.parametrize("audit", [False, True])
-@expecting("never occur without")
+@expecting("never occur without", "no random sample")
 def test_an_answer_mends_similar_rows(audit):
     X, _, truth = blobs(300)
     sets = [{"cat", "lynx"} if each == "lynx" else {each} for each in truth]
@@ -81,6 +82,7 @@ def test_the_queues_answers_do_not_lower_the_confidence():
 
 
 @pytest.mark.parametrize("audit", [False, True])
+@expecting("no random sample")
 def test_random_answers_show_a_mistake_that_the_voters_share(audit):
     votes, truth = echoing()
     first, errors = resolve(votes), []
@@ -119,5 +121,5 @@ def test_an_audit_of_noise_cannot_vouch_for_itself():
     X, truth = rng.normal(size=(600, 40)), NAMES[rng.integers(2, size=600)]
     sets = [{"cat", "dog"}] * 590 + [{each} for each in truth[590:]]
     first = resolve(Dataset(X, sets), PartialLabelClassifier())
-    taught = first.update(answers(range(200), truth, audit=True))
+    taught = first.update(answers(range(0, 600, 3), truth, audit=True))
     assert taught.audit()["low"] < right(taught, truth).mean() < taught.audit()["high"] < 0.8

@@ -71,6 +71,7 @@ def test_answers_show_which_voter_is_right():
     assert voter_report(votes, helped.confidence)["voter"][0] == 1
 
 
+@expecting("no random sample")
 def test_audited_answers_recalibrate_the_confidence():
     X, sets, truth = blobs(900, spread=9, p=1)
     data, model = Dataset(X, sets), PartialLabelClassifier(disambiguator="kernel")

@@ -6,7 +6,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from helpers import ROOT, blobs, cli, reviews, write, write_blobs
+from helpers import ROOT, blobs, cli, expecting, reviews, write, write_blobs
 from plframe import AutoPartialLabelClassifier, InputError, Notice, PartialLabelClassifier
 from plframe.confidence.prediction_sets import Thresholds
 from plframe.io import Dataset, load_model, save_model
@@ -41,6 +41,7 @@ def test_conformal_thresholds_cover_however_wrong_the_probabilities():
     assert np.mean(rates) == pytest.approx(55 / 61, abs=0.007)
 
 
+@expecting("no random sample")
 def test_an_audit_makes_the_sets_conformal_where_the_candidates_mislead():
     (X, _, truth), (new, _, new_truth) = blobs(900), blobs(900, seed=1)
     data = Dataset(X, [*np.where(truth == "lynx", "cat", truth)[:-1], "lynx"])
@@ -139,6 +140,7 @@ def test_a_fitted_encoder_knows_its_own_kind_of_text():
     assert model.unfamiliar(["quarterly revenue exceeded forecasts", "雨が降っています"]).all()
 
 
+@expecting("no random sample")
 def test_the_audit_sets_the_models_thresholds_without_the_outside_check():
     X, sets, truth = blobs(300, spread=3)
     answers = {"input_row": range(1, 61), "answer": truth[:60], "audit": True}

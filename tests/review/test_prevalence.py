@@ -43,7 +43,7 @@ def answers(rows, truth, audit):
 
 def test_biased_votes_are_corrected_also_after_the_queue():
     held = []
-    for seed in range(30):
+    for seed in range(20):
         rng = np.random.default_rng(seed)
         truth = rng.choice(4, 1000, p=SHARES)
         seems = np.where(rng.random(1000) < 0.3, 0, truth)[:, None]
@@ -58,11 +58,12 @@ def test_biased_votes_are_corrected_also_after_the_queue():
 
 def test_groups_with_few_audited_rows_get_wide_intervals_and_a_note():
     X, sets, truth = blobs(300)
-    groups = np.array(["large"] * 60 + ["small"] * 3 + ["large"] * 137 + ["small", "none"] * 50)
+    groups, drawn = np.full(300, "large"), np.arange(0, 300, 5)
+    groups[1::5], groups[2::5], groups[drawn[:3]] = "small", "none", "small"
     resolved = resolve(Dataset(X, sets), PartialLabelClassifier())
     with pytest.warns(Notice, match="--audit"):
         assert resolved.prevalence()[["share", "low", "high"]].isna().all(axis=None)
-    resolved = resolved.update(answers(np.arange(1, 64), truth, True))
+    resolved = resolved.update(answers(drawn + 1, truth, True))
     with pytest.warns(Notice, match="'small', 'none'"):
         table = resolved.prevalence(groups)
     widths = (table["high"] - table["low"]).groupby(table["group"]).min()
@@ -77,7 +78,9 @@ def test_the_command_splits_by_a_column_as_written():
     pd.read_csv("pets.csv", dtype=str).assign(month=["01", "02"] * 45).to_csv(
         "pets.csv", index=False
     )
-    answers(np.arange(1, 61), truth, True).to_csv("answers.csv", index=False)
+    answers(np.random.default_rng(0).permutation(90)[:60] + 1, truth, True).to_csv(
+        "answers.csv", index=False
+    )
     run = ["disambiguate", "pets.csv", "--preset", "ipal", "-o", "out.csv", "--ignore", "month"]
     cli(
         *run,

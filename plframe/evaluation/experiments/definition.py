@@ -224,8 +224,9 @@ def _problems(
             raise InputError(f"Each data entry needs a `source`, a file or a name; not {data!r}.")
         options = {key: entry[key] for key in _DATA_KEYS[4:] if entry.get(key) is not None}
         for key in options.keys() & FILE_OPTIONS:
-            options[key] = folder / str(options[key])
-            files.append(options[key])
+            paths = [folder / str(each) for each in np.atleast_1d(options[key])]
+            options[key] = paths[0] if len(paths) == 1 else paths
+            files.extend(paths)
         places = [place / data for place in (folder, data_folder()) if place]
         source = data if is_named(data) else next((p for p in places if p.is_file()), data)
         files.append(Path(source))

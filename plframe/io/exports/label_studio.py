@@ -14,6 +14,7 @@ from plframe.io.exports.base import (
     parsing,
     with_columns,
 )
+from plframe.io.labels.cells import parse_cell
 from plframe.io.tables import Table, text_column, tidy
 from plframe.options import ReadOptions
 
@@ -70,6 +71,25 @@ class LabelStudio(Export):
             voter="annotator",
             text=text,
         )
+
+
+def answers_in(table: Table) -> Table:
+    """If this is the export of a review's tasks, the same as a sheet. Otherwise the table
+    itself."""
+    if column := _annotations(table):
+        table = _flattened(table, column)[0]
+        table.columns.setdefault("answer", text_column([""] * len(table)))
+    elif not {"annotator", "annotation_id", "answer", "row_check"} <= table.columns.keys():
+        return table
+    cells = [
+        "|".join(said) if len(said := parse_cell(c, None)) < 2 else said
+        for c in table.text("answer")
+    ]
+    # Its tasks come back in any order, so a gap among the audited ones shows nothing.
+    order = np.argsort([not cell for cell in cells], kind="stable")
+    own = {"answer": text_column(cells), "reviewer": table.columns["annotator"]}
+    columns = {name: values for name, values in table.columns.items() if name != "id"}
+    return replace(table, columns=columns | own).take(order)
 
 
 def _annotations(table: Table) -> str | None:

@@ -31,7 +31,7 @@ def read_candidates(
 ) -> tuple[CandidateSets | None, Taxonomy | None]:
     """One set for each item, or its votes."""
     columns = [(table, column) for column in (*roles.label_cells, roles.exclusions) if column]
-    if not (columns or roles.class_columns):
+    if not (columns or roles.class_columns or options.classes):
         return None, None
     columns += [items.exclusions] if items.exclusions else []
     cells = LabelCells(table, columns, options, list(roles.class_columns.values()))

@@ -52,7 +52,13 @@ def _cells(table: Table, name: str, role: Role) -> list[Any]:
     cells: list[Any] = [cell if tidy(cell) else None for cell in table.text(name)]
     if not MEDIA[role].in_files:
         return cells
-    return [cell and str(_located(table.folder.absolute(), cell.strip())) for cell in cells]
+    folders = [
+        each.folder.absolute() for each in (table.batches.tables if table.batches else [table])
+    ]
+    files = table.batches.of_rows() if table.batches else [0] * len(cells)
+    return [
+        c and str(_located(folders[file], c.strip())) for c, file in zip(cells, files, strict=True)
+    ]
 
 
 def _located(folder: Path, written: str) -> Path:

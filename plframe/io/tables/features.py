@@ -138,6 +138,12 @@ def _choose_id(table: Table, roles: Roles) -> None:
         if role == Role.LIKE_ID
         or (role in (*_ADVICE, *_IN_FILES) and len(table.codes(name)[1]) == len(table) > 3)
     ]
+    if not found and roles.id is None:  # Beside embeddings, it is no feature and has no other use.
+        idle = (name for name, role in roles.of.items() if role == Role.UNUSED)
+        found = [
+            n for n in idle if name_key(n) in ITEM_NAMES and len(table.codes(n)[1]) == len(table)
+        ]
+        roles.of |= dict.fromkeys(found[:1], Role.LIKE_ID)
     found.sort(key=lambda name: roles.of[name] in _IN_FILES)
     if roles.id is None and found:
         roles.id = min(found, key=unlikeliness)

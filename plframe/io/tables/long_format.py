@@ -40,9 +40,10 @@ def one_row_an_item(
             or (reading.is_numeric and not named_like_id(name))
         ):
             other = source[items[clashes[0]]]
+            place = table.where(other) if table.batches else f"{table.unit} {table.lines[other]}"
             raise InputError(
-                f"{table.where(clashes[0], name)} says {cells[clashes[0]]!r}, but {table.unit} "
-                f"{table.lines[other]} says {cells[other]!r} of the same item. Correct it, or, "
+                f"{table.where(clashes[0], name)} says {cells[clashes[0]]!r}, but {place} "
+                f"says {cells[other]!r} of the same item. Correct it, or, "
                 "if the column describes the vote, name it in --ignore."
             )
         else:

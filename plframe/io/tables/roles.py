@@ -172,7 +172,9 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
     return roles
 
 
-def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: bool) -> None:
+def guess_labels(
+    table: Table, roles: Roles, options: ReadOptions, truth_only: bool, optional: bool = False
+) -> None:
     """Give the label roles that the user left open to columns with the usual names."""
 
     free = partial(roles.free, table)
@@ -189,6 +191,8 @@ def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: b
             raise InputError(
                 f"{table.source}: which column holds the {what}? {reason.capitalize()}. Name it "
                 f"with {flag}. The columns are {listing(table.columns, 30)}."
+                + " If there are no labels yet, start with `plframe review`."
+                * (not found and flag != "--truth")
             )
         table.note("labels", "The {what} are in the column {column!r}.", what=what, column=found[0])
         return found[0]
@@ -197,7 +201,7 @@ def guess_labels(table: Table, roles: Roles, options: ReadOptions, truth_only: b
         roles.truth = roles.claim(only(found, "true labels", "--truth"), Role.TRUTH)
     if not any(getattr(options, layout) for layout in LAYOUTS):
         found = free(CANDIDATE_NAMES) or labels()
-        if found or not (roles.exclusions or roles.truth):
+        if found or not (roles.exclusions or roles.truth or optional or options.classes):
             flags = "--truth" if truth_only else "--candidates, --indicators or --annotators"
             column = only(found, "true labels" if truth_only else "candidate labels", flags)
             roles.label_cells = [roles.claim(column, Role.CANDIDATES)]
@@ -284,6 +288,7 @@ def expect_features(table: Table, roles: Roles, schema: Schema, options: ReadOpt
     return Roles(
         id=roles.id,
         kept=roles.kept,
+        elsewhere=roles.elsewhere,
         of=roles.of | encoded,
         expected=roles.expected,
         encoded=encoded,

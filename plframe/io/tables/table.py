@@ -45,6 +45,18 @@ class Matrix(NamedTuple):
     variables: list[str]
 
 
+class Batches(NamedTuple):
+    """Where the rows of a table that was read from several files came from."""
+
+    tables: Sequence["Table"]
+    """The files' own, without their columns."""
+    places: IntArray
+    """Each row's place among the rows of all the files."""
+
+    def of_rows(self, rows: Any = slice(None)) -> Any:
+        return np.searchsorted(np.cumsum([*map(len, self.tables)]), self.places[rows], "right")
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns hold text, or numbers where the format has typed columns."""
@@ -68,6 +80,7 @@ class Table:
     ticks: bool = False
     """Whether a voter's answer on an item is meant to take several rows."""
     matrix: Matrix | None = None
+    batches: Batches | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -76,7 +89,8 @@ class Table:
         self.findings.append(Finding(kind, wording, **fields))
 
     def where(self, row: Any, column: str | None = None) -> str:
-        place = f"{self.source}, {self.unit} {self.lines[row]}"
+        own = self.batches.tables[self.batches.of_rows(row)] if self.batches else self
+        place = f"{own.source}, {own.unit} {self.lines[row]}"
         cell = f" (cell {self.letters[column]}{self.lines[row]})" if column in self.letters else ""
         return place if column is None else f"{place}, column {column!r}{cell}"
 
@@ -96,7 +110,8 @@ class Table:
 
     def take(self, rows: IntArray) -> Self:
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return replace(self, columns=columns, lines=self.lines[rows])
+        batches = self.batches and self.batches._replace(places=self.batches.places[rows])
+        return replace(self, columns=columns, lines=self.lines[rows], batches=batches)
 
     def skips_rows(self) -> bool:
         """Whether the file has more between its rows than their cells' own line breaks."""

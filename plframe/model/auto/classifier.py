@@ -99,6 +99,8 @@ class AutoPartialLabelClassifier(Model):
     out_of_fold_proba_: FloatArray
     describes_itself = True
 
+    chooses = True
+
     def __init__(
         self,
         members: Sequence[str] | Mapping[str, float] | None = None,

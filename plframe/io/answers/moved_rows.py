@@ -1,10 +1,13 @@
-"""Without ids, an answer goes by its row's number. What a review shows tells if rows have moved."""
+"""Whether answers are for this data, and whether its rows have moved since they were given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+
+import pandas as pd
 
 from plframe.arrays import BoolArray, LabelArray
 from plframe.data import Dataset, media_in
+from plframe.data.identity import LABELS, NAMED, UNNAMED, Identity
 from plframe.errors import InputError, warn
 from plframe.io.tables import Table, tidy
 
@@ -19,6 +22,43 @@ def contents(data: Dataset) -> dict[str, tuple[str, LabelArray]]:
     """The columns of text and of pictures, features or not, each with its role and values."""
     media = media_in(data.X).items()
     return {name: (medium.role, data.X[name].to_numpy()) for name, medium in media} | data.context
+
+
+def same_rows(
+    identity: Identity, rows: list[int], checks: Sequence[str], source: str, name: str, by_id: bool
+) -> list[int]:
+    """Refuse answers whose fingerprints are not this data's. Without ids, follow rows that
+    moved."""
+    lines = [line for line, row in enumerate(rows) if row >= 0 and checks[line]]
+    fits = pd.DataFrame(
+        [identity.fits(rows[line], checks[line]) for line in lines], lines, dtype=float
+    )
+    shares = fits.mean()
+    kind = next((each for each in (NAMED, UNNAMED, LABELS) if each in fits), None)
+    # New embeddings of the same rows leave their labels as they were.
+    if kind == UNNAMED and shares.get(LABELS, 0) > 0.9 and fits[LABELS].count() >= 10:
+        kind = LABELS
+    if kind is None or not len(changed := fits.index[fits[kind] == 0]):
+        return rows
+    if not by_id and kind != LABELS:
+        found = {line: identity.moved_to(checks[line]) for line in changed}
+        if all(len(each) == 1 for each in found.values()):
+            wording = "{name} was sorted or changed since {file}. {n:#answer} followed their rows."
+            warn("moved-rows", wording, name=name, file=source, n=len(found))
+            return [found[line][0] if line in found else row for line, row in enumerate(rows)]
+    counts = f"{len(changed):,} of the {fits[kind].count():,} rows that it speaks of hold other "
+    counts += f"{'labels' if kind == LABELS else 'values'} in {name}"
+    if shares[kind] <= 0.5:
+        cure = "Give each data set its own." if by_id else _CURE
+        raise InputError(f"{source} is from another data set: {counts}. {cure}")
+    if kind != LABELS and not by_id:
+        raise InputError(f"{source}: {counts}. {_CURE}")
+    if kind != LABELS:
+        wording = "{file}: {counts}, such as {id!r}. Check that those ids still mean the same rows."
+        warn(
+            "changed-rows", wording, file=source, counts=counts, id=identity.keys[rows[changed[0]]]
+        )
+    return rows
 
 
 def check_contents(table: Table, rows: list[int], data: Dataset) -> None:

@@ -1,0 +1,41 @@
+"""Which rows an audit could have drawn. It speaks for those alone."""
+
+import numpy as np
+from scipy import stats
+
+from plframe.arrays import BoolArray, IntArray
+from plframe.data.answers import BY_HAND
+from plframe.data.identity import Identity
+from plframe.errors import warn
+
+_PLAINLY = 3e-4  # How seldom a random sample fails one of the tests.
+_CURE = (
+    " They count as answers, but give no accuracy and no shares. Draw a new audit with --audit. A "
+    "--store remembers what each audit was drawn from."
+)
+
+
+def frame_of(name: str, audited: BoolArray, identity: Identity) -> BoolArray | None:
+    """The rows of that name, or for rows marked by hand all the rows. None if that cannot be so."""
+    if name != BY_HAND:
+        frame = identity.rows_named(name)
+        wording = "{n:#audited row} came from a set of rows that cannot be found in this data."
+    else:
+        keys = np.array(identity.keys)
+        orders = np.arange(len(keys)), np.lexsort((keys, np.strings.str_len(keys)))
+        even = all(_looks_random(np.flatnonzero(audited[order]), len(keys)) for order in orders)
+        frame = np.ones(len(keys), bool) if even else None
+        wording = (
+            "The {n:#audited row} are no random sample of all the rows: they gather in a part."
+        )
+    if frame is None:
+        warn("partial-audit", wording + _CURE, n=int(audited.sum()))
+    return frame
+
+
+def _looks_random(places: IntArray, n: int) -> bool:
+    """By the longest stretch with no audited row, and by Kolmogorov and Smirnov's test."""
+    gap, m = np.diff(np.r_[-1, places, n]).max() - 1, len(places)
+    if (m + 1) * stats.hypergeom.pmf(0, n, gap, m) < _PLAINLY:
+        return False
+    return bool(stats.kstest((places + 0.5) / n, "uniform").pvalue > _PLAINLY)

@@ -1,0 +1,172 @@
+"""What the review page shows, as plain values: a card for each row, and the classes."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.teaching import Taught
+from plframe.data import Dataset
+from plframe.data.identity import Identity
+from plframe.io.answers import id_column
+from plframe.review.queue import Queue
+from plframe.review.rows import RowView
+from plframe.review.sheets import PAGE_ROWS
+from plframe.runtime import parallel_map
+
+_KEYS = 9
+_SIMILAR = 4
+_MOST_OPTIONS, _MOST_VOTES = 60, 60
+_SURE = 0.9
+
+
+def class_list(data: Dataset) -> dict[str, Any]:
+    """The classes, and the taxonomy's names with their classes, the smallest first."""
+    names = [str(name) for name in data.y.classes.tolist()]
+    groups = data.taxonomy.groups(data.y.classes) if data.taxonomy else {}
+    return {
+        "classes": names,
+        "groups": [[name, [names[c] for c in held]] for name, held in groups.items()],
+    }
+
+
+class Cards:
+    def __init__(
+        self,
+        data: Dataset,
+        taught: Taught,
+        outside: IntArray | None,
+        view: RowView,
+        identity: Identity,
+    ) -> None:
+        self._data, self._taught, self._outside = data, taught, outside
+        self._view, self._identity = view, identity
+        self._names = np.array(class_list(data)["classes"], object)
+
+    def of(self, rows: IntArray, draws: Sequence[str | None]) -> dict[str, Any]:
+        """`rows`, and the `examples` that they refer to. A row that has a draw is an audit's."""
+        taught, audit = self._taught, np.array([each is not None for each in draws], bool)
+        risk, answered = taught.risk(taught.labels), taught.answers.settled
+        settled = answered | (risk <= min(1 - _SURE, np.median(risk)))
+        settled[rows[audit]] = False
+        similar: dict[int, list[int]] = {}
+        if (similarity := taught.views.similarity) and not audit.all() and settled.sum() > 1:
+            nearest = similarity.nearest(rows[~audit], np.flatnonzero(settled), _SIMILAR)
+            similar = dict(zip(rows[~audit].tolist(), nearest.tolist(), strict=True))
+
+        def card(place: int) -> dict[str, Any]:
+            row, drawn_from = int(rows[place]), draws[place]
+            return self._card(row, drawn_from) | {"similar": similar.get(row, [])}
+
+        def example(row: int) -> tuple[str, dict[str, Any]]:
+            label = {"label": self._names[taught.labels[row]], "answered": bool(answered[row])}
+            return str(row), self._view.brief(row) | label
+
+        return {
+            "rows": list(parallel_map(card, range(len(rows)), "Making the page")),
+            "examples": dict(
+                parallel_map(example, sorted({r for each in similar.values() for r in each}))
+            ),
+        }
+
+    def _card(self, row: int, drawn_from: str | None) -> dict[str, Any]:
+        """An audited row's card holds nothing of the model's guess, or of the votes behind it."""
+        sets, taught = self._data.y, self._taught
+        mask, facts = sets.mask[row], sets.holds_truth and not sets.mask[row].all()
+        card = self._view.whole(row) | {
+            "key": self._identity.keys[row],
+            "check": self._identity.fingerprint(row),
+            "drawnFrom": drawn_from,
+            "candidates": self._names[mask].tolist() if facts else None,
+            "before": self._said(taught.given.allowed[row]),
+        }
+        if drawn_from is not None:
+            shown = np.ones(len(mask), bool) if len(mask) <= _KEYS else mask & facts
+            return card | {"options": [[n, None, None] for n in self._names[shown][:_MOST_OPTIONS]]}
+        remarks = (
+            {} if self._outside is None else {int(self._outside[row]): "outside the candidates"}
+        )
+        remarks |= {int(taught.labels[row]): "signed off"} if taught.signed[row] else {}
+        confidence = taught.confidence[row]
+        shares = confidence.round(3).tolist() if np.ptp(confidence) else [None] * len(mask)
+        order = _options(confidence, mask & (not mask.all()), [*remarks])
+        options = [[self._names[c], shares[c], remarks.get(c)] for c in order]
+        return card | {"options": options, "votes": self._votes(row)}
+
+    def _said(self, allowed: BoolArray) -> dict[str, list[str]] | None:
+        if allowed.all():
+            return None
+        denies = allowed.sum() > max(1, len(allowed) / 2)
+        return {"named": [], "denied": []} | {
+            "denied" if denies else "named": self._names[allowed ^ denies].tolist()
+        }
+
+    def _votes(self, row: int) -> list[list[Any]]:
+        """Each vote's voter, or else its count, and what it said."""
+        sets = self._data.y
+        if not (ballots := sets.ballots):
+            return []
+        cast = ballots.counts[[row]]
+        return [
+            [
+                str(sets.voters[ballots.voter[ballot]]) if len(sets.voters) else f"{count:g} ×",
+                self._said(ballots.answer[ballot]),
+            ]
+            for ballot, count in [*zip(cast.indices, cast.data, strict=True)][:_MOST_VOTES]
+        ]
+
+    def earlier_answers(self) -> list[dict[str, Any]]:
+        """Those given so far. The page's download holds them too, so that it is the only file."""
+        given, ids = self._taught.given, self._data.ids
+        draws = {
+            row: name
+            for name, draw in given.draws.items()
+            for row in np.flatnonzero(draw.rows).tolist()
+        }
+        return [
+            {
+                "row": row + 1,
+                "id": None if ids is None else str(ids[row]),
+                "check": self._identity.fingerprint(row),
+                "drawnFrom": draws.get(row),
+                "said": self._said(given.allowed[row]),
+            }
+            for row in np.flatnonzero(given.given).tolist()
+        ]
+
+
+def _options(confidence: FloatArray, candidates: BoolArray, remarked: list[int]) -> list[int]:
+    """Few classes keep their order, and so their keys. Of many, the likeliest come first."""
+    if (q := len(confidence)) <= _KEYS:
+        return list(range(q))
+    marked = np.isin(np.arange(q), remarked)
+    wanted = (confidence >= 0.005) & (confidence > confidence.min()) | candidates | marked
+    order = np.lexsort((~candidates, -np.where(marked, confidence.clip(0.1), confidence)))
+    return [*order[wanted[order]][:_MOST_OPTIONS].tolist()]
+
+
+def page_content(
+    data: Dataset, taught: Taught, queue: Queue, outside: IntArray | None, has_store: bool
+) -> dict[str, Any]:
+    """All that a page in a file holds."""
+    rows, audit = queue.rows[~queue.spare][:PAGE_ROWS], queue.audit[~queue.spare][:PAGE_ROWS]
+    identity = Identity(data)
+    cards, frame = (
+        Cards(data, taught, outside, RowView(data), identity),
+        identity.name_of(queue.frame),
+    )
+    # Under this key the browser keeps the answers, so it must differ between data sets.
+    digest = hashlib.sha256(np.packbits(data.y.mask).tobytes() + data.name.encode(errors="replace"))
+    for row in range(0, len(data.y), -(-len(data.y) // 200)):
+        digest.update(identity.fingerprint(row).encode())
+    return {
+        "name": data.name,
+        "key": digest.hexdigest()[:24],
+        "idColumn": id_column(data),
+        "open": int((~queue.spare).sum()),
+        "earlier": [] if has_store else cards.earlier_answers(),
+        **class_list(data),
+        **cards.of(rows, [frame if each else None for each in audit]),
+    }

@@ -1,0 +1,134 @@
+"""What the live page talks to: it hands out cards that are ready, and stores answers.
+
+It never waits for the model, and loads none of the numerics. So a review that is started again can
+show the cards of its last sitting at once, while the data is read and fitted behind it.
+"""
+
+from collections.abc import Callable
+from threading import Event, Lock
+from typing import Any
+
+from plframe.errors import InputError
+from plframe.review.leases import Leases
+from plframe.store.store import Record, Said, Store, agreed, in_force
+
+Deck = dict[str, Any]
+"""`rows` and `examples`, as `Cards` makes them; the `paths` of their pictures; and the `state`."""
+
+_MOST_CARDS = 10
+_MOST_TEXT = 2_000
+
+
+class Desk:
+    def __init__(self, store: Store, reviewer: str) -> None:
+        self.store, self.reviewer, self.leases = store, reviewer, Leases(store.path)
+        self.stale, self.ready = Event(), Event()
+        """Set when there is reason to make a new deck; and once there is a model."""
+        self.trouble: str | None = None
+        self.jobs: dict[str, Callable[..., Any]] = {}
+        """What only the model can do: each download by its name, and `sign`."""
+        self.deck: Deck = {}
+        self._paths: dict[str, str] = {}
+        self._lock = Lock()
+
+    def publish(self, deck: Deck) -> None:
+        self._paths |= deck["paths"]
+        self.deck = deck
+
+    def state(self, tab: str | None = None) -> dict[str, Any]:
+        if tab:
+            self.leases.renew(tab)
+        return {**self.deck["state"], "trouble": self.trouble}
+
+    def next(self, tab: str, n: int) -> dict[str, Any]:
+        deck = self.deck
+        with self._lock:
+            cards = {card["key"]: card for card in deck["rows"] if not card.get("handed")}
+            taken = [cards[key] for key in self.leases.take(tab, cards, min(n, _MOST_CARDS))]
+            for card in taken:
+                card["handed"] = True
+        if len(taken) < n or len(cards) < 2 * _MOST_CARDS:
+            self.stale.set()
+        similar = {str(row) for card in taken for row in card["similar"]}
+        examples = {row: deck["examples"][row] for row in similar}
+        return {"rows": taken, "examples": examples, "available": deck["state"]["available"]}
+
+    def leave(self, tab: str) -> None:
+        self.leases.release(tab)
+        self.stale.set()
+
+    def path_of(self, picture: str) -> str | None:
+        return self._paths.get(picture)
+
+    def answer(self, sent: dict[str, Any]) -> dict[str, Any]:
+        """Store it, and give the row's answers in force. Sending it twice changes nothing."""
+        said = sent["said"] and Said(
+            *(tuple(map(_text, sent["said"][side][:5000])) for side in Said._fields)
+        )
+        key, check, receipt, reviewer = (
+            _text(sent[name]) for name in ("key", "check", "receipt", "reviewer")
+        )
+        drawn_from = sent["drawnFrom"] and _text(sent["drawnFrom"])
+        with self.store.writing() as ledger:
+            earlier = ledger.records(row=key)
+            seen = [
+                each
+                for each in earlier
+                if {each.number, each.receipt} & {*sent["replaces"]} - {None}
+            ]
+            replaces = tuple(each.number for each in seen)
+            said = said if said != Said() else None
+            ledger.add(
+                Record(
+                    key,
+                    said or None,
+                    replaces,
+                    reviewer,
+                    "",
+                    drawn_from,
+                    check,
+                    "the page",
+                    receipt,
+                )
+            )
+            current = in_force(ledger.records(row=key)).get(key, [])
+        self.stale.set()
+        return {
+            "answers": answers_shown(current),
+            "disputed": bool(current) and not agreed(current),
+        }
+
+    def reset(self, reviewer: str) -> None:
+        """Take back this reviewer's answers."""
+        with self.store.writing() as ledger:
+            for key, current in in_force(ledger.records()).items():
+                if own := tuple(each.number for each in current if each.reviewer == reviewer):
+                    ledger.add(
+                        Record(
+                            key, None, own, reviewer, "", None, current[0].fingerprint, "the page"
+                        )
+                    )
+        self.stale.set()
+
+    def job(self, name: str, *arguments: Any) -> Any:
+        self.ready.wait()
+        if name not in self.jobs:
+            raise InputError(self.trouble or f"There is no {name!r}.")
+        return self.jobs[name](*arguments)
+
+
+def answers_shown(records: list[Record]) -> list[dict[str, Any]]:
+    return [
+        {
+            "number": each.number,
+            "reviewer": each.reviewer,
+            "said": each.said and each.said._asdict(),
+        }
+        for each in records
+    ]
+
+
+def _text(value: Any) -> str:
+    if not (isinstance(value, str) and 0 < len(value) <= _MOST_TEXT):
+        raise TypeError
+    return value.encode(errors="replace").decode()

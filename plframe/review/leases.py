@@ -1,0 +1,72 @@
+"""Which rows a reviewer has in hand, so that no two are given the same.
+
+Reviewers may each run a server on one store, so this is a small file beside the store. Nothing in
+it outlasts a sitting, and the last server to stop removes it.
+"""
+
+import sqlite3
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+
+import psutil
+
+_LEASE = 180.0  # seconds. A browser lets a tab in the background call once a minute.
+
+
+class Leases:
+    def __init__(self, store: Path) -> None:
+        self._path, self._lock = store.with_name(store.name + "-leases"), Lock()
+        self._server = psutil.Process().pid
+        self._file = sqlite3.connect(self._path, 30, check_same_thread=False)
+        with self._file as file:
+            file.execute("PRAGMA synchronous = OFF")
+            file.execute("PRAGMA journal_mode = MEMORY")
+            file.execute("CREATE TABLE IF NOT EXISTS held (row PRIMARY KEY, tab, server, until)")
+            file.execute("CREATE TABLE IF NOT EXISTS servers (server PRIMARY KEY)")
+            for (server,) in file.execute("SELECT server FROM servers").fetchall():
+                if server == self._server or not psutil.pid_exists(server):
+                    self._forget(server)
+            file.execute("INSERT INTO servers VALUES (?)", [self._server])
+
+    def _forget(self, server: int) -> None:
+        self._file.execute("DELETE FROM held WHERE server = ?", [server])
+        self._file.execute("DELETE FROM servers WHERE server = ?", [server])
+
+    def take(self, tab: str, rows: Iterable[str], most: int) -> list[str]:
+        """The first of these rows that no one holds."""
+        taken: list[str] = []
+        with self._lock, self._file as file:
+            for row in rows:
+                values = row, tab, self._server, time.time() + _LEASE
+                if len(taken) == most:
+                    break
+                if file.execute("INSERT OR IGNORE INTO held VALUES (?, ?, ?, ?)", values).rowcount:
+                    taken.append(row)
+        return taken
+
+    def renew(self, tab: str) -> None:
+        with self._lock, self._file as file:
+            now = time.time()
+            due = now + _LEASE, tab, now + _LEASE - 10
+            file.execute("UPDATE held SET until = ? WHERE tab = ? AND until < ?", due)
+            file.execute("DELETE FROM held WHERE until < ?", [now])
+
+    def release(self, tab: str) -> None:
+        with self._lock, self._file as file:
+            file.execute("DELETE FROM held WHERE tab = ?", [tab])
+
+    def held(self) -> set[str]:
+        with self._lock:
+            return {row for (row,) in self._file.execute("SELECT row FROM held")}
+
+    def close(self) -> None:
+        with self._lock:
+            with self._file as file:
+                self._forget(self._server)
+                last = not file.execute("SELECT 1 FROM servers").fetchone()
+            self._file.close()
+        with suppress(OSError):
+            self._path.unlink() if last else None

@@ -1,0 +1,92 @@
+"""A row's own text, pictures and features, as a reviewer sees them."""
+
+import base64
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from plframe.data import Dataset
+from plframe.data.blocks import block_of
+from plframe.data.media import PICTURE, TEXT, Medium
+from plframe.io.answers.moved_rows import contents
+from plframe.io.tables import cell_text
+from plframe.runtime.pictures import as_jpeg
+
+_MOST_FEATURES = 40
+_LENGTH, _EXCERPT = 10_000, 240
+_PICTURE, _THUMBNAIL = 480, 128  # pixels on the longer side
+
+Address = Callable[[int, int, str, bool], str | None]
+"""Where a page finds a picture, from its row, its place in the row, its path, and if it is
+small."""
+
+
+def embedded(row: int, place: int, path: str, small: bool) -> str | None:
+    encoded = as_jpeg(path, _THUMBNAIL if small else _PICTURE)
+    return "data:image/jpeg;base64," + base64.b64encode(encoded).decode() if encoded else None
+
+
+class RowView:
+    def __init__(self, data: Dataset, address: Address = embedded) -> None:
+        self._ids, self._contents, self._address = data.ids, contents(data), address
+        frame = pd.DataFrame() if sparse.issparse(data.X) else pd.DataFrame(data.X, copy=False)
+        plain = [name for name in frame if name not in self._contents and not block_of(name)]
+        if len(plain) > _MOST_FEATURES and not isinstance(plain[0], str):
+            plain = []  # Embeddings tell a person nothing.
+        names = dict.fromkeys(
+            [*(n for n in data.kept if n not in self._contents), *plain[:_MOST_FEATURES]]
+        )
+        self._plain = {
+            n: data.columns[n] if n in data.columns else frame[n].to_numpy() for n in names
+        }
+
+    def _content(self, row: int, wanted: Medium) -> list[tuple[str, str]]:
+        cells = [
+            (n, values[row]) for n, (role, values) in self._contents.items() if role == wanted.role
+        ]
+        return [(name, cell) for name, cell in cells if isinstance(cell, str)]
+
+    def _features(self, row: int) -> list[list[str]]:
+        return [[str(name), _value(values[row])] for name, values in self._plain.items()]
+
+    def _name(self, row: int) -> dict[str, Any]:
+        return {"row": row + 1, "id": None if self._ids is None else str(self._ids[row])}
+
+    def _pictures(self, row: int, small: bool) -> list[dict[str, Any]]:
+        paths = [path for _, path in self._content(row, PICTURE)][: 1 if small else None]
+        return [
+            {"name": PurePath(path).name, "src": self._address(row, place, path, small)}
+            for place, path in enumerate(paths)
+        ]
+
+    def whole(self, row: int) -> dict[str, Any]:
+        return self._name(row) | {
+            "texts": [[name, _cut(text, _LENGTH)] for name, text in self._content(row, TEXT)],
+            "pictures": self._pictures(row, small=False),
+            "features": self._features(row),
+        }
+
+    def brief(self, row: int) -> dict[str, Any]:
+        texts, pictures = (
+            [text for _, text in self._content(row, TEXT)],
+            self._pictures(row, small=True),
+        )
+        values = [] if pictures else [" ".join(pair) for pair in self._features(row)[:6]]
+        return self._name(row) | {
+            "text": _cut(" · ".join(texts or values), _EXCERPT),
+            "pictures": pictures,
+        }
+
+
+def _cut(text: str, length: int) -> str:
+    return text[:length] + "…" * (len(text) > length)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, np.floating):
+        value = float(str(value))  # A float32 has fewer digits than its float64 would show.
+    return "–" if pd.isna(value) or value == "" else _cut(cell_text(value), _EXCERPT)

@@ -1,0 +1,153 @@
+"""The live page's server. It lets in only the browser that has its address, on this machine.
+
+Its routes are the page's own, and no interface for programs.
+"""
+
+import json
+import os
+import secrets
+import socket
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from plframe.errors import InputError, PlframeError
+from plframe.review.desk import Desk
+from plframe.review.page import render
+from plframe.runtime.pictures import as_jpeg
+
+HOST = "127.0.0.1"
+MOST_BYTES = 2**18
+_SIDES = {"large": 2_000, "small": 256}  # pixels
+_HEADERS = {
+    "cache-control": "no-store",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "cross-origin-resource-policy": "same-origin",
+    "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
+}
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+def listen(port: int | None, last: int | None) -> socket.socket:
+    """On `port`; or else on the `last` one if it is free, as the browser keeps unsent answers by
+    port."""
+    for each in [port] if port is not None else [last or 0, 0]:
+        try:
+            return socket.create_server((HOST, each))
+        except OSError as error:
+            reason = os.strerror(error.errno or 0)
+    raise InputError(f"Port {port} cannot be used: {reason}. Give another --port, or none.")
+
+
+def application(
+    desk: Desk, content: dict[str, Any], port: int, token: str
+) -> Callable[..., Awaitable[None]]:
+    def posted(work: Callable[[Any, Request], Any], quick: bool = False) -> Endpoint:
+        async def endpoint(request: Request) -> Response:
+            body = b""
+            async for chunk in request.stream():
+                if len(body := body + chunk) > MOST_BYTES:
+                    return PlainTextResponse("The request is too large.", 413)
+            try:
+                sent = json.loads(body)
+                result = (
+                    work(sent, request) if quick else await run_in_threadpool(work, sent, request)
+                )
+            except PlframeError as error:
+                return PlainTextResponse(str(error), 409)
+            except (KeyError, TypeError, ValueError, RecursionError):
+                return PlainTextResponse("The request is not one that the page sends.", 400)
+            if isinstance(result, bytes):
+                return Response(result, media_type="application/octet-stream")
+            return Response(json.dumps(result), media_type="application/json")
+
+        return endpoint
+
+    def page(request: Request) -> Response:
+        state = desk.state()
+        shown = content | desk.deck["about"] | {name: state[name] for name in ("classes", "groups")}
+        text, policy = render(shown | {"state": state, "reviewer": desk.reviewer}, live=True)
+        return HTMLResponse(
+            text.encode(errors="replace"),
+            headers={"content-security-policy": f"{policy}; frame-ancestors 'none'"},
+        )
+
+    def picture(request: Request) -> Response:
+        path, side = (
+            desk.path_of(request.path_params["name"]),
+            _SIDES.get(request.path_params["size"]),
+        )
+        encoded = path and side and as_jpeg(path, side)
+        return Response(encoded, media_type="image/jpeg") if encoded else Response(status_code=404)
+
+    posts = {
+        "next": posted(lambda sent, _: desk.next(str(sent["tab"]), int(sent["n"])), quick=True),
+        "state": posted(lambda sent, _: desk.state(str(sent["tab"])), quick=True),
+        "leave": posted(lambda sent, _: desk.leave(str(sent["tab"])), quick=True),
+        "answer": posted(lambda sent, _: desk.answer(sent)),
+        "reset": posted(lambda sent, _: desk.reset(str(sent["reviewer"]))),
+        "sign": posted(lambda sent, _: desk.job("sign", str(sent["reviewer"]))),
+        "download/{name}": posted(
+            lambda _, request: desk.job("download " + request.path_params["name"])
+        ),
+    }
+    routes = [Route(f"/{token}/", page), Route(f"/{token}/picture/{{size}}/{{name}}", picture)]
+    routes += [
+        Route(f"/{token}/{name}", endpoint, methods=["POST"]) for name, endpoint in posts.items()
+    ]
+    return _guarded(Starlette(routes=routes), port, token)
+
+
+def _guarded(app: Starlette, port: int, token: str) -> Callable[..., Awaitable[None]]:
+    hosts = [name + f":{port}" * (port != 80) for name in (HOST, "localhost")]
+
+    async def guard(scope: Any, receive: Any, send: Any) -> None:
+        request = Request(scope)
+        host, origin = request.headers.get("host"), request.headers.get("origin")
+        given = scope["path"][1:].partition("/")[0].encode(errors="replace")
+        welcome = host in hosts and origin in (None, f"http://{host}")
+
+        async def with_headers(message: dict[str, Any]) -> None:
+            if message["type"] == "http.response.start":
+                own = {name for name, _ in message["headers"]}
+                extra = ((name.encode(), value.encode()) for name, value in _HEADERS.items())
+                message["headers"] = [
+                    *message["headers"],
+                    *(each for each in extra if each[0] not in own),
+                ]
+            await send(message)
+
+        refusal = PlainTextResponse("Open the address that `plframe review` printed.", 403)
+        serving: Any = app if welcome and secrets.compare_digest(given, token.encode()) else refusal
+        await serving(scope, receive, with_headers)
+
+    return guard
+
+
+def serve(
+    desk: Desk, content: dict[str, Any], listener: socket.socket, announce: Callable[[str], None]
+) -> None:
+    """Until Ctrl-C, which is raised again at the end."""
+    port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+    config = uvicorn.Config(
+        application(desk, content, port, token),
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        log_level="critical",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+    )
+    announce(f"http://{HOST}:{port}/{token}/")
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,76 @@
+"""A review as Label Studio's tasks, with their labelling configuration beside them."""
+
+import json
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from plframe.data import Dataset
+from plframe.errors import note
+from plframe.io.answers import id_column
+from plframe.review.queue import Queue
+from plframe.review.rows import RowView
+from plframe.runtime import write_text
+
+_CONTROL, _SHOWN = "answer", "shown"
+_CARRIED = "input_row", "audit", "row_check", "drawn_from"
+
+
+def is_tasks(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def config_path(path: Path) -> Path:
+    return path.with_suffix(".xml")
+
+
+def write_tasks(review: Any, data: Dataset, queue: Queue, path: Path) -> None:
+    """A task also holds its row of the review as a table, where Label Studio does not look."""
+    view, tasks, n_pictures = RowView(data), [], 0
+    records = json.loads(review.to_json(orient="records"))
+    for row, record, audit, spare in zip(
+        queue.rows, records, queue.audit, queue.spare, strict=True
+    ):
+        if spare:
+            continue
+        shown = view.whole(int(row))
+        lines = [f"{name}: {text}" for name, text in (*shown["texts"], *shown["features"])]
+        if record.get("candidates") and not data.y.mask[row].all():
+            lines.append(f"candidates: {record['candidates']}")
+        fields = {name: record.get(name) or "" for name in _CARRIED}
+        fields[_SHOWN] = "\n".join(lines) or f"{data.id_name}: {shown['id'] or shown['row']}"
+        if name := id_column(data):  # Label Studio's own `id` would take a plain one's place.
+            fields[f"id:{data.id_name}"] = record[name]
+        sources = [picture["src"] or "" for picture in shown["pictures"]]
+        fields |= {f"picture{place}": source for place, source in enumerate(sources)}
+        n_pictures = max(n_pictures, len(sources))
+        guessed = not audit and record["label"] is not None
+        tasks.append(record | {"data": fields, "predictions": [_guess(record)] if guessed else []})
+    for task in tasks:
+        task["data"] = {f"picture{place}": "" for place in range(n_pictures)} | task["data"]
+    write_text(path, json.dumps(tasks, indent=1))
+    write_text(config_path(path), _config([str(c) for c in data.y.classes.tolist()], n_pictures))
+    wording = "In Label Studio, use {config} as the labelling configuration, and import {tasks}."
+    note("tasks", wording, config=config_path(path), tasks=path)
+
+
+def _guess(record: dict[str, Any]) -> dict[str, Any]:
+    result = {"from_name": _CONTROL, "to_name": _SHOWN, "type": "choices"}
+    result_value = {"value": {"choices": [str(record["label"])]}}
+    return {
+        "model_version": "plframe",
+        "score": record["confidence"],
+        "result": [result | result_value],
+    }
+
+
+def _config(classes: list[str], n_pictures: int) -> str:
+    root = ElementTree.Element("View")
+    for name in (f"picture{place}" for place in range(n_pictures)):
+        ElementTree.SubElement(root, "Image", name=name, value=f"${name}", zoom="true")
+    ElementTree.SubElement(root, "Text", name=_SHOWN, value=f"${_SHOWN}")
+    choices = ElementTree.SubElement(root, "Choices", name=_CONTROL, toName=_SHOWN, choice="single")
+    for name in classes:
+        ElementTree.SubElement(choices, "Choice", value=name)
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="unicode") + "\n"

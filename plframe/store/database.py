@@ -1,0 +1,111 @@
+"""The store's file: its format, opening it, and transactions."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from plframe.errors import InputError, PlframeError
+
+APPLICATION_ID = int.from_bytes(b"plfs")
+_WAIT = 60.0  # seconds, for another writer
+_HEADER = b"SQLite format 3\0"
+
+
+def _to_version_1(connection: sqlite3.Connection) -> None:
+    for statement in (
+        "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        "CREATE TABLE files (digest TEXT PRIMARY KEY, name TEXT NOT NULL)",
+        "CREATE TABLE populations (name TEXT PRIMARY KEY, rows BLOB NOT NULL)",
+        """CREATE TABLE draws (
+            number INTEGER PRIMARY KEY, at TEXT NOT NULL, population TEXT NOT NULL, rows BLOB NOT
+            NULL
+        )""",
+        """CREATE TABLE answers (
+            number INTEGER PRIMARY KEY, row TEXT NOT NULL, answer TEXT, replaces TEXT NOT NULL,
+            reviewer TEXT NOT NULL, at TEXT NOT NULL, drawn_from TEXT, fingerprint TEXT NOT NULL,
+            source TEXT NOT NULL, receipt TEXT UNIQUE
+        )""",
+        """CREATE TABLE signed (
+            number INTEGER PRIMARY KEY, row TEXT NOT NULL, label TEXT NOT NULL, guess TEXT NOT NULL,
+            reviewer TEXT NOT NULL, at TEXT NOT NULL, fingerprint TEXT NOT NULL
+        )""",
+        "CREATE INDEX answers_by_row ON answers (row)",
+    ):
+        connection.execute(statement)
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_to_version_1]
+"""Step i makes version i + 1 of version i. A released step never changes."""
+
+
+def prepare(path: Path, create: bool) -> None:
+    """Check the file, and make it or bring it up to date. One that is refused is not touched."""
+    if not (path.is_file() or (create and not path.exists())):
+        raise InputError(f"The store {path} {'is no file' if path.exists() else 'does not exist'}.")
+    if not path.resolve().parent.is_dir():
+        raise InputError(f"The store {path} cannot be made: its folder does not exist.")
+    with _explained(path):
+        if path.exists():
+            with path.open("rb") as stream:
+                head = stream.read(100)
+            if head and not head.startswith(_HEADER):
+                raise InputError(f"{path.name} is not a plframe store, or its start is damaged.")
+            if len(head) == 100 and int.from_bytes(head[68:72]) != APPLICATION_ID:
+                raise InputError(f"{path.name} is another program's database, not a plframe store.")
+        with closing(sqlite3.connect(path, _WAIT)) as connection:
+            version = _version(connection, path)
+            if (found := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(found)
+    if version < len(MIGRATIONS):
+        with transaction(path) as connection:
+            for step in MIGRATIONS[_version(connection, path) :]:
+                step(connection)
+            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def _version(connection: sqlite3.Connection, path: Path) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise InputError(
+            f"{path.name} is a store of format {version}, from a newer plframe. This one reads "
+            f"formats up to {len(MIGRATIONS)}: upgrade it."
+        )
+    return version
+
+
+@contextmanager
+def transaction(path: Path, write: bool = True) -> Iterator[sqlite3.Connection]:
+    """All that is done within is on the disk when it ends, or else none of it."""
+    address = path.resolve().as_uri() + "?mode=rw"  # A file that has gone is not made anew.
+    with (
+        _explained(path),
+        closing(sqlite3.connect(address, _WAIT, isolation_level=None, uri=True)) as connection,
+    ):
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        yield connection
+        connection.execute("COMMIT")
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        if "no such" not in str(error):
+            raise PlframeError(
+                f"The store {path} cannot be read or written: {error}. This change was not saved, "
+                "and all that it held before is intact."
+            ) from error
+        raise _damaged(path, error) from error
+    except sqlite3.DatabaseError as error:
+        raise _damaged(path, error) from error
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    cause = " ".join(str(error).split())[:200]
+    return InputError(
+        f"The store {path.name} is damaged ({cause}). It is left as it is: use a backup."
+    )

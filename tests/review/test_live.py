@@ -1,0 +1,214 @@
+"""`plframe review`, as a real server, in a real browser."""
+
+import http.client
+import json
+import signal
+import socket
+import subprocess
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from helpers import cli, spawn, write_blobs
+from plframe.store import Store
+
+PETS = "pets.csv", "--preset", "ipal"
+STORE = "pets.answers.db"
+
+
+@pytest.fixture
+def serve():
+    running = []
+
+    def start(*arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        running.append(process := spawn("review", *arguments, "--no-browser", **pipes))
+        address = process.stdout.readline().strip()
+        assert address.startswith("http://127.0.0.1:"), process.communicate()[1]
+        return process, address
+
+    yield start
+    for process in running:
+        process.kill()
+        process.communicate()
+
+
+def until(page, part, text):
+    page.locator(part, has_text=text).wait_for(timeout=60_000)
+
+
+def answer(page, truth, n, classes=("cat", "dog", "lynx")):
+    """Gives the ids."""
+    seen = []
+    for _ in range(n):
+        page.wait_for_selector("#card")
+        seen.append(page.inner_text("#title"))
+        page.keyboard.press(str(classes.index(truth[int(seen[-1])]) + 1))
+    return seen
+
+
+def download(page, name):
+    with page.expect_download() as pending:
+        page.click(f"[data-file='{name}']")
+    pending.value.save_as(name)
+
+
+def test_from_the_first_row_to_a_target_and_signed_labels(serve, page):
+    truth = write_blobs(n=400, spread=2.2)
+    process, address = serve(*PETS, "--target", 0.8, "--reviewer", "ann")
+    page.goto(address)
+    until(page, "#accuracy", "Not audited")
+    for _ in range(15):
+        answer(page, truth, 10)
+        page.wait_for_timeout(300)
+        if "vouches" in page.inner_text("#outlook"):
+            break
+    until(page, "#outlook", "vouches for 80.0%")
+    page.click("#finish")
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.click("#sign")
+    until(page, "#outcome", "Signed off 400")
+    for name in ("labels.csv", "report.html"):
+        download(page, name)
+    labels = pd.read_csv("labels.csv")
+    assert labels["signed_off"].all() and (labels["label"] == truth).mean() > 0.8
+    assert "<td>ann</td>" in Path("report.html").read_text("utf-8")
+    process.send_signal(signal.SIGINT)
+    rest, told = process.communicate(timeout=30)
+    assert (process.returncode, rest) == (0, "") and "Traceback" not in told and STORE in told
+    assert [path.name for path in Path().glob("pets.a*")] == [STORE]
+    cli("disambiguate", *PETS, "--store", STORE, "-o", "again.csv")
+    assert pd.read_csv("again.csv")["label"].equals(labels["label"])
+
+
+def test_a_kill_and_a_restart_lose_nothing(serve, page):
+    truth = write_blobs(spread=3)
+    process, address = serve(*PETS, "--audit", 8)
+    page.goto(address)
+    seen = answer(page, truth, 4)
+    until(page, "#progress", "all saved")
+    page.wait_for_function("() => desk.cards.length > at + 1")
+    process.kill()
+    process.wait()
+    seen += answer(page, truth, 2)
+    until(page, "#trouble", "The server has stopped")
+    until(page, "#progress", "2 not sent")
+    page.goto(serve("--store", STORE)[1])
+    seen += answer(page, truth, 4)
+    until(page, "#progress", "10 of 90 answered · all saved")
+    stored = Store(STORE).answers()
+    assert stored["id"].tolist() == seen and stored["audit"].tolist() == [True] * 8 + [False] * 2
+
+
+def test_tabs_and_servers_share_no_row_and_a_dispute_shows_both_sides(serve, tabs):
+    truth = write_blobs(spread=3)
+    first, second = (
+        serve(*PETS, "--reviewer", "ann")[1],
+        serve("--store", STORE, "--reviewer", "bo")[1],
+    )
+    pages = [tabs() for _ in range(3)]
+    for page, address in zip(pages, (first, first, second), strict=True):
+        page.goto(address)
+    seen = [each for _ in range(4) for page in pages for each in answer(page, truth, 1)]
+    for page in pages:
+        until(page, "#progress", "12 of 90 answered · all saved")
+    assert len(set(seen)) == 12
+    # As when a tab has been asleep for so long that its row went to another.
+    card = pages[0].evaluate("desk.cards[0]")
+    pages[2].evaluate(
+        "card => { desk.cards.splice(at, 0, { ...card, similar: [] }); draw() }", card
+    )
+    pages[2].keyboard.press("2" if truth[int(card["id"])] == "cat" else "1")
+    pages[2].wait_for_function("() => desk.cards.some((card) => card.disputed)")
+    pages[2].keyboard.press("ArrowRight")
+    until(pages[2], "#given", "Reviewers disagree")
+    assert pages[2].locator("#others dd").all_inner_texts() == ["ann", "bo"]
+    pages[2].keyboard.press("3")
+    until(pages[2], "#progress", "all saved")
+    history = Store(STORE).answers(history=True).query("id == @card['id']")
+    assert history["in_force"].tolist() == [False, False, True]
+
+
+def test_undo_and_starting_again_stay_in_the_history(serve, page):
+    truth = write_blobs(spread=3)
+    page.goto(serve(*PETS)[1])
+    seen = answer(page, truth, 3)
+    page.keyboard.press("Control+z")
+    until(page, "#progress", "2 of 90 answered · all saved")
+    assert page.inner_text("#title") == seen[-1]
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.click("#reset")
+    until(page, "#progress", "0 of 90")
+    assert Store(STORE).answers().empty and len(Store(STORE).answers(history=True)) == 6
+
+
+def test_from_nothing_with_classes_added_on_the_page(serve, page):
+    truth = write_blobs()
+    pd.read_csv("pets.csv", dtype=str).drop(columns="candidates").to_csv("pets.csv", index=False)
+    assert "plframe review" in cli("disambiguate", "pets.csv", code=2).output
+    assert (
+        "no labels at all"
+        in cli("disambiguate", "pets.csv", "--classes", "a,b", "-o", "l.csv").output
+    )
+    assert pd.read_csv("l.csv")["label"].isna().all()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(serve("pets.csv")[1])
+    for _ in range(12):
+        page.wait_for_selector("#card")
+        page.keyboard.type(truth[int(page.inner_text("#title"))])
+        page.keyboard.press("Enter")
+    page.click("#finish")
+    download(page, "labels.csv")
+    cli("disambiguate", "pets.csv", "--store", STORE, "-o", "again.csv")
+    for name in ("labels.csv", "again.csv"):
+        assert (pd.read_csv(name)["label"] == truth).mean() > 0.95
+
+
+def request(address, route="", body=None, **headers):
+    parts = urlsplit(address)
+    connection = http.client.HTTPConnection(parts.netloc, timeout=60)
+    connection.request("GET" if body is None else "POST", parts.path + route, body, headers)
+    response = connection.getresponse()
+    return response.status, response.read(), response.headers
+
+
+def test_large_photographs_are_served_by_row_and_no_one_else_gets_in(serve, page):
+    image = pytest.importorskip("PIL.Image")
+    for i in range(6):
+        image.new("RGB", (6000, 4000), (40 * i, 0, 0)).save(f"{i}.jpg")
+    photos = {"photo": [f"{i}.jpg" for i in range(6)], "label": ["<b>", "b", "<b>|b"] * 2}
+    pd.DataFrame(photos).to_csv("pets.csv", index=False)
+    np.save("e.npy", np.random.default_rng(0).normal(size=(6, 50)))
+    address = serve(*PETS, "--embeddings", "e.npy")[1]
+    page.goto(address)
+    page.wait_for_function("() => document.querySelector('#content img')?.naturalWidth == 2000")
+    assert page.locator("#options bdi").all_inner_texts() == ["<b>", "b"]
+    status, _, headers = request(address)
+    assert status == 200 and "default-src 'none'" in headers["content-security-policy"]
+    asked, wrong = json.dumps({"tab": "t", "n": 1}), address[:-2] + "/"
+    for route, body in {
+        "": None,
+        "picture/large/1-0": None,
+        "next": asked,
+        "download/labels.csv": "{}",
+    }.items():
+        assert request(address, route, body)[0] == 200
+        assert request(wrong, route, body)[0] == 403
+        assert request(address, route, body, Host="pets.example")[0] == 403
+        assert request(address, route, body, Origin="http://pets.example")[0] == 403
+    assert request(address, "picture/large/0.jpg")[0] == 404
+    assert request(address, "answer", "[1]")[0] == 400
+    assert request(address, "answer", " " * 300_000)[0] == 413
+
+
+def test_mistakes_end_before_any_server_starts():
+    write_blobs()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "--port" in cli("review", *PETS, "--port", taken.getsockname()[1], code=2).output
+    assert "0.95" in cli("review", *PETS, "--target", 95, code=2).output
+    assert "Name the data" in cli("review", code=2).output
+    assert "does not exist" in cli("review", "other.csv", code=2).output
+    assert not Path("other.answers.db").exists()
