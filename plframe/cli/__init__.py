@@ -55,4 +55,5 @@ app.add_typer(plugins.app, name="plugins")
 
 
 def main() -> None:
-    app(prog_name="plframe")
+    # On Windows, Click would turn `--annotators 'lf_*'` into the names of any files that match.
+    app(prog_name="plframe", windows_expand_args=False)

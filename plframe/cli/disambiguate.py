@@ -9,6 +9,7 @@ import typer
 from plframe.cli import options as shared
 from plframe.cli.console import show
 from plframe.cli.outputs import (
+    check_contents,
     check_outputs,
     check_report,
     check_store,
@@ -104,6 +105,7 @@ def disambiguate(
     check_tables(table, [prevalence, None if voter_page else voter_report], inputs, as_json)
     check_outputs([*outputs, config_path(review) if review and is_tasks(review) else None], inputs)
     data = options.load(source, ambiguate, seed, labels_are_optional=bool(store and store.exists()))
+    check_contents(outputs, data)
     data, given, link = _answers(answers, store, data, audit)
     groups = group_values(data, by) if by else None
     tell_what_was_read(data)

@@ -18,7 +18,13 @@ from plframe.cli.options import (
     StoreFile,
     option,
 )
-from plframe.cli.outputs import check_outputs, check_store, explain, tell_what_was_read
+from plframe.cli.outputs import (
+    check_contents,
+    check_outputs,
+    check_store,
+    explain,
+    tell_what_was_read,
+)
 from plframe.errors import counted, note
 
 
@@ -51,6 +57,7 @@ def fit(
     check_outputs([output], [*options.paths(source), *(answers or ())])
     check_store(store, [output])
     data = options.load(source, ambiguate, seed, labels_are_optional=bool(store and store.exists()))
+    check_contents([output], data)
     data, given, link = gathered(data, answers or None, store)
     tell_what_was_read(data)
     labelling.fit(data, model, answers=given, scheduler=scheduler, store=link)

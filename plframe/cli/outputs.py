@@ -8,6 +8,7 @@ from plframe.cli.console import is_file, show, show_json, typed, warned, writing
 from plframe.cli.options import Stages, TableOptions
 from plframe.errors import InputError, Notice, counted, note, tell, warn
 from plframe.runtime import check_output
+from plframe.runtime.files import written_as
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
@@ -19,6 +20,18 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
     for path in paths:
         check_output(path, inputs)
         protect_review(path)
+
+
+def check_contents(outputs: list[Path | None], data: Any) -> None:
+    """The pictures and recordings that a table names are inputs too."""
+    from plframe.data import MEDIA
+    from plframe.io.answers.moved_rows import contents
+
+    columns = [values for role, values in contents(data).values() if MEDIA[role].in_files]
+    for path in (path for path in outputs if path and path.exists()):
+        check_output(
+            path, (Path(cell) for values in columns for cell in values if isinstance(cell, str))
+        )
 
 
 def check_store(store: Path | None, outputs: list[Path | None]) -> None:
@@ -83,9 +96,16 @@ def deliver(
     else:
         write_table(frame, table.output, escape_formulas=table.escape_formulas)
     if as_json:
-        show_json({"output": table.output, "rows": len(frame), "abstained": abstained, **details})
+        show_json(
+            {
+                "output": written_as(table.output),
+                "rows": len(frame),
+                "abstained": abstained,
+                **details,
+            }
+        )
     else:
-        show(f"Wrote {counted(len(frame), 'row')} to {table.output}.")
+        show(f"Wrote {counted(len(frame), 'row')} to {written_as(table.output)}.")
 
 
 def tell_what_was_read(data: Any) -> None:

@@ -15,7 +15,7 @@ from plframe.cli.options import (
     noted,
     option,
 )
-from plframe.cli.outputs import check_tables, deliver
+from plframe.cli.outputs import check_contents, check_tables, deliver
 
 
 def predict(
@@ -55,6 +55,7 @@ def predict(
         data = fetch(source, options, truth_only=False)
     else:
         data = read_features(source, model, use_labels=use_labels, **options)
+    check_contents([table.output], data)
     frame = labelling.predict(
         model,
         noted(data),

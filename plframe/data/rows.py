@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -28,9 +29,26 @@ def as_pandas(table: Any) -> Any:
     frame = None if is_frame(table) else nw.from_native(table, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         return table
-    nominal = [name for name, kind in frame.schema.items() if kind in (nw.Categorical, nw.Enum)]
-    columns = {n: frame[n].to_list() if n in nominal else frame[n].to_numpy() for n in frame.schema}
-    return pd.DataFrame(columns).astype(dict.fromkeys(nominal, "category"))
+    columns = dict(pair for name in frame.columns for pair in _plain_columns(frame[name], name))
+    return pd.DataFrame(columns)
+
+
+def _plain_columns(series: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """A struct is a column for each field, and an array of numbers one for each place."""
+    kind = series.dtype
+    if kind == nw.Struct:
+        for field in kind.fields:
+            yield from _plain_columns(series.struct.field(field.name), f"{name}.{field.name}")
+    elif kind == nw.Array and kind.inner.is_numeric():
+        gap = np.full(kind.shape, np.nan)
+        cells = np.array([gap if cell is None else cell for cell in series.to_list()], float)
+        yield from (
+            (f"{name}[{i}]", each) for i, each in enumerate(cells.reshape(len(cells), -1).T)
+        )
+    elif kind in (nw.Categorical, nw.Enum):
+        yield name, pd.Categorical(series.to_list())
+    else:
+        yield name, series.to_list() if kind == nw.Array else series.to_numpy()
 
 
 def as_rows(X: Any, keep_sparse: bool = False) -> Any:

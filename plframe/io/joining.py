@@ -39,8 +39,8 @@ def split_options(
         )
     theirs = bool(options.exclusions and items.lookup(options.exclusions))
     patterns = [part.strip() for text in options.ignore for part in text.split(",")]
-    of_labels = [pattern for pattern in patterns if _has(labels, pattern)]
-    of_items = [p for p in patterns if _has(items, p) or p not in of_labels]
+    of_labels = [pattern for pattern in patterns if labels.has(pattern)]
+    of_items = [p for p in patterns if items.has(p) or p not in of_labels]
     for_labels = replace(
         options,
         id=None if options.item else key,
@@ -56,13 +56,6 @@ def split_options(
     )
     changes: dict[str, Any] = _OF_LABELS | {"exclusions": options.exclusions if theirs else None}
     return for_labels, replace(options, id=own_id, ignore=of_items, **changes)
-
-
-def _has(table: Table, pattern: str) -> bool:
-    try:
-        return bool(table.find_all([pattern]))
-    except InputError:
-        return False
 
 
 def item_roles(items: Table, options: ReadOptions) -> Roles:

@@ -60,7 +60,7 @@ def read_table(
         if reader := reader or next((tool for tool in tools if tool.opens(path)), None):
             table = read_with(reader, path, options, expected, labelled)
         else:
-            table = read_plain(path, options, expected)
+            table = replace(read_plain(path, options, expected), folder=path.parent)
             tool = next((tool for tool in tools if tool.recognises(tool.respelt(table))), None)
             table = tool.unpack(tool.respelt(table), options, labelled) if tool else table
     return replace(table, folder=Path() if path.stem == STANDARD_INPUT else path.parent)
@@ -104,17 +104,17 @@ def with_assumed(table: Table, options: ReadOptions, labelled: bool) -> ReadOpti
     elif options.id and table.lookup(options.id) not in (None, assumed.get("item")):
         _drop(assumed, "item", "voter")
     if options.features or options.embeddings or options.image or options.join or not labelled:
-        _drop(assumed, "text")
+        _drop(assumed, "text", "image")
     if options.join:
         _drop(assumed, "truth")
     if not labelled:
         _drop(assumed, *LAYOUTS, "voter", "truth")
-    if "item" in assumed and not options.voter and _is_one_opinion(table, assumed):
+    if "item" in assumed and not options.voter and _is_one_opinion(table, assumed, options):
         assumed["id"] = assumed["item"]
         _drop(assumed, "item", "voter")
     used = _columns_named(table, options)
     _drop(assumed, *(key for key in ("voter", "truth") if assumed.get(key) in used))
-    _drop(assumed, *["text"] * bool(used & {*assumed.get("text", ())}))
+    _drop(assumed, *(key for key in ("text", "image") if used & {*assumed.get(key, ())}))
     if said := [f"{words} in {assumed[key]!r}" for key, words in _SAID.items() if key in assumed]:
         table.note("assumed", "Taking it to have {roles}.", roles=", ".join(said))
     assumed |= {"ignore": [*options.ignore, *_listed(table.assumed.get("ignore", ()))]}
@@ -132,8 +132,15 @@ def _drop(assumed: dict[str, Any], *keys: str) -> None:
         assumed.pop(key, None)
 
 
-def _is_one_opinion(table: Table, assumed: Mapping[str, Any]) -> bool:
-    """One person's one answer on each item is a candidate set, and not a vote."""
+def _is_one_opinion(table: Table, assumed: Mapping[str, Any], options: ReadOptions) -> bool:
+    """One person's one answer on each item is a candidate set, if there are features to go by."""
+    free = table.columns.keys() - {
+        *(table.bookkeeping or ()),
+        assumed["item"],
+        assumed.get("voter"),
+    }
+    if table.always_votes or not (free or options.join or options.embeddings or options.features):
+        return False
     if len(table.codes(table.find(assumed["item"]))[1]) < len(table):
         return False
     voters = table.codes(table.find(assumed["voter"]))[1] if "voter" in assumed else []

@@ -40,6 +40,7 @@ from plframe.io.tables.roles import (
     guess_labels,
     number_rows,
     stated_roles,
+    warn_of_rounded,
     with_item,
 )
 from plframe.options import (
@@ -263,13 +264,6 @@ def _expecting(table: Table, roles: Roles, schema: Schema, options: ReadOptions)
     return expect_features(table, roles, schema, options)
 
 
-def _named_columns(table: Table, names: Any) -> bool:
-    try:
-        return bool(table.find_all([names] if isinstance(names, str) else names))
-    except InputError:
-        return False
-
-
 def _as_in_training(options: ReadOptions, table: Table, schema: Schema) -> ReadOptions:
     """Unless the user or an export says where the labels are, they are where they were in the
     fit."""
@@ -279,16 +273,14 @@ def _as_in_training(options: ReadOptions, table: Table, schema: Schema) -> ReadO
     remembered = {
         name: value
         for name, value in schema.labels.items()
-        if not getattr(options, name) and (name not in columns or _named_columns(table, value))
+        if not getattr(options, name) and (name not in columns or table.has(value))
     }
     return replace(options, **remembered)
 
 
 def _has_labels(table: Table, schema: Schema) -> bool:
     usual = [n for n in table.columns if name_key(n) in LABELLED_NAMES and n not in schema.features]
-    return bool(usual) or any(
-        _named_columns(table, schema.labels.get(each, ())) for each in LAYOUTS
-    )
+    return bool(usual) or any(table.has(schema.labels.get(each, ())) for each in LAYOUTS)
 
 
 def _tell_unused_labels(source: str) -> None:
@@ -456,7 +448,7 @@ def _ids(table: Table, roles: Roles, labelled: bool) -> Any:
             wording = "Empty rows are skipped, so results will not line up with the file."
             table.note("empty-rows", wording)
         return None
-    ids = table.text(roles.id)
+    warn_of_rounded(table, roles.id, ids := table.text(roles.id))
     if labelled and (repeats := len(ids) - len(set(ids))):
         wording = (
             "The id column {column!r} repeats itself in {n:#row}. "

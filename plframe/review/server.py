@@ -41,7 +41,9 @@ def listen(port: int | None, last: int | None) -> socket.socket:
     port."""
     for each in [port] if port is not None else [last or 0, 0]:
         try:
-            return socket.create_server((HOST, each))
+            listener = socket.create_server((HOST, each))
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
         except OSError as error:
             reason = os.strerror(error.errno or 0)
     raise InputError(f"Port {port} cannot be used: {reason}. Give another --port, or none.")

@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar
 from copy import copy
@@ -105,7 +105,12 @@ def versions() -> dict[str, str]:
 
 
 def _require_versions(ours: dict[str, str], theirs: dict[str, str]) -> None:
-    if names := sorted(name for name in ours.keys() & theirs if ours[name] != theirs[name]):
+    """What follows a `+`, as in `2.13.0+cpu`, names a build of the same version."""
+    if names := sorted(
+        name
+        for name in ours.keys() & theirs
+        if ours[name].partition("+")[0] != theirs[name].partition("+")[0]
+    ):
         found = ", ".join(f"{name} {theirs[name]} for our {ours[name]}" for name in names)
         raise InputError(f"A Dask worker has other versions: {found}. Install the same on all.")
 
@@ -121,16 +126,45 @@ _own_versions = cache(versions)
 
 def _await_workers(client: Any, address: str) -> None:
     deadline = time.monotonic() + WORKER_WAIT
-    if not client.nthreads():
+
+    def has_workers() -> bool:
+        try:
+            if client.status == "running":
+                return bool(client.nthreads())
+        except (OSError, RuntimeError, AttributeError) as error:
+            raise _stopped(address) from error
+        raise _stopped(address)
+
+    if not has_workers():
         wording = "The Dask scheduler at {address} has no workers. Waiting {n} s for one."
         warn("no-workers", wording, address=address, n=WORKER_WAIT)
-    while not client.nthreads():
+    while not has_workers():
         if time.monotonic() > deadline:
             raise InputError(f"The Dask scheduler at {address} has no workers. Start some.")
         time.sleep(0.2)
 
 
 def _run_remotely(jobs: list[Job], address: str) -> Iterator[Any]:
+    distributed = require("distributed", "distributed", "--scheduler")
+    try:
+        yield from _on_scheduler(jobs, address)
+    except (
+        distributed.comm.CommClosedError,
+        distributed.client.ClosedClientError,
+        CancelledError,
+        ConnectionError,
+    ) as error:
+        raise _stopped(address) from error
+
+
+def _stopped(address: str) -> PlframeError:
+    return PlframeError(
+        f"The Dask scheduler at {address} stopped answering. Start it and run this again: finished "
+        "work that is cached is kept."
+    )
+
+
+def _on_scheduler(jobs: list[Job], address: str) -> Iterator[Any]:
     distributed = require("distributed", "distributed", "--scheduler")
     try:
         with holding_warnings(Warning):  # Versions are checked below.

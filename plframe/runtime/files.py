@@ -5,10 +5,13 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import IO
 
-from plframe.errors import InputError, PlframeError
+from plframe.errors import InputError, PlframeError, warn
+
+_INSTEAD: dict[Path, Path] = {}
 
 
 def cache_folder() -> Path:
@@ -55,13 +58,33 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(target)
+        _move(draft, target, path)
     except OSError as error:
         raise PlframeError(
             f"Writing {path} failed: {error.strerror or error}. Any earlier file there is intact."
         ) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _move(draft: Path, target: Path, path: Path) -> None:
+    """Windows does not let a file be replaced while it is open, as in Excel."""
+    _INSTEAD.pop(path, None)
+    try:
+        draft.replace(target)
+    except PermissionError:
+        stem, dot, suffixes = target.name.partition(".")
+        names = (target.with_name(f"{stem}-{number}{dot}{suffixes}") for number in count(2))
+        _INSTEAD[path] = draft.rename(next(name for name in names if not name.exists()))
+        wording = (
+            "{path} cannot be replaced: it may be open in another program. Wrote {other} instead."
+        )
+        warn("locked-output", wording, path=path, other=_INSTEAD[path])
+
+
+def written_as(path: Path) -> Path:
+    """Where the last output that was meant for `path` went."""
+    return _INSTEAD.get(path, path)
 
 
 def write_text(path: Path, text: str) -> None:

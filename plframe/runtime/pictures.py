@@ -2,18 +2,20 @@
 
 import hashlib
 import io
-import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from plframe.errors import InputError, PlframeError, require
+from plframe.errors import InputError, PlframeError, holding_warnings, require
 from plframe.runtime.reporters import progress
 
 MAX_PIXELS = 80_000_000
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 _KINDS = "JPEG, PNG, WebP, BMP, GIF or TIFF"
+_ORIENTATION = 0x112
+_TURNS = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}  # from its values to Pillow's `Transpose`
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
 
 
@@ -28,12 +30,20 @@ class Pictures(Sequence[Any]):
 
     def __getitem__(self, index: Any) -> Any:
         found = self._sources[index]
-        return _clean(found) if isinstance(found, str | bytes) else Pictures(found)
+        if not isinstance(found, str | bytes):
+            return Pictures(found)
+        try:
+            return _clean(found)
+        except (PlframeError, MemoryError):
+            raise
+        except Exception as error:
+            name = found if isinstance(found, str) else "that was sent to a worker"
+            raise InputError(f"The picture {name} cannot be read: {error!r}.") from error
 
 
 def _opened(source: str | bytes) -> Any:
     pillow = require("PIL.Image", "pillow", "Reading pictures")
-    with warnings.catch_warnings(action="ignore", category=pillow.DecompressionBombWarning):
+    with holding_warnings(Warning):  # of its size, and of odd tags
         try:
             picture = pillow.open(
                 source if isinstance(source, str) else io.BytesIO(source), formats=_FORMATS
@@ -46,13 +56,19 @@ def _opened(source: str | bytes) -> Any:
 
 
 def _clean(source: str | bytes) -> Any:
-    import numpy as np
-    from PIL import Image, ImageOps
+    from PIL import Image
 
-    with _opened(source) as stored:
-        picture = ImageOps.exif_transpose(stored)
-    if picture.mode.startswith("I"):  # 16 bits, which `convert` would clip to 8
-        picture = Image.fromarray((np.asarray(picture) / 257).round().clip(0, 255).astype(np.uint8))
+    # From bytes: Pillow maps an uncompressed TIFF's file into memory, and then turns it wrongly.
+    with _opened(source if isinstance(source, bytes) else Path(source).read_bytes()) as stored:
+        picture, turn = stored.copy(), None
+        with suppress(Exception), holding_warnings(Warning):  # EXIF is often damaged.
+            turn = (
+                None if stored.format == "TIFF" else _TURNS.get(stored.getexif().get(_ORIENTATION))
+            )
+    if turn is not None:  # A TIFF was turned as it was loaded.
+        picture = picture.transpose(turn)
+    if picture.mode[0] in "IF":  # `convert` would clip these to 8 bits.
+        picture = Image.fromarray(_in_eight_bits(picture))
     if picture.has_transparency_data:
         picture = Image.alpha_composite(
             Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")
@@ -60,12 +76,26 @@ def _clean(source: str | bytes) -> Any:
     return picture.convert("RGB")
 
 
+def _in_eight_bits(picture: Any) -> Any:
+    """Instruments use a part of the range, so the darkest pixel is black and the brightest
+    white."""
+    import numpy as np
+
+    values = np.asarray(picture, np.float32)
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
+    full = 1 if picture.mode == "F" else 2**16 - 1
+    if low == high or (picture.mode != "F" and low >= 0 and high <= full and high - low > full / 2):
+        low, high = 0, full
+    return np.nan_to_num((values - low) / (high - low) * 255).round().clip(0, 255).astype(np.uint8)
+
+
 def as_jpeg(path: str, side: int) -> bytes | None:
     """Encoded anew, so that nothing of the file but its pixels gets out. None if it cannot be
     read."""
     try:
-        picture = _clean(path)
-    except (OSError, OverflowError, ValueError):  # Beside embeddings, no one has needed it yet.
+        picture = Pictures([path])[0]
+    except InputError:  # Beside embeddings, no one has needed it yet.
         return None
     picture.thumbnail((side, side))
     picture.save(buffer := io.BytesIO(), "JPEG", quality=82)

@@ -80,6 +80,11 @@ _READERS = [
     ("zooniverse", "exports.zooniverse:Zooniverse", "Zooniverse's classifications"),
     ("prodigy", "exports.prodigy:Prodigy", "Prodigy's JSON Lines"),
     ("doccano", "exports.doccano:Doccano", "doccano's export, zipped or not"),
+    ("argilla", "exports.argilla:Argilla", "Argilla's records, nested or flat"),
+    ("cvat", "exports.cvat:Cvat", "CVAT's tags on pictures"),
+    ("openai-batch", "exports.openai_batch:OpenAiBatch", "The output of OpenAI's batch API"),
+    ("raven", "exports.raven:Raven", "Raven's selection tables"),
+    ("keyed", "exports.keyed:Keyed", "One JSON object, keyed by voter or by item"),
     ("snorkel", "exports.snorkel:Snorkel", "A label matrix: a column a rule, and -1 for no vote"),
 ]
 

@@ -16,8 +16,10 @@ import pytest
 from helpers import cli, spawn, write
 from plframe import InputError, Notice, PartialLabelClassifier, PlframeWarning
 from plframe.io import load_model, save_model
+from plframe.runtime.pictures import noise_picture
 from plframe.testing import check_component
 from plframe_builtins.encoders.sentence import Sentence
+from plframe_builtins.encoders.vision import Vision
 
 pytestmark = pytest.mark.pretrained
 
@@ -129,3 +131,67 @@ def test_photographs(real_data):
     cli("fit", "t.csv", "--image", "image", "--predictor", "knn:n_neighbors=3", "-o", "m.plf")
     cli("predict", "m.plf", "new.csv", "-o", "out.csv")
     assert (pd.read_csv("out.csv")["label"] == items["truth"][16:].to_numpy()).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    "lost", [["vocab.txt", "tokenizer.json"], ["1_Pooling/config.json"], ["modules.json"]]
+)
+def test_a_partly_downloaded_model_is_refused(folder, lost):
+    for name in lost:
+        (folder / name).unlink()
+    with pytest.raises(InputError, match="partly downloaded"):
+        nearest(Sentence(str(folder))).fit(TEXTS, LABELS)
+
+
+def test_weights_that_do_not_fit_the_architecture_are_refused(folder):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"num_hidden_layers": 8}))
+    with pytest.raises(InputError, match="do not fit its architecture"):
+        nearest(Sentence(str(folder))).fit(TEXTS, LABELS)
+
+
+def test_a_prefix_goes_before_each_text_and_into_the_caches_key():
+    plain, prefixed = Sentence().fit([]), Sentence(prefix="query:").fit([])
+    np.testing.assert_allclose(
+        prefixed.encode(["a cat"]), plain.encode(["query: a cat"]), atol=1e-6
+    )
+    assert plain.fingerprint() != prefixed.fingerprint()
+
+
+def tiny_picture_model(kind, **changes):
+    import transformers
+
+    sizes = {
+        "hidden_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "intermediate_size": 16,
+    }
+    config = transformers.AutoConfig.for_model(kind, image_size=32, patch_size=8, **sizes)
+    transformers.AutoModel.from_config(config).save_pretrained("tiny")
+    write(
+        "tiny/preprocessor_config.json",
+        json.dumps({"image_processor_type": "ViTImageProcessor", "size": 32}),
+    )
+    write(
+        "tiny/config.json", json.dumps(json.loads(Path("tiny/config.json").read_text()) | changes)
+    )
+    return Vision(str(Path("tiny").absolute())).fit([])
+
+
+def test_a_masked_autoencoder_sees_every_patch():
+    encoder, pictures = tiny_picture_model("vit_mae"), [noise_picture("a")]
+    np.testing.assert_array_equal(encoder.encode(pictures), encoder.encode(pictures))
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"model_type": "siglip2"}, "NaFlex"),
+        ({"pretrained_cfg": {}}, "timm"),
+        ({"model_type": "dinov2"}, "do not fit"),
+    ],
+)
+def test_picture_models_that_cannot_be_run_say_why(changes, reason):
+    with pytest.raises(InputError, match=reason):
+        tiny_picture_model("vit", **changes).encode([noise_picture("a")])

@@ -6,6 +6,7 @@ from pathlib import Path
 from plframe.errors import InputError, holding_warnings
 from plframe.io.answers.reading import read_sheet
 from plframe.io.tables import tidy
+from plframe.runtime.signatures import identify
 
 _SQLITE = b"SQLiteformat3"
 
@@ -39,6 +40,8 @@ def protect_review(path: Path) -> None:
     if path.is_file():
         with path.open("rb") as stream:
             head = stream.read(2**12).replace(b"\0", b"")
+        if (kind := identify(path) or "").startswith(("a picture", "a recording")):
+            raise InputError(f"The output {path} is {kind.partition(';')[0]}. Choose another name.")
         if head.replace(b" ", b"").startswith(_SQLITE):
             raise InputError(f"{path} may be a store of answers, so it is not overwritten.")
         if head.startswith((b"PK", b"[")) or re.search(

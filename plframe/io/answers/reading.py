@@ -22,13 +22,12 @@ from plframe.io.answers.rows import ABSENT, Rows, column_of
 from plframe.io.exports.label_studio import answers_in
 from plframe.io.readers import read_plain
 from plframe.io.tables import Table, cell_text, from_rows
+from plframe.io.tables.numbers import plain_truth
 from plframe.options import ReadOptions
 
 REVIEW_COLUMNS = ("input_row", "copy_of", "answer", "audit", "row_check", "drawn_from")
-# Spreadsheets save a logical cell in their own language.
-_TRUE = "true 1 1.0 yes y x wahr vrai verdadero verdadeiro vero waar sant sand tosi prawda истина"
-_FALSE = "false 0 0.0 no n falsch faux falso onwaar falskt falsk usann epätosi fałsz ложь"
-_MARKS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(["", *_FALSE.split()], False)
+_MARKS = dict.fromkeys(["true", "1", "1.0", "yes", "y", "x"], True)
+_MARKS |= dict.fromkeys(["false", "0", "0.0", "no", "n", ""], False)
 
 
 class Entry(NamedTuple):
@@ -170,10 +169,10 @@ def _draws(table: Table, answered: BoolArray) -> list[str | None]:
     """For each line that was audited, the name of the rows that it was drawn from."""
     marks, column = column_of(table, "audit"), table.lookup("audit")
     for line, mark in enumerate(marks):
-        if mark.lower() not in _MARKS:
+        if plain_truth(mark.lower()) not in _MARKS:
             raise InputError(f"{table.where(line, column)}: {mark!r} is neither true nor false.")
     drawn, names = (
-        np.array([_MARKS[m.lower()] for m in marks], bool),
+        np.array([_MARKS[plain_truth(m.lower())] for m in marks], bool),
         column_of(table, "drawn_from"),
     )
     # In a review, a row that was drawn says so, and its guess is blank.

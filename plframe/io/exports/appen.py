@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from plframe.io.exports.base import (
     Export,
     flagged,
@@ -39,6 +41,7 @@ class Appen(Export):
         known = [n for n in free if {f"{n}_gold", f"{n}:confidence"} & table.columns.keys()]
         questions = likely_questions(table, "_unit_id", free, known)
         truths = {name: f"{name}_gold" for name in questions if f"{name}_gold" in table.columns}
+        table = _one_judgment_a_row(table, questions)
         # Ticked boxes stand on lines of their own. A test question may allow several answers.
         lists = {
             name: text_column(
@@ -65,3 +68,34 @@ class Appen(Export):
             voter="_worker_id" in table.columns and "_worker_id",
             truths=truths,
         )
+
+
+def _one_judgment_a_row(table: Table, questions: list[str]) -> Table:
+    """An aggregated report with "all" answers lists each judgment on a line of its cell."""
+    if "_worker_id" in table.columns or "_trusted_judgments" not in table.columns:
+        return table
+    counts = table.text("_trusted_judgments")
+    lines = {
+        n: [cell.splitlines() for cell in table.text(n)]
+        for n in questions
+        if f"{n}:confidence" not in table.columns
+    }
+    lists = {
+        name: cells
+        for name, cells in lines.items()
+        if any(len(each) > len({*each}) for each in cells)
+        or all(str(len(each)) == count != "1" for each, count in zip(cells, counts, strict=True))
+    }
+    if not lists:
+        return table
+    sizes = np.max([[*map(len, cells)] for cells in lists.values()], axis=0).clip(1)
+    spread = {
+        name: text_column(
+            line
+            for each, size in zip(cells, sizes, strict=True)
+            for line in [*each, *[""] * size][:size]
+        )
+        for name, cells in lists.items()
+    }
+    table = table.take(np.arange(len(table)).repeat(sizes))
+    return replace(table, columns=table.columns | spread)

@@ -3,8 +3,9 @@
 import json
 import re
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,11 +14,14 @@ import numpy as np
 import pandas as pd
 
 from plframe.data.blocks import is_prose
-from plframe.errors import InputError, PlframeError, listing
+from plframe.data.media import medium_like
+from plframe.errors import InputError, PlframeError, listing, warn
 from plframe.io.formats import format_for
 from plframe.io.formats.json_lines import parse_json
+from plframe.io.labels.cells import parse_cell
 from plframe.io.opening import opening
 from plframe.io.tables import LABELLED_NAMES, Table, name_key, text_column, tidy
+from plframe.io.tables.numbers import plain_truth
 from plframe.io.tables.roles import named_like_id
 from plframe.io.tables.table import TRUTH_NAMES
 from plframe.options import LAYOUTS, ReadOptions
@@ -76,7 +80,7 @@ class Export(ABC):
         if not self.recognises(table := self.respelt(self.load(path, options))):
             columns = listing(table.columns)
             raise InputError(f"{path.name} is no export of {self.tool}: its columns are {columns}.")
-        return self.unpack(table, options, labelled)
+        return self.unpack(replace(table, folder=path.parent), options, labelled)
 
     def sample(self, folder: Path) -> Path:
         (path := folder / "sample.json").write_text(json.dumps(self.sample_rows))
@@ -92,7 +96,10 @@ class Export(ABC):
         titles: Mapping[str, str] | None = None,
         **assumed: Any,
     ) -> Table:
-        """Choose the question. The others' answers are no features, and join the bookkeeping."""
+        """Choose the question. The others' answers are no features, and join the bookkeeping.
+
+        `shown` are the columns that may hold what the person was looking at.
+        """
         assumed = {key: value for key, value in assumed.items() if value}
         if labelled and not any(getattr(options, layout) for layout in LAYOUTS):
             assumed["candidates"] = self._only(table, questions, titles or {})
@@ -102,9 +109,18 @@ class Export(ABC):
         truths = assumed.pop("truths", {})
         if question in truths and any(map(tidy, table.text(truths[question]))):
             assumed["truth"] = truths[question]
-        if text := assumed.pop("text", None):
-            assumed["text"] = [text]
-        unused = frozenset({*bookkeeping, *questions, *truths.values()} & table.columns.keys())
+        if "truth" in assumed and labelled and not (options.truth or options.join):
+            wording = (
+                "The gold labels in {column!r} only score the result. To learn from them, give "
+                "--answers a file with the columns {item!r} and 'answer'."
+            )
+            table.note("gold", wording, column=assumed["truth"], item=assumed.get("item", "id"))
+        shown = [name for name in assumed.pop("shown", ()) if name not in questions]
+        media, lost = _contents(table, shown, options) if labelled else ({}, [])
+        assumed |= media | ({"text": [assumed["text"]]} if "text" in assumed else {})
+        unused = frozenset(
+            {*bookkeeping, *lost, *questions, *truths.values()} & table.columns.keys()
+        )
         if labelled and (others := [n for n in questions if n != question]):
             wording = (
                 "{columns:*5} may hold answers, and so are no features unless --features says so."
@@ -120,7 +136,7 @@ class Export(ABC):
     ) -> str:
         filled = [name for name in questions if any(map(tidy, table.text(name)))]
         # A box for comments is no question to learn from.
-        closed = [name for name in filled if not _is_comment(table, name)] or filled
+        closed = [name for name in filled if not is_comment(table, name)] or filled
         if len(closed) == 1 and not wanted:
             return closed[0]
         shown = ", ".join(
@@ -139,7 +155,65 @@ class Export(ABC):
         )
 
 
-def _is_comment(table: Table, name: str) -> bool:
+def _contents(
+    table: Table, shown: Sequence[str], options: ReadOptions
+) -> tuple[dict[str, list[str]], list[str]]:
+    """Which of these columns are text and pictures, and which name pictures that are not here."""
+    media, lost = defaultdict(list), []
+    for name in shown:
+        cells = table.codes(name)[1]
+        if (medium := medium_like(cells)) is None:
+            continue
+        if not medium.in_files or any(
+            (table.folder / cell).is_file() for cell in cells[:20] if len(cell) < 250
+        ):
+            media[medium.name].append(name)
+        elif not (
+            options.join or options.embeddings or options.features or getattr(options, medium.name)
+        ):
+            lost.append(name)
+            wording = (
+                "The files that were labelled, such as {path!r}, are not in the folder of "
+                "{file}, so "
+                "they are left out. Put them there, at the paths in {column!r}, or give "
+                "--embeddings."
+            )
+            warn(
+                "lost-content",
+                wording,
+                path=next(filter(None, cells)),
+                file=table.source,
+                column=name,
+            )
+    return dict(media), lost
+
+
+def with_gold(
+    table: Table, gold: Sequence[bool], item: str, questions: Sequence[str]
+) -> tuple[Table, dict[str, str]]:
+    """Make true labels of the rows that the tool marks as gold. Gives each question's column."""
+    if not any(gold):
+        return table, {}
+    items, truths = table.text(item), {name: f"{name} (gold)" for name in questions}
+    columns = dict(table.columns)
+    for name, truth in truths.items():
+        cells = table.text(name)
+        labels = {items[row]: _one_label(cells[row]) for row in np.flatnonzero(gold)}
+        columns[truth] = text_column(labels.get(each) for each in items)
+        columns[name] = text_column(np.where(gold, "", cells))
+    # An item that has nothing but gold keeps one row.
+    frame = pd.DataFrame({"item": items, "gold": gold}).sort_values("gold", kind="stable")
+    kept = frame.index[~(frame["gold"] & frame["item"].duplicated())].sort_values()
+    return replace(table, columns=columns).take(kept.to_numpy()), truths
+
+
+def _one_label(cell: str) -> list[str] | None:
+    with suppress(InputError):
+        return labels if len(labels := parse_cell(cell, None)) == 1 else None
+    return None
+
+
+def is_comment(table: Table, name: str) -> bool:
     cells = [cell for cell in table.text(name) if cell.strip() not in ("", "{}")]
     named = re.search("(comments?|feedback|remarks?|notes?)$", name.lower()) is not None
     return named or (is_prose(cells) and not cells[0].startswith(("[", "{")))
@@ -171,7 +245,7 @@ def likely_questions(
 
     differing = [name for name in columns if differs(name)]
     found = [name for name in columns if name in known or name in differing]
-    if all(_is_comment(table, name) for name in differing):
+    if all(is_comment(table, name) for name in differing):
         found += filter(repeats, columns)
     return list(dict.fromkeys(found)) or [n for n in columns if name_key(n) in _USUAL_QUESTIONS]
 
@@ -211,7 +285,7 @@ def without_votes(table: Table, rows: Sequence[bool], questions: Iterable[str], 
 def flagged(table: Table, column: str, *values: str) -> list[bool]:
     """Whether each cell is one of these, in any case. The column may be missing."""
     cells = table.text(column) if column in table.columns else [""] * len(table)
-    return [tidy(cell).lower() in values for cell in cells]
+    return [plain_truth(tidy(cell).lower()) in values for cell in cells]
 
 
 def input_roles(names: Iterable[str], prefix: str) -> tuple[str | None, list[str]]:

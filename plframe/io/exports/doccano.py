@@ -1,22 +1,24 @@
 """doccano: a text a line, and in the zip that it offers, a file for each annotator."""
 
+import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from plframe.errors import InputError
 from plframe.io.exports.base import (
     Export,
     parsing,
     with_columns,
 )
-from plframe.io.formats.json_lines import table_of
-from plframe.io.formats.text import decoded
+from plframe.io.formats import format_for
 from plframe.io.tables import Table
 from plframe.options import ReadOptions
 from plframe.runtime import limits
 
+_CONTENTS = ("text", "data", "filename")
 _OWN = (
     "Comments",
     "meta",
@@ -29,7 +31,7 @@ _OWN = (
 
 
 class Doccano(Export):
-    """doccano's JSON Lines or CSV, or its zip of a JSON Lines file for each annotator."""
+    """doccano's JSON Lines or CSV, or its zip with a file for each annotator."""
 
     tool = "doccano"
     separator = None
@@ -41,7 +43,11 @@ class Doccano(Export):
         if path.suffix.lower() != ".zip" or not zipfile.is_zipfile(path):
             return False
         with zipfile.ZipFile(path) as archive:
-            return {Path(name).suffix for name in archive.namelist()} == {".jsonl"}
+            return {Path(name).suffix for name in _members(archive)} in (
+                {".jsonl"},
+                {".json"},
+                {".csv"},
+            )
 
     def load(self, path: Path, options: ReadOptions) -> Table:
         if not self.opens(path):
@@ -49,8 +55,10 @@ class Doccano(Export):
         limits.check_archive(path)
         rows, lines = [], []
         with zipfile.ZipFile(path) as archive:
-            for name in (member.filename for member in archive.infolist() if member.file_size):
-                part = table_of(name, decoded(archive.read(name), name, options.encoding, []))
+            for name in _members(archive):
+                part = _table_in(name, archive.read(name), options)
+                if not {"id", "Comments"} & part.columns.keys():
+                    raise InputError(f"{path.name} is a zip archive, but not doccano's. Unpack it.")
                 cells = zip(*map(part.text, part.columns), strict=True)
                 own = {"user": Path(name).stem, "Comments": ""}
                 rows += [dict(zip(part.columns, row, strict=True)) | own for row in cells]
@@ -58,14 +66,22 @@ class Doccano(Export):
         return with_columns(Table(path.name, {}, np.array(lines)), rows)
 
     def recognises(self, table: Table) -> bool:
-        if not ("id" in table.columns and table.columns.keys() & {"text", "data"}):
+        if not ("id" in table.columns and table.columns.keys() & {*_CONTENTS}):
             return False
         if {"annotations", "annotation_approver"} <= table.columns.keys():
             return True
         label = next((n for n in ("label", "cats", "entities") if n in table.columns), None)
-        content = str(table.columns["text" if "text" in table.columns else "data"][0])
+        content = str(table.columns[_content(table)][0])
         if label is None or content.startswith(("[", "{")):
             return False
+        if "user" in table.columns and table.columns.keys() <= {
+            "id",
+            "user",
+            label,
+            *_CONTENTS,
+            *_OWN,
+        }:
+            return "Comments" in table.columns or str(table.columns[label][0]).startswith("[")
         if "Comments" in table.columns:  # doccano's are lists or words, and never counts.
             return not any(map(str.isdecimal, table.text("Comments")))
         return str(table.columns[label][0]).startswith("[") and list(table.columns) == [
@@ -89,8 +105,28 @@ class Doccano(Export):
             item="id",
             voter="user" in table.columns and "user",
             label_separator=joined and not any(cell.endswith("#") for cell in cells) and "#",
-            text="text" if "text" in table.columns else "data",
+            text=_content(table) != "filename" and _content(table),
+            shown=["filename"] * (_content(table) == "filename"),
         )
+
+
+def _members(archive: zipfile.ZipFile) -> list[str]:
+    return [
+        each.filename
+        for each in archive.infolist()
+        if each.file_size and "__MACOSX" not in each.filename
+    ]
+
+
+def _table_in(name: str, content: bytes, options: ReadOptions) -> Table:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, Path(name).name)).write_bytes(content)
+        table: Table = format_for(path).read(path, options)
+        return table
+
+
+def _content(table: Table) -> str:
+    return next(name for name in _CONTENTS if name in table.columns)
 
 
 def _flattened(table: Table) -> Table:

@@ -4,24 +4,42 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any, ClassVar
+from urllib.parse import unquote
 
 import numpy as np
 
 from plframe.errors import InputError
 from plframe.io.exports.base import (
     Export,
+    flagged,
     likely_questions,
     parsing,
     with_columns,
+    with_gold,
+    without_votes,
 )
 from plframe.io.labels.cells import parse_cell
 from plframe.io.tables import Table, text_column, tidy
 from plframe.options import ReadOptions
 
 _NAMES = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
-_OWN = re.compile("|".join([*_NAMES[1:], "_data_.*", "reviews", "reviewer", "was_cancelled"]))
+_OWN = re.compile(
+    "|".join(
+        [
+            *_NAMES[1:],
+            "_data_.*",
+            "reviews",
+            "reviewer",
+            "was_cancelled",
+            "last_action",
+            "ground_truth",
+        ]
+    )
+)
 _OF_ROWS = ("choices", "taxonomy", "rating")
-_OF_REGIONS = {"start", "x", "points", "startOffset"}
+_OF_REGIONS = {"start", "x", "points", "startOffset", "ranges", "rle", "sequence"}
+_ADDRESS = re.compile(r"(https?://[^/]+)?/data/(local-files/?\?d=|(?=upload/))")
+_GOLD = "ground_truth"
 _ANSWER = re.compile(r'\s*\[?\s*\{.*"(choices|taxonomy|rating|\w*labels)"\s*:', re.DOTALL)
 
 
@@ -48,18 +66,35 @@ class LabelStudio(Export):
 
     def unpack(self, table: Table, options: ReadOptions, labelled: bool) -> Table:
         if column := _annotations(table):
-            table, questions = _flattened(table, column)
+            table, questions, targets = _flattened(table, column)
         else:
             free = [name for name in table.columns if name != "id" and not _OWN.fullmatch(name)]
             known = [n for n in free if any(map(_ANSWER.match, table.codes(n)[1]))]
-            questions = likely_questions(table, "id", free, known)
+            questions, targets = likely_questions(table, "id", free, known), set()
+            rejected = [_row_is_rejected(table, row) for row in range(len(table))]
+            table = without_votes(table, rejected, questions, "rejected annotations")
         spans = [name for name in questions if _has_spans(table, name)]
         questions = [name for name in questions if name not in spans] or spans
         table = replace(table, columns=table.columns | {n: _leaves(table, n) for n in questions})
         own = [
             n for n in table.columns if (n.startswith("_data_") if column else _OWN.fullmatch(n))
         ]
-        bookkeeping = [*own, "annotator", *spans]
+        # In a task's own data, or as anything but a mark, `ground_truth` holds the true label.
+        marks = f"_{_GOLD}" if column else _GOLD
+        own = [
+            name for name in own if name != _GOLD or all(flagged(table, _GOLD, "true", "false", ""))
+        ]
+        bookkeeping = [*own, "annotator", f"_{_GOLD}", *spans]
+        inputs = [name for name in table.columns if name not in (*bookkeeping, *questions, "id")]
+        for name in (
+            name for name in inputs if any(map(_ADDRESS.match, table.codes(name)[1][:20]))
+        ):
+            table.columns[name] = text_column(
+                unquote(_ADDRESS.sub("", c, 1)) for c in table.text(name)
+            )
+        gold = flagged(table, marks, "true") if marks in bookkeeping else []
+        table, truths = with_gold(table, gold, "id", questions)
+        table.columns.pop(f"_{_GOLD}", None)
         text = "text" in table.columns and "text" not in questions and "text"
         return self.describe(
             table,
@@ -70,6 +105,8 @@ class LabelStudio(Export):
             item="id",
             voter="annotator",
             text=text,
+            shown=[name for name in inputs if name in targets] or inputs,
+            truths=truths,
         )
 
 
@@ -101,18 +138,43 @@ def _annotations(table: Table) -> str | None:
     )
 
 
-def _flattened(table: Table, column: str) -> tuple[Table, list[str]]:
-    """As its CSV would be. A task that no one has labelled keeps one row."""
-    votes: list[tuple[Any, dict[str, Any]]] = []
-    tasks, cancelled = [], 0
+def _is_rejected(annotation: dict[str, Any]) -> bool:
+    """By its latest review. One that the reviewer mended counts as accepted."""
+    reviews = sorted(annotation.get("reviews") or (), key=lambda each: each.get("created_at") or "")
+    if action := annotation.get("last_action"):
+        return bool(action == "rejected")
+    return bool(reviews) and reviews[-1].get("accepted") is False
+
+
+def _row_is_rejected(table: Table, row: int) -> bool:
+    action = "last_action" in table.columns and str(table.columns["last_action"][row])
+    if "reviews" not in table.columns or not str(table.columns["reviews"][row]).startswith('[{"'):
+        return action == "rejected"
+    with parsing(table, row, "reviews") as reviews:
+        return _is_rejected({"reviews": reviews, "last_action": action})
+
+
+def _flattened(table: Table, column: str) -> tuple[Table, list[str], set[str]]:
+    """As its CSV would be, with its questions and what they are about. A task that no one has
+    labelled keeps one row."""
+    votes: list[tuple[dict[str, Any], dict[str, Any]]] = []
+    tasks, cancelled, targets = [], 0, set()
     for task in range(len(table)):
         with parsing(table, task, column) as annotations:
             kept = [
-                a for a in annotations or () if not (a.get("was_cancelled") or a.get("skipped"))
+                a
+                for a in annotations or ()
+                if not (a.get("was_cancelled") or a.get("skipped") or _is_rejected(a))
             ]
             cancelled += len(annotations or ()) - len(kept)
-            found = [(_who(each.get("completed_by")), _answers(each)) for each in kept]
-        votes += found or [(None, {})]
+            found = [
+                ({"annotator": _who(a.get("completed_by")), f"_{_GOLD}": a.get(_GOLD)}, _answers(a))
+                for a in kept
+            ]
+            targets |= {
+                result.get("to_name") for each in kept for result in each.get("result") or ()
+            }
+        votes += found or [({"annotator": None}, {})]
         tasks += [task] * max(len(found), 1)
     questions = list(dict.fromkeys(name for _, answers in votes for name in answers))
     if clash := {"id", "annotator"} & set(questions):
@@ -124,13 +186,13 @@ def _flattened(table: Table, column: str) -> tuple[Table, list[str]]:
             inputs.append({"_data_" * (tidy(k) in taken) + k: value for k, value in data.items()})
     ids = table.text("id") if "id" in table.columns else range(1, len(table) + 1)
     rows = [
-        {"id": ids[task], "annotator": who, **inputs[task], **answers}
+        {"id": ids[task], **who, **inputs[task], **answers}
         for task, (who, answers) in zip(tasks, votes, strict=True)
     ]
     if cancelled:
-        table.note("dropped-votes", "Skipped {n:#cancelled annotation}.", n=cancelled)
+        table.note("dropped-votes", "Skipped {n:#cancelled or rejected annotation}.", n=cancelled)
     flat = with_columns(replace(table, columns={}).take(np.array(tasks)), rows)
-    return flat, questions
+    return flat, questions, targets
 
 
 def _who(user: Any) -> Any:
@@ -142,8 +204,11 @@ def _answers(annotation: dict[str, Any]) -> dict[str, list[Any]]:
     answers = defaultdict(list)
     for result in annotation.get("result") or ():
         value = result.get("value", {})  # A relation has none.
-        if value.keys() & _OF_REGIONS:
+        if value.keys() & _OF_REGIONS or "item_index" in result:
             answers[tidy(result["from_name"])].append({"start": 0, "labels": []})
+        elif any(isinstance(choice, list) for choice in value.get("choices") or ()):
+            paths = [each if isinstance(each, list) else [each] for each in value["choices"]]
+            answers[tidy(result["from_name"])].append({"taxonomy": paths})
         elif kind := next((kind for kind in _OF_ROWS if kind in value), None):
             answers[tidy(result["from_name"])].append({kind: value[kind]})
     return answers
@@ -159,6 +224,10 @@ def _has_spans(table: Table, name: str) -> bool:
 def _leaves(table: Table, name: str) -> Any:
     """A taxonomy's paths as classes. One that stops early stands for the leaves seen below it."""
     codes, cells = table.codes(name)
+    # Nested choices are paths too.
+    nested = [re.sub(r'"choices"(?=:\s*\[\s*\[)', '"taxonomy"', cell) for cell in cells]
+    if nested != cells:
+        table, cells = replace(table, columns={name: text_column(nested)[codes]}), nested
     chosen: dict[int, list[tuple[str, ...]]] = {}
     for place, row in enumerate(np.unique(codes, return_index=True)[1]):
         if '"taxonomy"' in cells[place] and not any(

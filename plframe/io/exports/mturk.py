@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from plframe.errors import warn
 from plframe.io.exports.base import (
     Export,
     flagged,
@@ -33,7 +34,7 @@ class MTurk(Export):
     def unpack(self, table: Table, options: ReadOptions, labelled: bool) -> Table:
         if _NESTED in table.columns:
             table = with_columns(table, [_nested(table, row) for row in range(len(table))])
-        table, ticks = _grouped(table)
+        table, ticks = _grouped(table, options)
         questions = [
             n for n in table.columns if n.startswith("Answer.") and n not in (_NESTED, *ticks)
         ]
@@ -65,7 +66,7 @@ def _nested(table: Table, row: int) -> dict[str, Any]:
     return found
 
 
-def _grouped(table: Table) -> tuple[Table, list[str]]:
+def _grouped(table: Table, options: ReadOptions) -> tuple[Table, list[str]]:
     """Buttons and boxes are written as `Answer.question.option`, true or false."""
     groups, ticks = defaultdict(list), []
     for name in (name for name in table.columns if name.startswith("Answer.")):
@@ -77,7 +78,7 @@ def _grouped(table: Table) -> tuple[Table, list[str]]:
                 ticks.append(name)
                 continue
             groups["Answer" if alone else f"Answer.{question}"].append(
-                (name, question if alone else option)
+                (name, question if alone else option.removesuffix(".on"))
             )
     columns = dict(table.columns)
     for question, members in groups.items():
@@ -88,4 +89,15 @@ def _grouped(table: Table) -> tuple[Table, list[str]]:
                 for row in marks
             )
             ticks += [name for name, _ in members]
+            if question == "Answer":
+                wording = (
+                    "The boxes {names:*} belong to no question, and are taken as the classes "
+                    "of one. "
+                    "If a box is no class, leave it out with --blank NAME."
+                )
+                blanks = {
+                    name.strip().lower() for text in options.blank for name in text.split(",")
+                }
+                if not blanks & {option.lower() for _, option in members}:
+                    warn("lone-boxes", wording, names=[option for _, option in members])
     return replace(table, columns=columns), ticks

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plframe.errors import InputError
+from plframe.errors import InputError, warn
 from plframe.io.exports.base import (
     Export,
 )
@@ -57,6 +57,20 @@ class Snorkel(Export):
         # Whoever names the voters also says what no vote looks like.
         if not labelled or any(getattr(options, layout) for layout in LAYOUTS):
             return table
-        table.note("export", "Read as a label matrix, in which -1 is no vote.")
+        table.note(
+            "export",
+            "Read as a label matrix, in which {no} is no vote.",
+            no=", ".join(options.blank) or -1,
+        )
         rules = [*filter(_RULE.fullmatch, table.columns)]
+        values, counts = np.unique(
+            np.concatenate([table.columns[n].astype(float) for n in rules]), return_counts=True
+        )
+        if values.tolist() == [-1, 0, 1] and counts.argmax() == 1 and not options.blank:
+            wording = (
+                "-1 is taken for no vote, as in Snorkel, but 0 is the commonest value. If "
+                "the votes "
+                "are -1 and 1, pass --blank 0. If not, --blank -1 says so."
+            )
+            warn("signed-votes", wording)
         return replace(table, assumed={"annotators": rules, "blank": ["-1"]})

@@ -1,5 +1,6 @@
 """Toloka's results: a response a row, with `INPUT:*`, `OUTPUT:*`, `GOLDEN:*` and `ASSIGNMENT:*`."""
 
+import re
 from typing import Any, ClassVar
 
 from plframe.io.exports.base import (
@@ -31,6 +32,9 @@ class Toloka(Export):
         inputs = [name for name in table.columns if name.startswith("INPUT:")]
         questions = [name for name in table.columns if name.startswith("OUTPUT:")]
         dropped = flagged(table, "ASSIGNMENT:status", "rejected", "skipped", "expired")
+        dropped = [
+            a or b for a, b in zip(dropped, flagged(table, "ACCEPT:verdict", "-"), strict=True)
+        ]
         table = without_votes(table, dropped, questions, "rejected and unfinished responses")
         item = _TASK
         if any(flagged(table, _TASK, "")):  # Without its id, a task is known by its inputs.
@@ -39,6 +43,9 @@ class Toloka(Export):
             named = all(len(task) == 1 and 0 < len(task[0].strip()) <= 200 for task in numbers)
             table = with_columns(table, [{item: t[0] if named else numbers[t]} for t in tasks])
         golden = {name: name.replace("OUTPUT:", "GOLDEN:", 1) for name in questions}
+        # An array is written with commas. Its members also occur alone, as parts of a name do not.
+        cells = {cell for name in questions for cell in table.codes(name)[1]}
+        arrays = any(re.search(r",\S", c) and {*c.split(",")} & cells for c in cells)
         return self.describe(
             table,
             options,
@@ -48,5 +55,6 @@ class Toloka(Export):
             + input_roles(inputs, "INPUT:")[1],
             item=not any(n.startswith("CONFIDENCE:") for n in table.columns) and item,  # aggregated
             voter=_WORKER in table.columns and _WORKER,
+            label_separator=arrays and ",",
             truths={name: truth for name, truth in golden.items() if truth in table.columns},
         )

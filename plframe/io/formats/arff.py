@@ -15,6 +15,7 @@ from plframe.options import ReadOptions
 _RETYPED = re.compile(
     r"""(\s*@attribute\s+(?:'.*'|".*"|\S+)\s+)(integer|date)(\s.*)?""", re.IGNORECASE
 )
+_WEIGHT = re.compile(r",\s*\{\s*[\d.]+([eE][-+]?\d+)?\s*\}\s*$")
 
 
 def _as_weka_means(line: str) -> str:
@@ -40,7 +41,10 @@ def read_arff(path: Path, options: ReadOptions) -> Table:
     arff = require("arff", "liac-arff", "Reading ARFF")
     notes: list[Finding] = []
     with open_text(path, options.encoding, notes) as stream:
-        data = arff.load(map(_as_weka_means, stream))
+        lines = [_WEIGHT.subn("", line) for line in map(_as_weka_means, stream)]
+    data = arff.load(line for line, _ in lines)
+    if weighted := sum(n for _, n in lines):
+        notes.append(Finding("weights", "The weights of {n:#row} are not used.", n=weighted))
     names = [name for name, _ in data["attributes"]]
     rows = ((number, list(map(cell_text, row))) for number, row in enumerate(data["data"], 1))
     nominal = frozenset(tidy(name) for name, kind in data["attributes"] if isinstance(kind, list))

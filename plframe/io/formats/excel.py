@@ -15,6 +15,8 @@ from plframe.io.tables.table import LABELLED_NAMES, Record, Table, cell_text, is
 from plframe.options import ReadOptions
 from plframe.runtime import limits
 
+_ESCAPE = re.compile(r"_x(000[9AD]|FFF[EF])_", re.IGNORECASE)
+
 
 class Excel(Format):
     """A workbook's sheet: the one with a label column, or that of `--sheet`."""
@@ -129,4 +131,5 @@ def _shown(cell: Any) -> str:
         padded = f"{value:0{len(form[0])}.{max(len(form[2] or '') - 1, 0)}f}"
         if float(padded) == value:
             return padded
-    return cell_text(value)
+    # What XML cannot hold stands as `_x000D_`, which openpyxl leaves as it is.
+    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), cell_text(value))

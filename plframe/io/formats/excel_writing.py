@@ -9,6 +9,7 @@ from plframe.errors import InputError
 
 _SHEET_ROWS = 1_048_575
 _CELL_LENGTH = 32_767
+_NOT_XML = {code: f"_x{code:04X}_" for code in (0xFFFE, 0xFFFF, *range(0xD800, 0xE000))}
 
 
 def write_excel(
@@ -43,7 +44,8 @@ def _fill(sheet: Any, rows: list[list[Any]]) -> None:
     from openpyxl.utils.exceptions import IllegalCharacterError
 
     for number, row in enumerate(rows, 1):
-        for place, value in enumerate(row, 1):
+        for place, given in enumerate(row, 1):
+            value = given.translate(_NOT_XML) if isinstance(given, str) else given
             try:
                 cell = sheet.cell(number, place, value)
             except IllegalCharacterError:

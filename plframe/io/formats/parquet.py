@@ -34,6 +34,16 @@ def read_parquet(path: Path) -> Table:
         data = file.read()
     if not data.num_rows:
         raise InputError(f"{path.name} has no rows.")
+    for place, field in reversed(
+        [*enumerate(data.schema)]
+    ):  # A struct of measurements is so many columns.
+        if arrow.types.is_struct(field.type) and all(
+            arrow.types.is_floating(f.type) for f in field.type
+        ):
+            parts = data.select([place]).flatten()
+            data = data.remove_column(place)
+            for offset, name in enumerate(parts.column_names):
+                data = data.add_column(place + offset, name, parts[name])
     columns, nominal = {}, set()
     for written, column in zip(data.column_names, data.columns, strict=True):
         name = tidy(written).replace("__index_level_0__", "index")
@@ -46,5 +56,12 @@ def read_parquet(path: Path) -> Table:
             columns[name] = np.array([cell_text(v) for v in column.to_pylist()], dtype=TEXT)
         if arrow.types.is_dictionary(column.type):
             nominal.add(name)
-    lines = np.arange(1, data.num_rows + 1)
-    return Table(path.name, columns, lines, "row", nominal=frozenset(nominal))
+    lines, assumed = np.arange(1, data.num_rows + 1), {}
+    # pandas keeps an index of consecutive numbers in the metadata alone.
+    for index in (indices := (data.schema.pandas_metadata or {}).get("index_columns", [])):
+        if isinstance(index, dict) and index.get("name") and str(index["name"]) not in columns:
+            numbers = range(index["start"], index["stop"], index["step"])
+            if len(numbers) == data.num_rows and len(indices) == 1:
+                columns = {str(index["name"]): np.array(numbers)} | columns
+                assumed["id"] = str(index["name"])
+    return Table(path.name, columns, lines, "row", nominal=frozenset(nominal), assumed=assumed)

@@ -3,17 +3,29 @@
 import gzip
 import io
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-import numpy as np
-from charset_normalizer import CharsetMatch, from_bytes
+import chardet
 
 from plframe.errors import Finding, InputError
 from plframe.runtime import limits
 from plframe.runtime.signatures import identify
 
 # Unrestricted, a detector takes Windows-1252 for its neighbours.
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_DETECTION: dict[str, Any] = {
+    "include_encodings": [
+        "utf-8",
+        "utf-8-sig",
+        "ascii",
+        "cp1252",
+        "utf-16",
+        "utf-16-le",
+        "utf-16-be",
+        "utf-32",
+    ],
+    "no_match_encoding": "utf-8",
+    "compat_names": False,
+}
 _MOST_PACKING = 500  # Tables shrink about tenfold; a run of one byte shrinks a thousandfold.
 _WINDOWS = "Read as Windows-1252, since it is not UTF-8. --encoding sets another."
 
@@ -34,10 +46,9 @@ def open_text(path: Path, encoding: str | None, notes: list[Finding]) -> IO[str]
 def decoded(content: bytes, source: str, encoding: str | None, notes: list[Finding]) -> IO[str]:
     limits.check_memory(3 * len(content), f"Reading {source}", "Split it, or use Parquet.")
     if encoding is None:
-        # A table is not prose, so no reading is dropped, or preferred, for how tidy it looks.
-        readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=np.inf)
-        encoding = min(readings, key=_unlike_a_table).encoding if readings else "utf-8"
+        encoding = chardet.detect(content, **_DETECTION, max_bytes=len(content) or 1)["encoding"]
         notes += [Finding("encoding", _WINDOWS)] * (encoding == "cp1252")
+    encoding = encoding or "utf-8"  # It is no text. Reading it says where that shows.
     try:
         text, problem = content.decode(encoding), "holds a NUL byte, as binary and damaged files do"
     except LookupError:
@@ -48,11 +59,6 @@ def decoded(content: bytes, source: str, encoding: str | None, notes: list[Findi
         line = text.count("\n", 0, place) + 1
         raise InputError(f"{source} cannot be read as text: line {line} {problem}. Try --encoding.")
     return io.TextIOWrapper(io.BytesIO(text.removeprefix("\ufeff").encode()), "utf-8", newline="")
-
-
-def _unlike_a_table(reading: CharsetMatch) -> tuple[bool, ...]:
-    head = reading.raw[: 2**16].decode(reading.encoding, "ignore")
-    return "\n" not in head and "\r" not in head, "\0" in head, reading.encoding != "utf_8"
 
 
 def _unpacked(path: Path) -> bytes:

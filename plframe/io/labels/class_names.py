@@ -47,8 +47,14 @@ def _joined(classes: Collection[str]) -> Iterator[Finding]:
 
 
 def _coarse(classes: Collection[str]) -> Iterator[Finding]:
-    """As field guides write them: `duck sp.`, and `Greater/Lesser Scaup`."""
+    """As field guides write them: `duck sp.`, `Greater/Lesser Scaup`, and `Parus` by `Parus
+    major`."""
     names = []
+    genera = {
+        found[1]
+        for name in classes
+        if (found := re.match(r"([A-Z][a-z]+) [a-z-]+($| [a-z])", name))
+    }
     for name in classes:
         first, slash, rest = name.partition("/")
         shared = (
@@ -56,7 +62,7 @@ def _coarse(classes: Collection[str]) -> Iterator[Finding]:
             and " " in rest
             and (rest in classes or f"{first} {rest.partition(' ')[2]}" in classes)
         )
-        if shared or re.search(r"\w spp?\.(\s*\(.*\))?$", name):
+        if shared or name in genera or re.search(r"\w spp?\.(\s*\(.*\))?$", name):
             names.append(name)
     if names:
         wording = "Read as classes: {names:*5}. If they stand for several, give a --taxonomy."
@@ -82,7 +88,7 @@ def _twins(classes: Collection[str]) -> Iterator[Finding]:
     for name in classes:
         key: str | float = " ".join(name.split())
         with suppress(ValueError):
-            key = float(name)
+            key = float({"true": "1", "false": "0"}.get(name.lower(), name))
         if seen.setdefault(key, name) != name:
             yield Finding("twin-classes", wording, first=seen[key], name=name)
 

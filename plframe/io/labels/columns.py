@@ -19,6 +19,7 @@ from plframe.io.labels.meanings import (
 )
 from plframe.io.labels.voting import Items, cast_votes, counted_votes
 from plframe.io.tables import Roles, Table, read_column, settle, tidy
+from plframe.io.tables.numbers import plain_truth
 from plframe.options import ReadOptions
 from plframe.runtime import limits
 
@@ -61,7 +62,12 @@ def read_candidates(
         _doubt_total(counts, cells.classes)
     elif options.annotators or options.item:
         if options.annotators and abstains_by_number(cells.classes):
-            warn("blank-class", "-1 is read as a class. If it means no vote, pass --blank -1.")
+            wording = "-1 is read as a class. If it means no vote, pass --blank -1."
+            signed = {id_key(name) for name in cells.classes} == {"-1", "0", "1"}
+            warn(
+                "blank-class",
+                wording + " If the votes are -1 and 1, and 0 is none, pass --blank 0." * signed,
+            )
         allowed = _allowed(table, ruled_out, items)
         sets = cast_votes(table, roles, options, answers, items, cells.classes, allowed)
     else:
@@ -137,7 +143,7 @@ def read_truth(
 
 def _marks(table: Table, column: str) -> BoolArray:
     codes, cells = table.codes(column)
-    marks = [_MARKED.get(tidy(cell).lower()) for cell in cells]
+    marks = [_MARKED.get(plain_truth(tidy(cell).lower())) for cell in cells]
     if None in marks:
         raise InputError(
             f"{table.where(np.argmax(codes == marks.index(None)), column)}: "

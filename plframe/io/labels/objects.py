@@ -5,10 +5,21 @@ from typing import Any
 from plframe.errors import InputError, listing
 
 SPANS = (
-    "These are spans or regions, and not labels of a row. plframe labels whole rows: choose "
+    "These are spans, regions or masks, and not labels of a row. plframe labels whole rows: choose "
     "another question, or make each span a row."
 )
-_PLACES = {"start", "start_offset", "x", "points", "left", "boundingBoxes", "vertices"}
+_PLACES = {
+    "start",
+    "start_offset",
+    "x",
+    "points",
+    "left",
+    "boundingBoxes",
+    "vertices",
+    "rle",
+    "ranges",
+    "item_index",
+}
 _MARKS = {"1": True, "1.0": True, True: True, "0": False, "0.0": False, False: False}
 
 

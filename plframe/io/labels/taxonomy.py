@@ -1,18 +1,21 @@
 """A file that expands coarse names, such as `sparrow sp.`, to classes."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from pathlib import Path
 from typing import Any
 
 from plframe.data import Taxonomy
-from plframe.errors import InputError
+from plframe.errors import InputError, note, warn
 from plframe.io.formats.delimited import records
 from plframe.io.formats.json_lines import parse_json
 from plframe.io.formats.text import open_text
 from plframe.io.labels.cells import SEPARATOR_WORDS, find_separator, parse_cell
-from plframe.io.tables import cell_text, tidy
+from plframe.io.tables import cell_text, name_key, tidy
+
+_REMARKS = re.compile(r"(note|comment|remark|description|source|status|url|author|date|count)s?")
 
 
 def read_taxonomy(
@@ -24,7 +27,7 @@ def read_taxonomy(
     table's cells, which help to tell what a comma means.
     """
     members: dict[str, list[str]] = {}
-    rows = _as_pairs(_rows(path))
+    rows = _as_pairs(_without_remarks(_rows(path), path.name))
     cells = {cell for row in rows for cell in row[1:]}
     try:
         mark = SEPARATOR_WORDS.get(separator, separator) if separator else _separator(cells, labels)
@@ -43,6 +46,23 @@ def read_taxonomy(
         )
     spellings = {key(tidy(row[0])): tidy(row[0]) for row in reversed(rows)}
     return Taxonomy(path.name, members, key, spellings)
+
+
+def _without_remarks(rows: list[list[str]], source: str) -> list[list[str]]:
+    """Further columns hold more classes, unless the header says that they are remarks."""
+    header = rows[0] if rows else []
+    remarks = [i for i, name in enumerate(header) if i > 1 and _REMARKS.fullmatch(name_key(name))]
+    if remarks:
+        wording = "The columns {names:*} of {file} are remarks, and no classes."
+        note("taxonomy-remarks", wording, names=[header[i] for i in remarks], file=source)
+    rows = [[cell for i, cell in enumerate(row) if i not in remarks] for row in rows]
+    # Where one cell lists a name's classes, a further column is unlikely to list more.
+    if rows and len(rows[0]) > 2 and any("|" in "".join(row[1:2]) and any(row[2:]) for row in rows):
+        wording = (
+            "The cells of {names:*} in {file} are read as classes. If they are not, remove them."
+        )
+        warn("taxonomy-columns", wording, names=rows[0][2:], file=source)
+    return rows
 
 
 def _separator(cells: set[str], labels: set[str]) -> str | None:
@@ -71,7 +91,7 @@ def _rows(path: Path) -> list[list[str]]:
     if path.suffix.lower() in (".xlsx", ".xls", ".parquet"):
         raise InputError(f"The taxonomy {path.name} must be CSV, TSV or JSON.")
     with open_text(path, None, []) as stream:
-        lines = list(stream)
+        lines = [*dropwhile(lambda line: line.startswith("#") or not line.strip(), stream)]
     text = "".join(lines)
     if text.lstrip().startswith("{"):
         return list(_branches(parse_json(text, path.name)))

@@ -61,8 +61,8 @@ def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
     for name, role in roles.of.items() if not stated else ():
         if role in _GUESSES and not name.startswith(UNNAMED):
             advice = _ADVICE.get(role, "list the columns in --features")
-            # An export holds whatever its task was given, addresses and all.
-            (warn if table.bookkeeping is None else table.note)(
+            # An export holds whatever its task was given. Text or a picture is what was labelled.
+            (warn if table.bookkeeping is None or role in _ADVICE else table.note)(
                 "left-out",
                 "The column {column!r} is {role}. To use it, " + advice + ".",
                 column=name,

@@ -11,6 +11,10 @@ from plframe.errors import InputError
 from plframe.io.tables.table import TEXT, Table
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "."])
+# Spreadsheets save a logical cell in their own language.
+_TRUE = "true wahr vrai verdadero verdadeiro vero waar sant sand tosi prawda истина"
+_FALSE = "false falsch faux falso onwaar falskt falsk usann epätosi fałsz ложь"
+_IN_ENGLISH = dict.fromkeys(_TRUE.split(), "true") | dict.fromkeys(_FALSE.split(), "false")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _FORMS = {
     mark: re.compile(
@@ -33,6 +37,11 @@ class Reading:
     @property
     def is_numeric(self) -> bool:
         return self.n_numbers >= len(self.words)
+
+
+def plain_truth(word: str) -> str:
+    """ "true" for "wahr" and its kin, and "false" likewise. Any other word stays as it is."""
+    return _IN_ENGLISH.get(word, word)
 
 
 def read_column(table: Table, name: str) -> Reading:

@@ -27,12 +27,13 @@ _ID_NAME = re.compile(
     rf"(?i:(.*[\s_.-])?(id|uuid|guid)|id[\s_.-].*|index|idx|row|row[\s_]?(no|number|names?)|#"
     rf"|file[\s_]?(name)?|{UNNAMED} \d+)|.*[a-z]I[dD]"
 )
+_ROUNDED = re.compile(r"\d([.,]\d{1,6})?[eE]\+\d\d")
 # These are never features. In long format, the rest of `VOTER_NAMES` can name the voter too.
 _SURE_VOTERS = ("annotator", "worker", "rater", "labeler", "labeller")
 _PEOPLE = (*_SURE_VOTERS, "user", "judge", "coder")
 _OF_VOTE = (*_PEOPLE, *(name + "id" for name in _PEOPLE), "leadtime")
 _VOTER_NAMES = tuple(n + end for n in {*VOTER_NAMES, *_PEOPLE} for end in ("", "id", "name"))
-_PROBABILITY_NAMES = (
+PROBABILITY_NAMES = (
     "probability",
     "prob",
     "proba",
@@ -96,7 +97,7 @@ def with_item(table: Table, options: ReadOptions) -> ReadOptions:
         voters = [keys[key] for key in keys if key in _VOTER_NAMES]
         if not voters or options.annotators or options.votes:
             return options
-        of_votes = *_ITEM_NAMES, *_VOTER_NAMES, *_PROBABILITY_NAMES
+        of_votes = *_ITEM_NAMES, *_VOTER_NAMES, *PROBABILITY_NAMES
         only_votes = keys.keys() <= {*of_votes, *LABELLED_NAMES, *TRUTH_NAMES}
         plain = only_votes and len(found) == 1 and not (options.id or options.embeddings)
         if not plain or _share_of_pairs(table, found[0], voters[0]) <= 0.5:
@@ -209,7 +210,7 @@ def guess_labels(
         roles.voter = _voter(table, free(_VOTER_NAMES), table.find(options.item))
     if roles.voter:
         roles.claim(roles.voter, Role.VOTER)
-    for column in free(_PROBABILITY_NAMES) if options.item else ():
+    for column in free(PROBABILITY_NAMES) if options.item else ():
         roles.claim(column, Role.OF_VOTE)
         wording = (
             "The column {column!r} is not used. If it says how sure each voter was, pass "
@@ -300,6 +301,15 @@ def _has_decimals(table: Table, column: str) -> bool:
     return sum(bool(re.fullmatch(r"\s*-?\d+\.\d*[1-9]\d*", c)) for c in cells) > len(cells) / 2
 
 
+def warn_of_rounded(table: Table, column: str, ids: list[str]) -> None:
+    if rounded := next(filter(_ROUNDED.fullmatch, ids), None):
+        wording = (
+            "{file}, column {column!r} has ids such as {id!r}. A spreadsheet has rounded them, so "
+            "different ones may now count as one. Export the file again, with that column as text."
+        )
+        warn("rounded-ids", wording, file=table.source, column=column, id=rounded)
+
+
 def number_rows(
     table: Table, column: str | None, what: str, options: ReadOptions, voting: Any = True
 ) -> tuple[IntArray, IntArray]:
@@ -316,5 +326,6 @@ def number_rows(
             continue
         wording = "{place} is empty. Votes with no voter count as one unnamed voter's."
         warn("blank-voter", wording, place=table.where(np.argmax(unnamed), column))
+    warn_of_rounded(table, column, cells)
     numbers = number_ids(codes, cells, what, options.case_sensitive)[0]
     return numbers, np.unique(numbers, return_index=True)[1]

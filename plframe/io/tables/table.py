@@ -79,6 +79,8 @@ class Table:
     """In a workbook, each column's letter."""
     ticks: bool = False
     """Whether a voter's answer on an item is meant to take several rows."""
+    always_votes: bool = False
+    """Whether even one voter's one answer an item is an opinion, and no candidate set."""
     matrix: Matrix | None = None
     batches: Batches | None = None
 
@@ -138,6 +140,13 @@ class Table:
         if found is None:
             raise InputError(f"{self.source}: {unknown('column', name, self.columns)}")
         return found
+
+    def has(self, patterns: str | Sequence[str]) -> bool:
+        """Whether there are patterns, and each selects a column."""
+        try:
+            return bool(self.find_all([patterns] if isinstance(patterns, str) else patterns))
+        except InputError:
+            return False
 
     def find_all(self, patterns: Sequence[str]) -> dict[str, str]:
         """The columns that names, comma lists and wildcards select, each with its `*` part."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from plframe import InputError, Notice
 _FETCHED = ["*.json", "*.txt", "*.model", "*.safetensors"]
 _SKIPPED = ["onnx/*", "openvino/*"]
 _HUB_SECONDS = 10
+_UNUSED = re.compile(r"pooler|mask_token|masked_spec_embed|num_batches_tracked")
 
 
 class Pretrained:
@@ -62,7 +64,7 @@ def quietly(load: Any, *arguments: Any, **options: Any) -> Any:
     logging.disable_progress_bar()
     try:
         return load(*arguments, trust_remote_code=False, local_files_only=True, **options)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError, library("safetensors").SafetensorError) as error:
         raise InputError(f"The model cannot be loaded: {str(error).splitlines()[0]}") from error
     finally:
         logging.set_verbosity(level)
@@ -95,7 +97,7 @@ def _from_hub(model: str, revision: str | None) -> Path:
     wanted = {"revision": revision, "allow_patterns": _FETCHED, "ignore_patterns": _SKIPPED}
     try:
         folder = Path(hub.snapshot_download(model, local_files_only=True, **wanted))
-        if any(folder.glob("*.safetensors")):
+        if not _missing_part(folder):
             return folder
     except library("huggingface_hub.errors").HFValidationError:
         raise InputError(
@@ -119,6 +121,57 @@ def _from_hub(model: str, revision: str | None) -> Path:
         ) from error
 
 
+def _missing_part(folder: Path) -> str | None:
+    """The libraries would go on without it, with defaults or an empty vocabulary."""
+
+    def read(name: str) -> Any:
+        try:
+            return json.loads((folder / name).read_bytes()) if (folder / name).is_file() else {}
+        except ValueError as error:
+            raise InputError(f"{folder / name} is damaged: {error}") from error
+
+    def has(*patterns: str) -> bool:
+        return any(any(folder.glob(pattern)) for pattern in patterns)
+
+    modules, config = read("modules.json"), read("config.json")
+    shards = read("model.safetensors.index.json").get("weight_map", {}).values()
+    settings = [
+        f"{m['path']}/config.json" for m in modules if m["path"] and "Normalize" not in m["type"]
+    ]
+    wanted = {name: has(name) for name in (*shards, *settings)} | {
+        "its weights": has("*.safetensors", "*/*.safetensors"),
+        "config.json": bool(config or modules),
+        "modules.json": bool(modules) or not has("sentence_bert_config.json", "1_Pooling"),
+        "its vocabulary": has("tokenizer.json", "vocab.*", "*.model", "preprocessor_config.json")
+        or "vocab_size" not in config,
+    }
+    return next((name for name, found in wanted.items() if not found), None)
+
+
+def whole_network(cls: Any, folder: Path, **options: Any) -> Any:
+    """Where the weights do not fit the architecture, the library leaves random ones in silence."""
+    network, report = quietly(
+        cls.from_pretrained, folder, use_safetensors=True, output_loading_info=True, **options
+    )
+    if missing := sorted(name for name in report["missing_keys"] if not _UNUSED.search(name)):
+        raise InputError(
+            f"The weights in {folder} do not fit its architecture, {type(network).__name__}: "
+            f"{len(missing)} of its parts have none, such as {missing[0]}."
+        )
+    return network
+
+
+def best_device(device: str | None) -> str:
+    torch = library("torch")
+    return device or (
+        "cuda"
+        if torch.cuda.is_available()
+        else "mps"
+        if torch.backends.mps.is_available()
+        else "cpu"
+    )
+
+
 def _checked(folder: Path, model: str) -> Path:
     for path in (*folder.rglob("pytorch_model*.bin"), folder / "config.json"):
         if not any(path.parent.glob("*.safetensors")):
@@ -126,6 +179,8 @@ def _checked(folder: Path, model: str) -> Path:
                 f"{model!r} has no weights in safetensors format. Pickled weights can run code, "
                 "and are never loaded."
             )
+    if part := _missing_part(folder):
+        raise InputError(f"{model!r} lacks {part}. It may be partly downloaded: fetch it again.")
     listed = folder / "modules.json"
     modules = json.loads(listed.read_bytes()) if listed.is_file() else []
     if foreign := [

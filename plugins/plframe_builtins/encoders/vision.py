@@ -3,6 +3,7 @@
 Oquab et al. (2024). DINOv2: learning robust visual features without supervision. TMLR.
 """
 
+import json
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -10,8 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from plframe import FloatArray
-from plframe_builtins.encoders._pretrained import Pretrained, library, quietly
+from plframe import FloatArray, InputError
+from plframe_builtins.encoders._pretrained import (
+    Pretrained,
+    best_device,
+    library,
+    quietly,
+    whole_network,
+)
 
 _MOST_OBLONG = 4
 
@@ -62,8 +69,14 @@ class Vision(Pretrained):
         processor, network = _load(*self._found(), self.device)
         # One at a time, so that only one large photograph is ever in memory.
         pixels = [processor(_cropped(each), return_tensors="pt")["pixel_values"] for each in values]
+        network, order = getattr(network, "vision_model", network), {}
+        if hasattr(network.config, "mask_ratio"):  # It shuffles the patches by this.
+            patches = (pixels[0].shape[-1] // network.config.patch_size) ** 2
+            order = {"noise": torch.arange(patches, device=network.device).expand(len(pixels), -1)}
         with torch.inference_mode():
-            last = network(pixel_values=torch.cat(pixels).to(network.device, network.dtype))[0]
+            last = network(
+                pixel_values=torch.cat(pixels).to(network.device, network.dtype), **order
+            )[0]
         # Over a transformer's patches, or a convolution's rows and columns.
         return np.asarray(last.mean(dim=1 if last.ndim == 3 else (2, 3)).float().cpu())
 
@@ -77,14 +90,21 @@ def _cropped(picture: Any) -> Any:
 
 @lru_cache(maxsize=2)
 def _load(folder: Path, revision: str, device: str | None) -> tuple[Any, Any]:
-    transformers, torch = library("transformers"), library("torch")
-    device = device or (
-        "cuda"
-        if torch.cuda.is_available()
-        else "mps"
-        if torch.backends.mps.is_available()
-        else "cpu"
-    )
+    transformers = library("transformers")
+    config = json.loads((folder / "config.json").read_bytes())
+    if "pretrained_cfg" in config or config.get("model_type") in (None, "timm_wrapper"):
+        raise InputError(
+            "It is a model of the library timm, or of another that this encoder does not run. "
+            "Choose one of transformers, such as microsoft/resnet-50."
+        )
+    if config["model_type"].startswith("siglip2"):
+        raise InputError(
+            "It is a NaFlex model, which takes patches of pictures of any shape, and this encoder "
+            "gives whole pictures. Choose one of a fixed size, such as "
+            "google/siglip-base-patch16-224."
+        )
+    # A masked autoencoder would hide most patches, at random.
+    unmasked = {"mask_ratio": 0.0} if "mask_ratio" in config else {}
     processor = quietly(transformers.AutoImageProcessor.from_pretrained, folder)
-    network = quietly(transformers.AutoModel.from_pretrained, folder, use_safetensors=True)
-    return processor, getattr(network, "vision_model", network).to(device).eval()
+    network = whole_network(transformers.AutoModel, folder, **unmasked)
+    return processor, network.to(best_device(device)).eval()
