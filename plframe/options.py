@@ -45,6 +45,13 @@ class ReadOptions:
     annotators: Annotated[Texts, Help("A column an annotator.", "COLUMNS")] = ()
     text: Annotated[Texts, Help("Free text, to be encoded.", "COLUMNS")] = ()
     image: Annotated[Texts, Help("Paths of pictures, from the table's folder.", "COLUMNS")] = ()
+    audio: Annotated[
+        Texts, Help("Paths of recordings, from the table's folder.", "COLUMNS", True)
+    ] = ()
+    start: Annotated[
+        Text, Help("With --audio: where each clip starts, in seconds.", "COLUMN", True)
+    ] = None
+    end: Annotated[Text, Help("With --audio: where it ends.", "COLUMN", True)] = None
     truth: Annotated[Text, Help("True labels. They only score.", "COLUMN")] = None
     features: Annotated[Texts, Help("Use only these as features.", "COLUMNS", True)] = ()
     ignore: Annotated[Texts, Help("Leave these out.", "COLUMNS", True)] = ()
@@ -61,6 +68,10 @@ class ReadOptions:
     case_sensitive: Annotated[bool, Help("Keep a and A apart.")] = False
     categorical: Annotated[Texts, Help("Read as categories.", "COLUMNS")] = ()
     groups: Annotated[Text, Help("Keep these rows in one fold.", "COLUMN")] = None
+    group_labels: Annotated[File, Help("Each group's labels: its rows' candidates.", "FILE")] = None
+    group_rule: Annotated[Text, Help("complete, distinct or same.", "RULE")] = None
+    class_descriptions: Annotated[File, Help("Words to use for each class's name.", "FILE")] = None
+    no_class_names: Annotated[bool, Help("Do not learn from the classes' names.")] = False
     fold: Annotated[Text, Help("Each row's own test fold.", "COLUMN")] = None
     reader: Annotated[Text, Help("The file's format, if it is not recognised.", "SPEC", True)] = (
         None
@@ -76,11 +87,18 @@ class ReadOptions:
         layouts = [name for name in LAYOUTS if getattr(self, name)]
         if len(layouts) > 1:
             raise InputError(f"--{layouts[0]} and --{layouts[1]} both name the labels. Give one.")
+        if self.group_rule not in (None, *GROUP_RULES):
+            raise unknown("group rule", self.group_rule, GROUP_RULES)
+        if self.group_labels and (self.item or self.join or {*layouts} - {"candidates"}):
+            raise InputError(
+                "--group-labels gives all the labels, and does not go with votes or --join."
+            )
         for name in ("voter", "probability"):
             if getattr(self, name) and (self.annotators or self.votes):
                 raise InputError(f"--{name} goes with one vote a row, and not with --{layouts[0]}.")
 
 
+GROUP_RULES = ("complete", "distinct", "same")
 LAYOUTS = ("candidates", "indicators", "votes", "annotators")
 OPTIONS: dict[str, Any] = ReadOptions.__annotations__
 FILE_OPTIONS = [name for name, hint in OPTIONS.items() if hint.__origin__ in (File, Files)]

@@ -83,10 +83,12 @@ class Aggregator(Protocol):
 class Encoder(Protocol):
     """Turns a column of texts, or of pictures, into features.
 
-    A class that sets `takes = "image"` gets upright RGB Pillow images, and any other gets strings.
+    A class that sets `takes = "image"` gets upright RGB Pillow images. With "audio" it gets pairs
+    of one channel's samples and their rate, and otherwise strings.
     Missing values never reach it. One that learns nothing from the rows should also have
     `fingerprint() -> str`, naming all that decides its output: it is then fitted on no rows, run in
-    batches, and cached on disk.
+    batches, and cached on disk. One that can place words beside its rows may have
+    `encode_names(names) -> (q, d)`, and the classes' names are then used.
     """
 
     def fit(self, values: Sequence[Any]) -> Self:

@@ -10,7 +10,9 @@ _SECTIONS = {
     "voter_report report check_outside escape_formulas",
     "Reading labels and votes": "item voter probability annotators indicators votes exclusions "
     "negation taxonomy classes blank label_separator case_sensitive truth ambiguate",
-    "Reading features": "features ignore categorical embeddings groups fold",
+    "Reading features": "features ignore categorical embeddings start end",
+    "Groups and class names": "groups group_labels group_rule fold class_descriptions "
+    "no_class_names",
     "Reading the file": "reader delimiter decimal encoding sheet",
     "The method": "preset metric disambiguator predictor solver encoder aggregator rounds scale "
     "geometry search miss_rate calibrate members time_budget",

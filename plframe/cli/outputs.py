@@ -9,6 +9,7 @@ from plframe.cli.options import Stages, TableOptions
 from plframe.errors import InputError, Notice, counted, note, tell, warn
 from plframe.runtime import check_output
 from plframe.runtime.files import written_as
+from plframe.runtime.sounds import file_of
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
@@ -30,7 +31,8 @@ def check_contents(outputs: list[Path | None], data: Any) -> None:
     columns = [values for role, values in contents(data).values() if MEDIA[role].in_files]
     for path in (path for path in outputs if path and path.exists()):
         check_output(
-            path, (Path(cell) for values in columns for cell in values if isinstance(cell, str))
+            path,
+            (Path(file_of(cell)) for values in columns for cell in values if isinstance(cell, str)),
         )
 
 

@@ -83,10 +83,12 @@ class Similarity:
             gaps = np.minimum(gaps, np.linalg.norm(own - own[farthest], axis=1))
         return np.asarray(rows[chosen])
 
-    def around(self, answered: IntArray) -> "KernelFeatures":
+    def around(
+        self, answered: IntArray, width: float = _WIDTH, most: int = _MOST_LANDMARKS
+    ) -> "KernelFeatures":
         usual = pdist(self.placed(_sample(np.arange(len(self._points)), 200)))
-        bandwidth = _WIDTH * (float(usual.mean()) if usual.any() else 1.0)
-        return KernelFeatures(self, _sample(answered, _MOST_LANDMARKS), bandwidth)
+        bandwidth = width * (float(usual.mean()) if usual.any() else 1.0)
+        return KernelFeatures(self, _sample(answered, most), bandwidth)
 
 
 class KernelFeatures:
@@ -104,7 +106,10 @@ class KernelFeatures:
         return np.asarray(np.exp((points @ centres.T - halves).clip(-40, 0)))
 
     def take(self, rows: Any) -> Features:
-        return Features((self._kernel(rows) @ self._whitener).astype(np.float64), _SPREAD)
+        return Features(self.values(rows).astype(np.float64), _SPREAD)
+
+    def values(self, rows: Any) -> FloatArray:
+        return np.asarray(self._kernel(rows) @ self._whitener)
 
 
 def _sample(rows: IntArray, most: int) -> IntArray:

@@ -14,7 +14,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from scipy.stats import rankdata
 
-from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.confidence.pool import Features, Posterior, Term, View, log_loss, pooled_logits
 from plframe.confidence.views import Views
 from plframe.confidence.voter_terms import voter_terms
@@ -55,7 +55,28 @@ class Taught:
 
     @cached_property
     def confidence(self) -> FloatArray:
-        return self.answers.imposed(self._unconstrained)
+        return self._constrained(self._unconstrained, self.answers)
+
+    def _constrained(self, proba: FloatArray, answers: Answers, groups: Any = None) -> FloatArray:
+        proba, rule = answers.imposed(proba), self.views.rule
+        return (
+            rule.imposed(proba, answers.applied(self.views.labels).possible, groups)
+            if rule
+            else proba
+        )
+
+    @cached_property
+    def _by_rule(self) -> tuple[IntArray, LabelArray]:
+        if not self.views.rule:
+            return self.confidence.argmax(axis=1), np.array([])
+        return self.views.rule.labels(
+            self.confidence, self.answers.applied(self.views.labels).possible
+        )
+
+    @property
+    def broken_groups(self) -> LabelArray:
+        """Those that cannot obey the rule."""
+        return self._by_rule[1]
 
     @cached_property
     def cross_fitted(self) -> FloatArray:
@@ -71,8 +92,16 @@ class Taught:
         result, fold = self.views.fitted[rows], np.full(len(self.original), -1)
         fold[rows] = np.unique(self.original[rows], return_inverse=True)[1] % _FOLDS
         for held in (fold == each for each in np.unique(fold[rows])):
-            result[held[rows]] = self._pooled(~held, np.flatnonzero(held))
+            result[held[rows]] = self._fold(held)
         return result
+
+    def _fold(self, held: BoolArray) -> FloatArray:
+        if not (rule := self.views.rule):
+            return self._pooled(~held, np.flatnonzero(held))
+        groups, proba = np.unique(rule.of_row[held]), self.views.fitted.copy()
+        mates = np.flatnonzero(np.isin(rule.of_row, groups))
+        proba[mates] = self._pooled(~held, mates)
+        return np.asarray(self._constrained(proba, self.answers.only(~held), groups)[held])
 
     @property
     def knows_enough(self) -> bool:
@@ -89,18 +118,21 @@ class Taught:
 
     @cached_property
     def labels(self) -> IntArray:
-        best, signed = self.confidence.argmax(axis=1), self.given.signed
+        best, signed = self._by_rule[0], self.given.signed
         return np.where(self.signed, signed.labels, best) if signed else np.asarray(best)
 
     @property
     def doubted(self) -> BoolArray:
         """The signed rows to which the model would now give another label."""
-        return np.asarray(self.labels != self.confidence.argmax(axis=1))
+        return np.asarray(self.labels != self._by_rule[0])
 
     @cached_property
     def guesses(self) -> IntArray:
         """The labels, with each audited row's as it would be without its answer."""
-        best, signed = self.cross_fitted.argmax(axis=1), self.given.signed
+        best, signed = (
+            np.where(self.audited, self.cross_fitted.argmax(axis=1), self._by_rule[0]),
+            self.given.signed,
+        )
         return np.where(signed.labels >= 0, signed.guesses, best) if signed else np.asarray(best)
 
     def risk(self, labels: IntArray) -> FloatArray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.group_rules import GroupRule
 from plframe.confidence.similarity import Similarity
 from plframe.confidence.vote_model import VoteModel
 from plframe.data import CandidateSets
@@ -30,6 +31,9 @@ class Views:
     """The class outside each row's set to which the features point firmly, or -1."""
     voters: VoteModel | None = None
     """The votes under their aggregator, unless they count as sets."""
+    rule: GroupRule | None = None
+    by_names: bool = False
+    """Whether the classes' names have a say in `fitted`."""
     from_nothing: bool = False
     """Whether there were no labels to fit on, so that the pool alone learns from the answers."""
 

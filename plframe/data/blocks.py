@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from plframe.runtime import sounds
 from plframe.runtime.pictures import SUFFIXES
 
 _BLOCK = re.compile(r"(.*) ⟨\d+⟩|(embedding) \d+", re.DOTALL)
@@ -29,9 +30,19 @@ def is_prose(cells: Iterable[Any]) -> bool:
     sample = texts[:: len(texts) // 1000 + 1]
     words = sum(len(_WORD.findall(text)) + len(_UNSPACED.findall(text)) / 2 for text in sample)
     varied = len(set(texts)) > min(len(texts) / 2, 200)
-    return varied and words >= 3 * len(sample) > 0 and not are_picture_paths(sample)
+    return (
+        varied
+        and words >= 3 * len(sample) > 0
+        and not (are_picture_paths(sample) or are_sound_paths(sample))
+    )
 
 
-def are_picture_paths(cells: Iterable[Any]) -> bool:
+def are_sound_paths(cells: Iterable[Any]) -> bool:
+    return are_picture_paths(
+        (sounds.file_of(c) if isinstance(c, str) else c for c in cells), sounds.SUFFIXES
+    )
+
+
+def are_picture_paths(cells: Iterable[Any], suffixes: tuple[str, ...] = SUFFIXES) -> bool:
     paths = [str(cell).strip().lower() for cell in cells if isinstance(cell, str | os.PathLike)]
-    return 2 * sum(path.endswith(SUFFIXES) for path in paths) > sum(map(bool, paths))
+    return 2 * sum(path.endswith(suffixes) for path in paths) > sum(map(bool, paths))

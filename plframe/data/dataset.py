@@ -15,7 +15,8 @@ from plframe.data.candidates import CandidateSets, as_sets
 from plframe.data.rows import as_rows, is_frame, take_rows
 from plframe.data.schema import Schema
 from plframe.data.taxonomy import Taxonomy
-from plframe.errors import Finding, InputError
+from plframe.errors import Finding, InputError, unknown
+from plframe.options import GROUP_RULES
 
 NO_CANDIDATES = (
     "There are true labels but no candidate sets, and true labels only score. Name the candidates "
@@ -66,6 +67,11 @@ class Dataset:
         The table's columns as they were written. A large table's numeric features are left out.
     kept : sequence of str
         Those of `columns` that go to the end of result tables.
+    group_rule : {"complete", "distinct", "same"} or None
+        What the labels of each of the `groups` obey: each of its candidates is some row's label;
+        no two rows share one; or all do.
+    descriptions : dict or None
+        Words to use in place of some classes' names. None means that names are not used.
 
     Examples
     --------
@@ -91,8 +97,14 @@ class Dataset:
     context: dict[str, tuple[str, LabelArray]] = field(default_factory=dict)
     columns: dict[str, LabelArray] = field(default_factory=dict)
     kept: Sequence[str] = ()
+    group_rule: str | None = None
+    descriptions: dict[str, str] | None = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if self.group_rule not in (None, *GROUP_RULES):
+            raise unknown("group rule", self.group_rule, GROUP_RULES)
+        if self.group_rule and self.groups is None:
+            raise InputError("A rule needs groups. Name their column with --groups.")
         values: dict[str, Any] = {}
         if self.candidates is not None:
             values["candidates"] = as_sets(self.candidates)
@@ -103,8 +115,8 @@ class Dataset:
         for name in ("truth", "ids", "groups", "folds"):
             if getattr(self, name) is not None:
                 values[name] = np.asarray(getattr(self, name))
-        if "truth" in values and (unknown := pd.isna(values["truth"])).any():
-            values["truth"] = np.where(unknown, np.array(None), values["truth"])
+        if "truth" in values and (blank := pd.isna(values["truth"])).any():
+            values["truth"] = np.where(blank, np.array(None), values["truth"])
         for name, value in values.items():
             if value.shape[0] != (n := values["X"].shape[0]):
                 raise InputError(f"X has {n} rows but {name} has {len(value)}.")

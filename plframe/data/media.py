@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from plframe.data.blocks import are_picture_paths, is_prose
+from plframe.data.blocks import are_picture_paths, are_sound_paths, is_prose
 from plframe.data.schema import Role, Schema
 from plframe.runtime.pictures import Pictures, check_pictures, noise_picture
+from plframe.runtime.sounds import Clips, as_wav, check_clips, noise_clip
 
 Cells = Sequence[str | None]
 
@@ -32,6 +34,8 @@ class Medium:
     """Cells as an encoder takes them."""
     example: Callable[[str], Any]
     """A value to try an encoder on, made from a text."""
+    packed: Callable[[str], Any] = str
+    """A cell as it is sent to a worker that may not see our files."""
 
 
 def _text_digests(cells: Cells, _: Callable[[int], str]) -> list[bytes | None]:
@@ -44,8 +48,13 @@ TEXT = Medium(
 PICTURE = Medium(
     "image", Role.IMAGE, Role.PATHS, "vision", 32, True,
     are_picture_paths, check_pictures, Pictures, noise_picture,
+    lambda path: Path(path).read_bytes(),
 )  # fmt: skip
-MEDIA: dict[str, Medium] = {medium.role: medium for medium in (TEXT, PICTURE)}
+SOUND = Medium(
+    "audio", Role.AUDIO, Role.RECORDINGS, "sound", 32, True,
+    are_sound_paths, check_clips, Clips, noise_clip, as_wav,
+)  # fmt: skip
+MEDIA: dict[str, Medium] = {medium.role: medium for medium in (TEXT, PICTURE, SOUND)}
 
 
 def media_in(X: Any) -> dict[str, Medium]:

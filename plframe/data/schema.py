@@ -31,6 +31,8 @@ class Role(StrEnum):
     CATEGORICAL = "categorical feature"
     TEXT = "text"
     IMAGE = "picture"
+    AUDIO = "sound"
+    STRETCH = "start or end of the clip"
     IGNORED = "ignored"
     UNUSED = "not used"
     OF_VOTE = "left out: describes the vote"
@@ -42,6 +44,7 @@ class Role(StrEnum):
     LIKE_TEXT = "left out: looks like free text or ids"
     PROSE = "left out: looks like free text"
     PATHS = "left out: looks like paths of pictures"
+    RECORDINGS = "left out: looks like paths of recordings"
     EMPTY = "left out: looks empty"
 
 
@@ -58,6 +61,8 @@ class Schema:
     """The names of that matrix's columns, if it has any."""
     labels: Mapping[str, Any] = field(default_factory=dict)
     """The reading options that named the labels."""
+    stretch: Sequence[str | None] = ()
+    """The columns with the start and the end of each clip."""
 
     def attach(self, X: Any) -> None:
         """Let a frame carry the schema to `fit`. As text it survives copies and Parquet."""

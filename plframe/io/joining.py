@@ -51,6 +51,10 @@ def split_options(
         keep=(),
         text=(),
         image=(),
+        audio=(),
+        start=None,
+        end=None,
+        group_rule=None,
         ignore=of_labels,
         exclusions=None if theirs else options.exclusions,
     )

@@ -103,8 +103,15 @@ def with_assumed(table: Table, options: ReadOptions, labelled: bool) -> ReadOpti
         _drop(assumed, "id")
     elif options.id and table.lookup(options.id) not in (None, assumed.get("item")):
         _drop(assumed, "item", "voter")
-    if options.features or options.embeddings or options.image or options.join or not labelled:
-        _drop(assumed, "text", "image")
+    if (
+        options.features
+        or options.embeddings
+        or options.image
+        or options.audio
+        or options.join
+        or not labelled
+    ):
+        _drop(assumed, "text", "image", "audio")
     if options.join:
         _drop(assumed, "truth")
     if not labelled:

@@ -24,6 +24,7 @@ from plframe.io.labels.voting import Items
 from plframe.io.matrices import read_matrices
 from plframe.io.opening import opening
 from plframe.io.readers import STANDARD_INPUT, chosen_reader, read_table, with_assumed
+from plframe.io.side_files import read_descriptions, with_group_labels
 from plframe.io.tables import (
     LABELLED_NAMES,
     Table,
@@ -31,6 +32,7 @@ from plframe.io.tables import (
     expand_vectors,
     name_key,
     one_row_an_item,
+    text_column,
     tidy,
 )
 from plframe.io.tables.contents import unused_content
@@ -177,6 +179,16 @@ def read_file(
         return read_file(options.join, plain, schema)
     expected = [*schema.features][:50] if schema and not options.join else []
     table = _read_tables(paths, options, expected, labelled)
+    if schema and schema.stretch and not (options.start or options.end):
+        options = replace(options, start=schema.stretch[0], end=schema.stretch[1])
+    if not options.join:
+        table, options = _with_one_recording(table, options, schema)
+    if options.group_labels:
+        if not options.groups:
+            raise InputError(
+                "--group-labels needs the column of the groups. Name it with --groups."
+            )
+        table, options = with_group_labels(table, options)
     if truth_only and "candidates" in table.assumed:
         table.assumed["truth"] = table.assumed.pop("candidates")
     if schema and labelled:
@@ -222,6 +234,21 @@ def read_file(
     if table.matrix:
         X = _with_matrix(X, table, first, schema)
     return _dataset(table, roles, options, X, sets, taxonomy, labelled=schema is None)
+
+
+def _with_one_recording(
+    table: Table, options: ReadOptions, schema: Schema | None
+) -> tuple[Table, ReadOptions]:
+    """A table of stretches of one recording need not name it: `--audio` may be its path."""
+    paths = [*options.audio]
+    if len(paths) != 1 or table.has(paths) or not Path(paths[0]).is_file():
+        return table, options
+    name = next(
+        (n for n, role in (schema.features if schema else {}).items() if role == Role.AUDIO),
+        "recording",
+    )
+    column = text_column([str(Path(paths[0]).absolute())] * len(table))
+    return replace(table, columns=table.columns | {name: column}), replace(options, audio=[name])
 
 
 def _distinct(files: Files) -> list[Path]:
@@ -346,13 +373,17 @@ def _dataset(
     )
     used = {name: str(roles.of.get(name, Role.UNUSED)) for name in table.columns}
     large = len(table) * len(table.columns) > _MOST_KEPT_CELLS
+    file = options.class_descriptions
+    described = read_descriptions(Path(file), sets.classes) if file and sets else {}
     commas = any(finding.kind == "decimal-commas" for finding in table.findings)
     features = {k: role for k, role in (used | roles.encoded).items() if role in _FEATURES}
     matrix = (table.matrix.name, table.matrix.variables) if table.matrix else ()
     labels = {name: value for name in LABEL_OPTIONS if (value := getattr(options, name))}
     (
         schema := replace(
-            Schema(roles.id, features, "," if commas else ".", *matrix), labels=labels
+            Schema(roles.id, features, "," if commas else ".", *matrix),
+            labels=labels,
+            stretch=[options.start, options.end] * bool(options.start or options.end),
         )
     ).attach(X)
     return replace(
@@ -367,6 +398,8 @@ def _dataset(
             or not ((large and used[name] == Role.NUMERIC) or name in roles.of_votes)
         },
         kept=roles.kept,
+        group_rule=options.group_rule,
+        descriptions=None if options.no_class_names else described,
     ).told(table.findings)
 
 

@@ -5,21 +5,23 @@ from typing import Any
 
 from plframe.confidence.prediction_sets import check_coverage
 from plframe.confidence.teaching import Taught
-from plframe.data import NO_LABELS, Answers, Dataset, Votes
+from plframe.data import NO_LABELS, Answers, CandidateSets, Dataset, Votes
 from plframe.data.copies import originals
 from plframe.errors import note, warn
 from plframe.io.answers import read_answers
 from plframe.labelling.inspection import tell_blind_spots
-from plframe.labelling.resolution import Resolution
+from plframe.labelling.resolution import Resolution, resolution
 from plframe.labelling.results import check_min_confidence
 from plframe.labelling.voters import tell_voter_doubts
 from plframe.model import AutoPartialLabelClassifier, Model, Training, as_model, as_resolver
-from plframe.model.fitting import fit_dataset, make_views, views_of_nothing
+from plframe.model.fitting import can_place_names, fit_dataset, make_views, views_of_nothing
 from plframe.model.pipelines import last_step
 from plframe.model.uncertainty import take_audit
 from plframe.runtime import using_threads
 from plframe.runtime.executors import on_cluster
 from plframe.store.link import Link
+
+_PLAUSIBLE = 0.1  # of a row's best class
 
 
 def disambiguate(
@@ -133,16 +135,22 @@ def resolution_of(
     pooling = isinstance(model, Model) and (model.chooses or not seen.given.any())
     with using_threads(model.n_jobs):
         if from_nothing := data.y.say_nothing and pooling:
-            views = views_of_nothing(model, data)
+            views = views_of_nothing(model, data, seen)
             if must_fit and data.X.shape[1]:
                 fit_dataset(model, answered)
         else:
             views = make_views(model, data, seen, given, check_outside)
         taught = Taught(views, given, original)
-        resolved = Resolution(data, taught.confidence, taught, link)
+        resolved = resolution(data, taught, link)
     if not from_nothing:
-        tell_blind_spots(answered)
+        if not views.by_names:  # Names tell apart what the sets do not.
+            tell_blind_spots(answered)
         tell_voter_doubts(data, resolved.confidence)
+    elif views.by_names and not given.given.any():
+        warn(
+            "names-alone",
+            "The labels rest on the classes' names alone, so their confidence is unchecked.",
+        )
     elif not (given.given.any() or (link and link.is_live)):
         warn("no-labels", NO_LABELS)
     if n := int(taught.doubted.sum()):
@@ -180,7 +188,16 @@ def fit(
     ours, (data, given, _) = as_model(model), gathered(data, answers, store)
     if data.folds is not None:
         warn("folds-unused", "The model is fitted on every row, those of the test folds too.")
-    if given.given.any():
+    if knows_more := bool(data.group_rule or can_place_names(ours, data)):
+        # The model itself knows nothing of rules or names. It learns from what they resolve.
+        with on_cluster(scheduler):
+            first = resolution_of(data, ours, given, None, check_outside=False)
+        likely = first.confidence >= _PLAUSIBLE * first.confidence.max(axis=1, keepdims=True)
+        sets = CandidateSets.from_votes(first.confidence * likely, data.y.classes)
+        data = replace(
+            data, candidates=sets, groups=data.groups if data.group_rule in (None, "same") else None
+        )
+    elif given.given.any():
         data = replace(
             data, candidates=_with_copies(given, originals(data.X), data).applied(data.y)
         )
@@ -189,8 +206,9 @@ def fit(
         if given.audit.any():
             held_out = ours.held_out_proba(Training(data.X, data.y, data.groups))
             take_audit(last_step(ours), held_out, given)
-    tell_blind_spots(data)
-    tell_voter_doubts(data, ours.confidence_)
+    if not knows_more:
+        tell_blind_spots(data)
+        tell_voter_doubts(data, ours.confidence_)
     return model
 
 

@@ -212,9 +212,9 @@ class Learner:
         skipped = goal.vouched and any(waiting)
         return goal._asdict() | {"vouched": goal.vouched and not skipped, "skipped": skipped}
 
-    def _address(self, row: int, place: int, path: str, small: bool) -> str:
-        self._paths[name := f"{row + 1}-{place}"] = path
-        return f"picture/{'small' if small else 'large'}/{name}"
+    def _address(self, row: int, place: int, path: str, form: str) -> str:
+        self._paths[name := f"{form}/{row + 1}-{place}"] = path
+        return f"files/{name}"
 
     def _finished(self) -> Resolution:
         self.refresh()

@@ -11,7 +11,7 @@ from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.prediction_sets import Thresholds, check_coverage, truth_odds
 from plframe.confidence.teaching import Taught
 from plframe.data import Answers, Dataset
-from plframe.errors import InputError, Notice, holding_warnings, tell
+from plframe.errors import InputError, Notice, holding_warnings, tell, warn
 from plframe.io.answers import read_answers
 from plframe.io.set_cells import set_cells
 from plframe.labelling.fallback import fallback_names
@@ -83,7 +83,7 @@ class Resolution:
             given = self._link.answers()
         taught = replace(self._taught, given=given)
         with using_threads(None):
-            return Resolution(self.data, taught.confidence, taught, self._link)
+            return resolution(self.data, taught, self._link)
 
     def sign_off(self, min_confidence: float = 0.0, reviewer: str | None = None) -> "Resolution":
         """Make the labels final in the store, and return a `Resolution` that shows them so.
@@ -251,3 +251,13 @@ class Resolution:
             sheets.write_sheet(
                 self._sheet(queue, columns), path, self.data.y.classes, escape_formulas
             )
+
+
+def resolution(data: Dataset, taught: Taught, link: Link | None) -> Resolution:
+    if len(broken := taught.broken_groups):
+        wording = (
+            "{n:#group} cannot obey the rule {rule!r}, by their rows' candidates and answers, and "
+            "are resolved without it: {names:*5}."
+        )
+        warn("broken-groups", wording, n=len(broken), rule=data.group_rule, names=broken)
+    return Resolution(data, taught.confidence, taught, link)

@@ -90,7 +90,7 @@ class PartialLabelClassifier(Model):
     encoder : str, Encoder or list, optional
         Turns text or pictures into features; in a list, one of each. By default "tfidf" and
         "vision".
-    text, image : str or list of str, optional
+    text, image, audio : str or list of str, optional
         The columns of a frame that hold text, and paths of pictures. A frame from `read_data`
         knows its own.
     aggregator : str or Aggregator
@@ -150,6 +150,7 @@ class PartialLabelClassifier(Model):
         calibrate: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
+        audio: str | Sequence[str] | None = None,
     ) -> None:
         self.metric = metric
         self.disambiguator = disambiguator
@@ -164,6 +165,7 @@ class PartialLabelClassifier(Model):
         self.encoder = encoder
         self.text = text
         self.image = image
+        self.audio = audio
         self.aggregator = aggregator
         self.fence = fence
         self.calibrate = calibrate

@@ -7,18 +7,23 @@ from typing import Any
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray
+from plframe.confidence.class_names import by_names, joined, name_logits, words_for
+from plframe.confidence.group_rules import GroupRule
 from plframe.confidence.misses import misses
+from plframe.confidence.spreading import LeaveOneOut, spread_by_rule
 from plframe.confidence.views import Views
 from plframe.confidence.vote_model import VoteModel
-from plframe.data import Answers, Dataset, as_rows, take_rows
+from plframe.data import Answers, CandidateSets, Dataset, as_rows, take_rows
+from plframe.errors import holding_warnings, note, warn
 from plframe.model.base import Model
 from plframe.model.encoding.choosing import choose_encoders
-from plframe.model.encoding.columns import is_frozen
+from plframe.model.encoding.columns import Column, is_frozen
 from plframe.model.encoding.step import Encoding
 from plframe.model.pipelines import last_step
 from plframe.model.scaling import FeatureScaler
 from plframe.model.training import Training, seed_from
 from plframe.model.uncertainty import take_audit
+from plframe.registry.contracts import blaming, checked_points, medium_of
 from plframe.runtime import row_blocks
 
 _VOTE_FOLDS = 3
@@ -45,31 +50,101 @@ def fit_dataset(model: Any, data: Dataset) -> None:
         last_step(model).coarse_ = data.taxonomy.groups(data.y.classes)
 
 
-def views_of_nothing(model: Any, data: Dataset) -> Views:
-    """With no labels there is nothing to fit. The rows are encoded, for the pool to learn on."""
+def _placing(model: Any, data: Dataset) -> dict[str, Any]:
+    """The encoders that may place names, by their columns."""
+    if not isinstance(model, Model) or data.descriptions is None or not data.X.shape[1]:
+        return {}
+    with holding_warnings():
+        encoders = choose_encoders(data.X, model, seed_from(model.random_state))
+    return {name: each for name, each in encoders.items() if hasattr(each, "encode_names")}
+
+
+def can_place_names(model: Any, data: Dataset) -> bool:
+    return _name_logits(model, data) is not None
+
+
+def _name_logits(model: Any, data: Dataset) -> FloatArray | None:
+    encoders, found = _placing(model, data), []
+    if not encoders or not (words := words_for(data.y.classes.tolist(), data.descriptions or {})):
+        if data.descriptions and not encoders:
+            warn(
+                "idle-descriptions",
+                "The descriptions have no effect: they need --encoder sentence, or SigLIP.",
+            )
+        return None
+    for name, encoder in encoders.items():
+        column = Column(data.X[name], medium_of(encoder))
+        with blaming("encoder", column.fit(encoder)):
+            names = encoder.encode_names(words)
+            if names is not None:
+                found.append(name_logits(column.encode(encoder), checked_points(names, len(words))))
+    return np.mean(found, axis=0) if found else None
+
+
+def _named(model: Any, data: Dataset, views: Views, sets: CandidateSets) -> FloatArray | None:
+    if not views.similarity or (logits := _name_logits(model, data)) is None:
+        return None
+    named = by_names(logits, sets, LeaveOneOut(views.similarity, len(sets)))
+    views.by_names = named is not None
+    wording = (
+        "The classes' names count too."
+        if views.by_names
+        else "The labels speak against the classes' names, so those are not used."
+    )
+    note("class-names", wording + " --no-class-names leaves them out." * views.by_names)
+    return named
+
+
+def views_of_nothing(model: Any, data: Dataset, seen: Answers) -> Views:
+    """With no labels there is nothing to fit. The pool learns on the encoded rows, from the
+    names."""
     seed = seed_from(model.random_state)
     X = Encoding(choose_encoders(data.X, model, seed)).fit_transform(data.X, seed)
     even, points = data.y.prior, partial(_points, X) if X.shape[1] else None
-    return Views(data.y, even, even, np.ones(len(even), bool), points, from_nothing=True)
+    views = Views(
+        data.y, even, even, np.ones(len(even), bool), points, from_nothing=True, rule=_rule(data)
+    )
+    if (named := _named(model, data, views, seen.applied(data.y))) is not None:
+        views.fitted = views.blind = named
+    return views
+
+
+def _rule(data: Dataset) -> GroupRule | None:
+    return (
+        GroupRule.of(data.group_rule, np.asarray(data.groups), data.y) if data.group_rule else None
+    )
 
 
 def make_views(model: Any, data: Dataset, seen: Answers, given: Answers, outside: bool) -> Views:
     """Fit on the labels and the `seen` ones of the `given` answers. With `outside`, also look for
     sets that miss the truth."""
     taught = replace(data, candidates=seen.applied(data.y))
+    if data.group_rule in ("complete", "distinct"):
+        # Rows of one recording are each other's best evidence, so the folds may part them.
+        taught = replace(taught, groups=None, group_rule=None)
     voters = VoteModel.of(model, taught.y, seed_from(model.random_state))
     held_out = points = None
     if data.X.shape[1]:
         fit_dataset(model, taught)
         fitted, points = np.asarray(model.confidence_), partial(_encoded_points, model, data.X)
-        if outside or given.audit.any():
-            held_out = model.held_out_proba(Training(data.X, taught.y, data.groups))
+        if outside or given.audit.any() or _placing(model, data):
+            held_out = model.held_out_proba(Training(data.X, taught.y, taught.groups))
             take_audit(last_step(model), held_out, given)
     else:
         voters = voters or VoteModel(taught.y, model.aggregator)
         fitted = voters.posterior()
     fitted = seen.imposed(fitted)
     views = Views(data.y, fitted, *_blind(fitted, data, seen, voters, held_out), points, held_out)
+    if held_out is not None:
+        sets = voters.as_sets() if voters else taught.y
+        if (named := _named(model, data, views, sets)) is not None:
+            views.fitted = fitted = joined(named, fitted, held_out, sets, bool(voters))
+            views.blind = joined(named, views.blind, held_out, sets, bool(voters))
+    views.rule = _rule(data)
+    if views.rule and views.similarity and data.group_rule == "complete":
+        ridge = LeaveOneOut(views.similarity, len(fitted))
+        views.fitted = spread_by_rule(views.rule, ridge, fitted, taught.y.possible)
+        views.blind = np.where(seen.given[:, None], views.blind, views.fitted)
     # With votes as evidence, the confidence has weighed the features already.
     if outside and views.similarity and held_out is not None and (model.fence or not voters):
         views.miss_chance, views.outside = misses(views.similarity, taught.y.mask, fitted, held_out)

@@ -11,23 +11,27 @@ from scipy import sparse
 
 from plframe.data import Dataset
 from plframe.data.blocks import block_of
-from plframe.data.media import PICTURE, TEXT, Medium
+from plframe.data.media import PICTURE, SOUND, TEXT, Medium
 from plframe.io.answers.moved_rows import contents
 from plframe.io.tables import cell_text
 from plframe.runtime.pictures import as_jpeg
+from plframe.runtime.sounds import file_of, spectrogram, to_play
 
 _MOST_FEATURES = 40
 _LENGTH, _EXCERPT = 10_000, 240
 _PICTURE, _THUMBNAIL = 480, 128  # pixels on the longer side
 
-Address = Callable[[int, int, str, bool], str | None]
-"""Where a page finds a picture, from its row, its place in the row, its path, and if it is
-small."""
+Address = Callable[[int, int, str, str], str | None]
+"""Where a page finds a file: from its row, its place in the row, its path, and the form that is
+wanted, which is "large", "small" or "sound"."""
 
 
-def embedded(row: int, place: int, path: str, small: bool) -> str | None:
-    encoded = as_jpeg(path, _THUMBNAIL if small else _PICTURE)
-    return "data:image/jpeg;base64," + base64.b64encode(encoded).decode() if encoded else None
+def embedded(row: int, place: int, path: str, form: str) -> str | None:
+    if form == "sound":
+        kind, encoded = "audio/mpeg", to_play(path)
+    else:
+        kind, encoded = "image/jpeg", as_jpeg(path, _THUMBNAIL if form == "small" else _PICTURE)
+    return f"data:{kind};base64," + base64.b64encode(encoded).decode() if encoded else None
 
 
 class RowView:
@@ -59,7 +63,10 @@ class RowView:
     def _pictures(self, row: int, small: bool) -> list[dict[str, Any]]:
         paths = [path for _, path in self._content(row, PICTURE)][: 1 if small else None]
         return [
-            {"name": PurePath(path).name, "src": self._address(row, place, path, small)}
+            {
+                "name": PurePath(path).name,
+                "src": self._address(row, place, path, "small" if small else "large"),
+            }
             for place, path in enumerate(paths)
         ]
 
@@ -67,6 +74,14 @@ class RowView:
         return self._name(row) | {
             "texts": [[name, _cut(text, _LENGTH)] for name, text in self._content(row, TEXT)],
             "pictures": self._pictures(row, small=False),
+            "sounds": [
+                {
+                    "name": PurePath(file_of(cell)).name,
+                    "src": self._address(row, place, cell, "sound"),
+                    "spectrogram": spectrogram(cell),
+                }
+                for place, (_, cell) in enumerate(self._content(row, SOUND))
+            ],
             "features": self._features(row),
         }
 

@@ -21,6 +21,7 @@ from plframe.errors import InputError, PlframeError
 from plframe.review.desk import Desk
 from plframe.review.page import render
 from plframe.runtime.pictures import as_jpeg
+from plframe.runtime.sounds import to_play
 
 HOST = "127.0.0.1"
 MOST_BYTES = 2**18
@@ -82,13 +83,12 @@ def application(
             headers={"content-security-policy": f"{policy}; frame-ancestors 'none'"},
         )
 
-    def picture(request: Request) -> Response:
-        path, side = (
-            desk.path_of(request.path_params["name"]),
-            _SIDES.get(request.path_params["size"]),
-        )
-        encoded = path and side and as_jpeg(path, side)
-        return Response(encoded, media_type="image/jpeg") if encoded else Response(status_code=404)
+    def file(request: Request) -> Response:
+        form = request.path_params["form"]
+        path = desk.path_of(f"{form}/{request.path_params['name']}")
+        encoded = path and (to_play(path) if form == "sound" else as_jpeg(path, _SIDES[form]))
+        kind = "audio/mpeg" if form == "sound" else "image/jpeg"
+        return Response(encoded, media_type=kind) if encoded else Response(status_code=404)
 
     posts = {
         "next": posted(lambda sent, _: desk.next(str(sent["tab"]), int(sent["n"])), quick=True),
@@ -101,7 +101,7 @@ def application(
             lambda _, request: desk.job("download " + request.path_params["name"])
         ),
     }
-    routes = [Route(f"/{token}/", page), Route(f"/{token}/picture/{{size}}/{{name}}", picture)]
+    routes = [Route(f"/{token}/", page), Route(f"/{token}/files/{{form}}/{{name}}", file)]
     routes += [
         Route(f"/{token}/{name}", endpoint, methods=["POST"]) for name, endpoint in posts.items()
     ]

@@ -15,6 +15,7 @@ _SIGNATURES = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file; save it as xlsx or CSV",
     rb"%PDF-": "a PDF",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture; list its path in a table, and use --image",
+    rb"RIFF....WAVE|fLaC\x00|OggS\x00|ID3[\x02-\x04]": "a recording; see --audio",
     rb"RD[XA][23]\n|X\n\x00\x00\x00": "an R data file; save the table as CSV",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "compressed; unpack it first",
 }

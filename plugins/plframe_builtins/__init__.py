@@ -45,6 +45,7 @@ _COMPONENTS = {
         ("tfidf", "tfidf:Tfidf", "Word and character n-grams, reduced by SVD: no download"),
         ("sentence", "sentence:Sentence", "A pretrained model of sentences"),
         ("vision", "vision:Vision", "A pretrained model of pictures"),
+        ("sound", "sound:Sound", "Statistics of the mel cepstrum, or a pretrained model"),
     ],
     "generator": [("flip", "flip:Flip", "Each false class is a candidate with one probability")],
     "score": [

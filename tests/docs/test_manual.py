@@ -60,6 +60,8 @@ def follow(page, run_command):
         "votes.md",
         "language-models.md",
         "review.md",
+        "second-batch.md",
+        "groups-and-names.md",
         "text-and-pictures.md",
         "python.md",
         "experiments.md",
@@ -105,10 +107,18 @@ def test_every_public_name_and_component_is_documented():
     import plframe.evaluation
     import plframe.io
     import plframe.labelling
+    import plframe.store
     import plframe.testing
 
     reference = (ROOT / "docs/api.md").read_text("utf-8").split()
-    for module in (plframe, plframe.datasets, plframe.io, plframe.labelling, plframe.testing):
+    for module in (
+        plframe,
+        plframe.datasets,
+        plframe.io,
+        plframe.labelling,
+        plframe.store,
+        plframe.testing,
+    ):
         assert {f"{module.__name__}.{name}" for name in module.__all__} <= set(reference)
     for name in plframe.evaluation.__all__:  # Three of them are at home in `labelling`.
         assert {f"plframe.evaluation.{name}", f"plframe.labelling.{name}"} & set(reference)

@@ -191,7 +191,7 @@ def test_large_photographs_are_served_by_row_and_no_one_else_gets_in(serve, page
     asked, wrong = json.dumps({"tab": "t", "n": 1}), address[:-2] + "/"
     for route, body in {
         "": None,
-        "picture/large/1-0": None,
+        "files/large/1-0": None,
         "next": asked,
         "download/labels.csv": "{}",
     }.items():
@@ -199,7 +199,7 @@ def test_large_photographs_are_served_by_row_and_no_one_else_gets_in(serve, page
         assert request(wrong, route, body)[0] == 403
         assert request(address, route, body, Host="pets.example")[0] == 403
         assert request(address, route, body, Origin="http://pets.example")[0] == 403
-    assert request(address, "picture/large/0.jpg")[0] == 404
+    assert request(address, "files/large/0.jpg")[0] == 404
     assert request(address, "answer", "[1]")[0] == 400
     assert request(address, "answer", " " * 300_000)[0] == 413
 

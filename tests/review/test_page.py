@@ -215,3 +215,16 @@ def test_many_candidates_a_taxonomy_and_long_numbers_in_a_narrow_window(page):
     page.keyboard.type("no. 007")
     page.keyboard.press("Shift+Enter")
     assert downloaded(page, data)[0] == {rows[0]: {*names[3::10]}, rows[1]: {*names} - {names[7]}}
+
+
+def test_a_clip_plays_and_shows_its_spectrogram(page):
+    soundfile, time = pytest.importorskip("soundfile"), np.arange(16_000) / 16_000
+    for i in range(4):
+        soundfile.write(f"{i}.wav", 0.3 * np.sin(2 * np.pi * 2000 * time + i), 16_000)
+    write("d.csv", "file,labels\n0.wav,a\n1.wav,b\n2.wav,a|b\n3.wav,a\n")
+    open_review(page, read_data("d.csv", audio="file"))
+    page.wait_for_function("() => Math.abs(document.querySelector('audio').duration - 1) < 0.2")
+    red = (
+        "c => [...c.getContext('2d').getImageData(9, 0, 1, 128).data].filter((_, i) => i % 4 == 0)"
+    )
+    assert abs(np.argmax(page.locator("canvas").evaluate(red)) - 96) < 3  # a quarter of the way up

@@ -19,7 +19,7 @@ from plframe.io.exports.base import (
     without_votes,
 )
 from plframe.io.labels.cells import parse_cell
-from plframe.io.tables import Table, text_column, tidy
+from plframe.io.tables import Table, cell_text, text_column, tidy
 from plframe.options import ReadOptions
 
 _NAMES = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
@@ -226,6 +226,17 @@ def _leaves(table: Table, name: str) -> Any:
     codes, cells = table.codes(name)
     # Nested choices are paths too.
     nested = [re.sub(r'"choices"(?=:\s*\[\s*\[)', '"taxonomy"', cell) for cell in cells]
+    # The flat formats write one path as a bare list, and a set as `{"choices": [...]}`.
+    lists = {
+        place: parse_cell(c, None)
+        for place, c in enumerate(cells)
+        if re.fullmatch(r'\["[^\[\]{}]*"\]', c)
+    }
+    steps = {(*each[:end],) for each in lists.values() for end in range(1, len(each) + 1)}
+    if any(len(step) > 1 for step in steps) and len({step[-1] for step in steps}) == len(steps):
+        nested = [
+            cell_text({"taxonomy": [lists[p]]}) if p in lists else c for p, c in enumerate(nested)
+        ]
     if nested != cells:
         table, cells = replace(table, columns={name: text_column(nested)[codes]}), nested
     chosen: dict[int, list[tuple[str, ...]]] = {}

@@ -26,7 +26,7 @@ class Format(ABC):
 
 def hints_from(options: ReadOptions, expected: Sequence[str]) -> list[str]:
     """Names by which to tell the header from a title, and the right sheet from others."""
-    lists = ("annotators", "indicators", "votes", "features", "text", "image")
+    lists = ("annotators", "indicators", "votes", "features", "text", "image", "audio")
     named = (
         getattr(options, key)
         for key in ("candidates", "truth", "id", "item", "voter", "exclusions")

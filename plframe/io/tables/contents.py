@@ -1,15 +1,18 @@
 """Columns of text and of pictures' paths. They stay as they are, for a model's encoders."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from plframe.arrays import FloatArray
 from plframe.data import MEDIA, Role
 from plframe.data.media import medium_like
 from plframe.io.tables.table import Table, tidy
+from plframe.runtime.sounds import stretch
 
 
 def kind_of_content(table: Table, name: str) -> Role | None:
@@ -23,9 +26,14 @@ def kind_of_paths(table: Table, name: str) -> Role | None:
     return medium.unused_role if medium and medium.in_files else None
 
 
-def read_content(table: Table, name: str, role: Role) -> Any:
-    """The texts or the whole paths, with None for a blank. Pictures are checked."""
+def read_content(table: Table, name: str, role: Role, ends: Sequence[FloatArray] = ()) -> Any:
+    """The texts or the whole paths, with None for a blank. Files are checked.
+
+    `ends` are where each clip of sound starts and ends.
+    """
     cells = _cells(table, name, role)
+    if ends and role == Role.AUDIO:
+        cells = [cell and stretch(cell, *own) for cell, *own in zip(cells, *ends, strict=True)]
     if MEDIA[role].in_files:
         MEDIA[role].digests(cells, lambda row: table.where(row, name))
     if blank := cells.count(None):

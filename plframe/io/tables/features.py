@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from plframe.data import MEDIA, Role
-from plframe.data.blocks import are_picture_paths
 from plframe.data.votes import ITEM_NAMES
 from plframe.errors import InputError, counted, warn
 from plframe.io.tables.contents import kind_of_content, kind_of_paths, read_content
@@ -71,13 +70,26 @@ def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
     numbers = settle(table, {n: r for n, r in readings.items() if r is not None}, options.decimal)
     for name in readings.keys() - numbers:
         numbers[name] = pd.Categorical([tidy(cell) or None for cell in table.text(name)])
-    numbers |= {name: read_content(table, name, role) for name, role in roles.encoded.items()}
+    ends = _clip_ends(table, roles, options)
+    numbers |= {name: read_content(table, name, role, ends) for name, role in roles.encoded.items()}
     names = {c: name for c, (name, _) in roles.expected.items()} or {
         c: c for c in table.columns if c in numbers
     }
     frame = pd.DataFrame({name: numbers[c] for c, name in names.items()}, index=range(len(table)))
     _report(table, frame.select_dtypes(exclude=object), new_rows=bool(expected))
     return frame
+
+
+def _clip_ends(table: Table, roles: Roles, options: ReadOptions) -> list[Any]:
+    names = [name and table.find(name) for name in (options.start, options.end)]
+    if not any(names):
+        return []
+    if Role.AUDIO not in roles.encoded.values():
+        raise InputError(
+            "--start and --end cut clips from recordings. Name their column with --audio."
+        )
+    seconds = settle(table, {n: read_column(table, n) for n in names if n}, options.decimal)
+    return [seconds[name] if name else np.full(len(table), np.nan) for name in names]
 
 
 def expand_vectors(table: Table, names: list[str]) -> dict[str, list[str]]:
@@ -187,7 +199,7 @@ def _reason_to_leave_out(table: Table, name: str, reading: Reading) -> Role | No
     distinct = set(cells)
     if 2 * sum(bool(_DATE.match(cell)) for cell in distinct) > len(distinct):
         return Role.LIKE_DATE
-    if _is_quantity(cells) and not are_picture_paths(cells[:1000]):
+    if _is_quantity(cells) and not kind_of_paths(table, name):
         return None
     if len(distinct) == len(table) > 3:
         return kind_of_content(table, name) or Role.LIKE_ID

@@ -151,6 +151,8 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
     if options.groups:
         roles.groups = table.find(options.groups)
         roles.of.setdefault(roles.groups, Role.GROUPS)
+    for name in filter(None, (options.start, options.end)):
+        roles.claim(table.find(name), Role.STRETCH)
     if options.fold:
         roles.claim(table.find(options.fold), Role.FOLD)
     for column in table.find_all(options.annotators):
@@ -163,7 +165,9 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
     for medium in MEDIA.values():
         for column in table.find_all(getattr(options, medium.name)):
             roles.encoded[column] = role = medium.role
-            if column != roles.id:  # A picture's path may well be its id too.
+            if column == roles.groups:  # A recording's path may well name its group,
+                roles.of[column] = role
+            elif column != roles.id:  # and a picture's its row.
                 roles.claim(column, role)
     for column in (each for each in table.find_all(options.features) if each not in roles.encoded):
         if column not in roles.of or not any("*" in pattern for pattern in options.features):

@@ -60,7 +60,7 @@ class AutoPartialLabelClassifier(Model):
     encoder : str, Encoder or list, optional
         Turns text or pictures into features; in a list, one of each. By default "tfidf" and
         "vision".
-    text, image : str or list of str, optional
+    text, image, audio : str or list of str, optional
         The columns of a frame that hold text, and paths of pictures. A frame from `read_data`
         knows its own.
     aggregator : str or Aggregator
@@ -116,6 +116,7 @@ class AutoPartialLabelClassifier(Model):
         fence: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
+        audio: str | Sequence[str] | None = None,
     ) -> None:
         self.members = members
         self.time_budget = time_budget
@@ -125,6 +126,7 @@ class AutoPartialLabelClassifier(Model):
         self.encoder = encoder
         self.text = text
         self.image = image
+        self.audio = audio
         self.aggregator = aggregator
         self.fence = fence
         self.n_jobs = n_jobs

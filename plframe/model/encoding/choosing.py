@@ -23,7 +23,7 @@ def encoders_by_medium(encoder: Any, seed: int | None = None) -> dict[Medium, An
         with blaming("encoder", built := build("encoder", spec, seed)):
             found[medium_of(built)] = built
     if len(found) < len(listed(encoder)):
-        raise InputError("Give at most one encoder of text, and one of pictures.")
+        raise InputError("Give at most one encoder each of text, of pictures and of sound.")
     return found
 
 

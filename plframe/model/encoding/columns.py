@@ -1,6 +1,5 @@
 """Running an encoder on one column."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -92,8 +91,7 @@ class Column:
 
     def _sendable(self, values: list[str]) -> list[Any]:
         """A cluster's workers may not see our files."""
-        remote = self._medium.in_files and CLUSTER.get()
-        return [Path(path).read_bytes() for path in values] if remote else values
+        return [*map(self._medium.packed, values)] if CLUSTER.get() else values
 
 
 def _encode(values: list[Any], encoder: Any) -> tuple[FloatArray, list[bool]]:

@@ -15,6 +15,27 @@ function picture({ name, src }) {
   return image;
 }
 
+function sound({ name, src, spectrogram }) {
+  if (!spectrogram) return make("p", { className: "missing", dir: "auto" }, `The recording ${name} is missing or cannot be read.`);
+  const { width, height, seconds, hertz } = spectrogram;
+  const canvas = make("canvas", { width, height, role: "img", ariaLabel: "Spectrogram" });
+  const image = new ImageData(width, height);
+  [...atob(spectrogram.pixels)].forEach((letter, place) => {
+    const level = letter.charCodeAt(0) / 255;
+    image.data.set([330 * level ** 1.5, 250 * level ** 3, 40 + 420 * level * (1 - level), 255], 4 * place);
+  });
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  const caption = make("small", { dir: "auto" }, `${name} · ${seconds.toFixed(2)} s · 0 to ${hertz / 1000} kHz`);
+  return make("div", {}, canvas, make("audio", { src, controls: true, autoplay: true }), caption);
+}
+
+function playOrEnlarge() {
+  const audio = $("content").querySelector("audio");
+  if (!audio) return $("content").querySelector("img")?.click();
+  if (audio.paused) audio.play().catch(() => null);
+  else audio.pause();
+}
+
 // With nine classes or fewer, each keeps its key. Classes that are digits are their own keys.
 function keysOf(card) {
   const few = data.classes.length <= 9;
@@ -45,6 +66,7 @@ function drawContent(card) {
   $("mark").hidden = $("blind").hidden = !card.drawnFrom;
   $("content").replaceChildren(
     ...card.pictures.map(picture),
+    ...card.sounds.map(sound),
     ...card.texts.flatMap(([name, text]) => [
       make("small", { dir: "auto" }, name),
       make("p", { className: "text", dir: "auto" }, text),

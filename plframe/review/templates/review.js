@@ -85,6 +85,7 @@ function draw() {
   $("skipped").hidden = firstOpen(0) >= at;
   if (card !== shown) window.scrollTo(0, 0);
   if (card && card !== shown) drawContent(card);
+  if (!card) $("content").replaceChildren(); // A clip would go on playing.
   shown = card;
   if (!card) return;
   const said = desk.answerOf(card);
@@ -124,7 +125,7 @@ document.addEventListener("keydown", (event) => {
       enter: () => picked && several(),
       escape: () => go(at),
       "/": () => $("search").focus(),
-      " ": () => $("content").querySelector("img")?.click(),
+      " ": playOrEnlarge,
     }[key];
     // A held key would answer unseen rows.
     action = name !== undefined ? () => event.repeat || choose([name], event.shiftKey && !typed) : own;

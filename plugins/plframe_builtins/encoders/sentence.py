@@ -77,6 +77,10 @@ class Sentence(Pretrained):
         network = _load(*self._found(), self.device)
         return np.asarray(network.encode(self._prefixed(values), show_progress_bar=False))
 
+    def encode_names(self, names: Sequence[str]) -> FloatArray:
+        """A class's name is a text like any other."""
+        return self.encode(names)
+
     def too_long(self, values: Sequence[str]) -> list[bool]:
         """Whether each text is cut to the model's length."""
         network = _load(*self._found(), self.device)

@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Vision(Pretrained):
     """A pretrained model of pictures: the mean of its last layer. It needs the extra `pretrained`.
 
     The default was trained without labels, so it favours no set of classes, and it runs on a CPU.
+    A model of pictures and captions, such as `google/siglip-base-patch16-224`, gives its joint
+    embedding instead, and can place the classes' names.
 
     Parameters
     ----------
@@ -64,11 +66,44 @@ class Vision(Pretrained):
         self.revision = revision
         self.device = device
 
+    def fit(self, values: Sequence[Any]) -> Self:
+        super().fit(values)
+        config = json.loads((self._found()[0] / "config.json").read_bytes())
+        self.beside_text_ = config.get("model_type") in ("siglip", "clip")
+        return self
+
+    @property
+    def _beside_text(self) -> bool:
+        """A model that was saved without this used the last layer's mean, whatever the network."""
+        return bool(getattr(self, "beside_text_", False))
+
+    def fingerprint(self) -> str:
+        return super().fingerprint() + ", in its space of text" * self._beside_text
+
+    def encode_names(self, names: Sequence[str]) -> FloatArray | None:
+        """None, unless the model was trained on pictures with their captions."""
+        if not self._beside_text:
+            return None
+        (folder, revision), torch = self._found(), library("torch")
+        network = _load(folder, revision, self.device)[1]
+        tokenizer = quietly(library("transformers").AutoTokenizer.from_pretrained, folder)
+        captions = [f"this is a photo of {name.lower()}." for name in names]
+        tokens = tokenizer(captions, padding="max_length", truncation=True, return_tensors="pt")
+        with torch.inference_mode():
+            return _pooled(
+                network.get_text_features(input_ids=tokens["input_ids"].to(network.device))
+            )
+
     def encode(self, values: Sequence[Any]) -> FloatArray:
         torch = library("torch")
         processor, network = _load(*self._found(), self.device)
         # One at a time, so that only one large photograph is ever in memory.
         pixels = [processor(_cropped(each), return_tensors="pt")["pixel_values"] for each in values]
+        if self._beside_text:
+            with torch.inference_mode():
+                return _pooled(
+                    network.get_image_features(torch.cat(pixels).to(network.device, network.dtype))
+                )
         network, order = getattr(network, "vision_model", network), {}
         if hasattr(network.config, "mask_ratio"):  # It shuffles the patches by this.
             patches = (pixels[0].shape[-1] // network.config.patch_size) ** 2
@@ -79,6 +114,10 @@ class Vision(Pretrained):
             )[0]
         # Over a transformer's patches, or a convolution's rows and columns.
         return np.asarray(last.mean(dim=1 if last.ndim == 3 else (2, 3)).float().cpu())
+
+
+def _pooled(output: Any) -> FloatArray:
+    return np.asarray(output.pooler_output.float().cpu())
 
 
 def _cropped(picture: Any) -> Any:

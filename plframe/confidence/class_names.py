@@ -1,0 +1,91 @@
+"""The classes' names as a view: a row is likelier of a class whose name is placed near it.
+
+Names can mislead, so their weight comes from the likelihood of whatever labels there are. Rounds of
+leave-one-out regression then move each class from where its name lies to where its rows do.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from plframe.arrays import FloatArray
+from plframe.confidence.calibration import SetLikelihood
+from plframe.confidence.spreading import LeaveOneOut, normalised
+from plframe.data import CandidateSets
+
+_SCALE = 2.0  # in log odds, for one standard deviation of a row's cosines
+_LEAST_WEIGHT = 0.25
+_ROUNDS, _LEARNT, _NAMED, _BALANCE = 6, 1.0, 0.7, 1.0
+
+
+def words_for(classes: Sequence[Any], descriptions: Mapping[str, str]) -> list[str] | None:
+    """`lost_card` and `LostCard` as `lost card`. None if they are mere codes, such as `c1`."""
+    spaced = (re.sub(r"[_:/]+|(?<=[a-z])(?=[A-Z][a-z])", " ", str(name)) for name in classes)
+    words = [
+        descriptions.get(str(name)) or plain for name, plain in zip(classes, spaced, strict=True)
+    ]
+    telling = {
+        letters for each in words if len(letters := re.sub(r"[\W\d]", "", each)) > each.isascii()
+    }
+    return words if 2 * len(telling) > len(words) else None
+
+
+def name_logits(rows: FloatArray, names: FloatArray) -> FloatArray:
+    """From embeddings (n, d) and (q, d). Encoders differ in how far their cosines spread."""
+    rows, names = (
+        np.nan_to_num(x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-12))
+        for x in (rows, names)
+    )
+    cosines = (rows @ names.T).astype(np.float64)
+    cosines -= cosines.mean(axis=1, keepdims=True)
+    return np.asarray(_SCALE * cosines / (cosines.std() + 1e-12))
+
+
+def _weights(sets: CandidateSets, views: list[FloatArray], start: list[float]) -> FloatArray:
+    """Of these logits, under which the sets are likeliest. With none, they stay at `start`."""
+    likelihood = SetLikelihood(sets, np.arange(len(sets)))
+    logs = np.array([view[likelihood.informative] for view in views])
+
+    def objective(weights: FloatArray) -> tuple[float, FloatArray]:
+        loss, slope = likelihood.loss(np.tensordot(weights, logs, 1))
+        return loss + 2 * ((weights - start) ** 2).sum(), np.tensordot(logs, slope, 2) + 4 * (
+            weights - start
+        )
+
+    return np.asarray(minimize(objective, start, jac=True, bounds=[(0, 3)] * len(start)).x)
+
+
+def by_names(logits: FloatArray, sets: CandidateSets, ridge: LeaveOneOut) -> FloatArray | None:
+    """Each row's probabilities, blind to its own set. None if the labels speak against the
+    names."""
+    if (weight := min(_weights(sets, [logits], [1.0])[0], 1)) < _LEAST_WEIGHT:
+        return None
+    prior, proba = sets.prior, softmax(weight * logits, axis=1)
+    named = proba**_NAMED
+    for _ in range(_ROUNDS):
+        labels = normalised(prior * _balanced(proba, prior))
+        proba = normalised(named * ridge(labels) ** _LEARNT)
+    return _balanced(proba, prior)
+
+
+def _balanced(proba: FloatArray, prior: FloatArray) -> FloatArray:
+    """A general name is near every row, and would take them all."""
+    for _ in range(3):
+        found = normalised(prior * proba).sum(axis=0)
+        proba = normalised(proba * ((prior.sum(axis=0) + 1) / (found + 1)) ** _BALANCE) + 1e-12
+    return proba
+
+
+def joined(
+    named: FloatArray, fitted: FloatArray, held_out: FloatArray, sets: CandidateSets, voted: bool
+) -> FloatArray:
+    """The fit's confidence with the names', each by how well it predicts the sets out of fold."""
+    ours, theirs = _weights(sets, [np.log(named), np.log(held_out + 1e-4)], [1.0, 0.5])
+    own = np.log(fitted + 1e-4) * theirs / (ours + theirs + 1e-9)
+    if voted:  # The votes' part of the confidence keeps its full weight.
+        own = np.log(fitted + 1e-12) + (min(theirs, 1) - 1) * np.log(held_out + 1e-4)
+    return np.asarray(softmax(np.where(fitted > 0, own + ours * np.log(named), -np.inf), axis=1))

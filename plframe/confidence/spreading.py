@@ -1,0 +1,45 @@
+"""What a rule or the names show of some rows, carried over to the rows that are like them."""
+
+import numpy as np
+from scipy import linalg
+
+from plframe.arrays import BoolArray, FloatArray
+from plframe.confidence.group_rules import GroupRule
+from plframe.confidence.similarity import Similarity
+
+_MOST_LANDMARKS = 1_200
+_WIDTH, _RIDGE = 0.7, 0.1
+_ROUNDS, _POWER, _OWN = 4, 1.0, 0.6
+
+
+class LeaveOneOut:
+    """Kernel ridge regression that predicts each row from all the others."""
+
+    def __init__(self, similarity: Similarity, n: int) -> None:
+        landmarks = np.random.default_rng(0).permutation(n)[: min(_MOST_LANDMARKS, 2**27 // n)]
+        features = similarity.around(landmarks, _WIDTH, len(landmarks)).values(slice(None))
+        normal = (features.T @ features).astype(np.float64) + _RIDGE * np.eye(len(landmarks))
+        self._basis = features @ linalg.lapack.dtrtri(linalg.cholesky(normal))[0].astype(np.float32)
+        self._leverage = (self._basis**2).sum(axis=1, keepdims=True).clip(0, 0.999)
+
+    def __call__(self, targets: FloatArray) -> FloatArray:
+        """Probabilities (n, q), none of them 0."""
+        centred = (targets - targets.mean(axis=0)).astype(np.float32)
+        fitted = self._basis @ (self._basis.T @ centred)
+        held_out = (fitted - self._leverage * centred) / (1 - self._leverage) + targets.mean(axis=0)
+        return normalised(held_out.clip(0) + min(0.02, 0.5 / targets.shape[1]))
+
+
+def normalised(values: FloatArray) -> FloatArray:
+    return np.asarray(values / values.sum(axis=1, keepdims=True))
+
+
+def spread_by_rule(
+    rule: GroupRule, ridge: LeaveOneOut, fitted: FloatArray, possible: BoolArray
+) -> FloatArray:
+    """Each row's confidence before the rule, having learnt from what the rule does elsewhere."""
+    evidence = fitted
+    for _ in range(_ROUNDS):
+        learnt = ridge(rule.imposed(evidence, possible))
+        evidence = normalised(fitted**_OWN * learnt**_POWER)
+    return evidence
