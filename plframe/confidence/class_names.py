@@ -19,7 +19,8 @@ from plframe.data import CandidateSets
 
 _SCALE = 2.0  # in log odds, for one standard deviation of a row's cosines
 _LEAST_WEIGHT = 0.25
-_ROUNDS, _LEARNT, _NAMED, _BALANCE = 6, 1.0, 0.7, 1.0
+_ROUNDS = 6
+_ANCHOR = 0.7  # how much the names count in each round, beside what the rows teach
 
 
 def words_for(classes: Sequence[Any], descriptions: Mapping[str, str]) -> list[str] | None:
@@ -59,33 +60,38 @@ def _weights(sets: CandidateSets, views: list[FloatArray], start: list[float]) -
     return np.asarray(minimize(objective, start, jac=True, bounds=[(0, 3)] * len(start)).x)
 
 
-def by_names(logits: FloatArray, sets: CandidateSets, ridge: LeaveOneOut) -> FloatArray | None:
-    """Each row's probabilities, blind to its own set. None if the labels speak against the
-    names."""
-    if (weight := min(_weights(sets, [logits], [1.0])[0], 1)) < _LEAST_WEIGHT:
-        return None
-    prior, proba = sets.prior, softmax(weight * logits, axis=1)
-    named = proba**_NAMED
-    for _ in range(_ROUNDS):
-        labels = normalised(prior * _balanced(proba, prior))
-        proba = normalised(named * ridge(labels) ** _LEARNT)
-    return _balanced(proba, prior)
+class Named:
+    """What the names make of the rows. Its weight, from 0 to 1, is what the sets grant them."""
+
+    def __init__(self, logits: FloatArray, sets: CandidateSets, ridge: LeaveOneOut) -> None:
+        self._logits, self._sets = logits, sets
+        self.weight = min(float(_weights(sets, [logits], [1.0])[0]), 1.0)
+        prior, proba = sets.prior, softmax(self.weight * logits, axis=1)
+        anchor = proba**_ANCHOR
+        for _ in range(_ROUNDS * self.credible):
+            proba = normalised(anchor * ridge(normalised(prior * _balanced(proba, prior))))
+        self.proba = _balanced(proba, prior)
+        """Each row's probabilities, blind to its own set."""
+
+    @property
+    def credible(self) -> bool:
+        return self.weight >= _LEAST_WEIGHT
+
+    def joined(self, fitted: FloatArray, held_out: FloatArray, voted: bool) -> FloatArray:
+        """With the fit's confidence, which counts by its share in predicting the sets out of
+        fold."""
+        ours, theirs = _weights(self._sets, [self._logits, np.log(held_out + 1e-4)], [0.5, 0.5])
+        share = theirs / (ours + theirs + 1e-9)
+        own = share * np.log(fitted + 1e-4)
+        if voted:  # The votes' part of the confidence keeps its full weight.
+            own = np.log(fitted + 1e-12) + (share - 1) * np.log(held_out + 1e-4)
+        logits = own + self.weight * np.log(self.proba)
+        return np.asarray(softmax(np.where(fitted > 0, logits, -np.inf), axis=1))
 
 
 def _balanced(proba: FloatArray, prior: FloatArray) -> FloatArray:
     """A general name is near every row, and would take them all."""
     for _ in range(3):
         found = normalised(prior * proba).sum(axis=0)
-        proba = normalised(proba * ((prior.sum(axis=0) + 1) / (found + 1)) ** _BALANCE) + 1e-12
+        proba = normalised(proba * (prior.sum(axis=0) + 1) / (found + 1)) + 1e-12
     return proba
-
-
-def joined(
-    named: FloatArray, fitted: FloatArray, held_out: FloatArray, sets: CandidateSets, voted: bool
-) -> FloatArray:
-    """The fit's confidence with the names', each by how well it predicts the sets out of fold."""
-    ours, theirs = _weights(sets, [np.log(named), np.log(held_out + 1e-4)], [1.0, 0.5])
-    own = np.log(fitted + 1e-4) * theirs / (ours + theirs + 1e-9)
-    if voted:  # The votes' part of the confidence keeps its full weight.
-        own = np.log(fitted + 1e-12) + (min(theirs, 1) - 1) * np.log(held_out + 1e-4)
-    return np.asarray(softmax(np.where(fitted > 0, own + ours * np.log(named), -np.inf), axis=1))

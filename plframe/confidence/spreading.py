@@ -8,8 +8,9 @@ from plframe.confidence.group_rules import GroupRule
 from plframe.confidence.similarity import Similarity
 
 _MOST_LANDMARKS = 1_200
-_WIDTH, _RIDGE = 0.7, 0.1
-_ROUNDS, _POWER, _OWN = 4, 1.0, 0.6
+_WIDTH, _RIDGE = 0.5, 0.15
+_ROUNDS = 4
+_POWER = 0.6  # of the fit and of the regression, which have seen the same rows
 
 
 class LeaveOneOut:
@@ -41,5 +42,5 @@ def spread_by_rule(
     evidence = fitted
     for _ in range(_ROUNDS):
         learnt = ridge(rule.imposed(evidence, possible))
-        evidence = normalised(fitted**_OWN * learnt**_POWER)
+        evidence = normalised((fitted * learnt) ** _POWER)
     return evidence

@@ -195,7 +195,10 @@ def fit(
         likely = first.confidence >= _PLAUSIBLE * first.confidence.max(axis=1, keepdims=True)
         sets = CandidateSets.from_votes(first.confidence * likely, data.y.classes)
         data = replace(
-            data, candidates=sets, groups=data.groups if data.group_rule in (None, "same") else None
+            data
+            if data.group_rule in (None, "same")
+            else replace(data, groups=None, group_rule=None),
+            candidates=sets,
         )
     elif given.given.any():
         data = replace(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray
-from plframe.confidence.class_names import by_names, joined, name_logits, words_for
+from plframe.confidence.class_names import Named, name_logits, words_for
 from plframe.confidence.group_rules import GroupRule
 from plframe.confidence.misses import misses
 from plframe.confidence.spreading import LeaveOneOut, spread_by_rule
@@ -81,18 +81,18 @@ def _name_logits(model: Any, data: Dataset) -> FloatArray | None:
     return np.mean(found, axis=0) if found else None
 
 
-def _named(model: Any, data: Dataset, views: Views, sets: CandidateSets) -> FloatArray | None:
+def _named(model: Any, data: Dataset, views: Views, sets: CandidateSets) -> Named | None:
     if not views.similarity or (logits := _name_logits(model, data)) is None:
         return None
-    named = by_names(logits, sets, LeaveOneOut(views.similarity, len(sets)))
-    views.by_names = named is not None
+    named = Named(logits, sets, LeaveOneOut(views.similarity, len(sets)))
+    views.by_names = named.credible
     wording = (
         "The classes' names count too."
         if views.by_names
         else "The labels speak against the classes' names, so those are not used."
     )
     note("class-names", wording + " --no-class-names leaves them out." * views.by_names)
-    return named
+    return named if named.credible else None
 
 
 def views_of_nothing(model: Any, data: Dataset, seen: Answers) -> Views:
@@ -105,7 +105,7 @@ def views_of_nothing(model: Any, data: Dataset, seen: Answers) -> Views:
         data.y, even, even, np.ones(len(even), bool), points, from_nothing=True, rule=_rule(data)
     )
     if (named := _named(model, data, views, seen.applied(data.y))) is not None:
-        views.fitted = views.blind = named
+        views.fitted = views.blind = named.proba
     return views
 
 
@@ -138,8 +138,8 @@ def make_views(model: Any, data: Dataset, seen: Answers, given: Answers, outside
     if held_out is not None:
         sets = voters.as_sets() if voters else taught.y
         if (named := _named(model, data, views, sets)) is not None:
-            views.fitted = fitted = joined(named, fitted, held_out, sets, bool(voters))
-            views.blind = joined(named, views.blind, held_out, sets, bool(voters))
+            views.fitted = fitted = named.joined(fitted, held_out, bool(voters))
+            views.blind = named.joined(views.blind, held_out, bool(voters))
     views.rule = _rule(data)
     if views.rule and views.similarity and data.group_rule == "complete":
         ridge = LeaveOneOut(views.similarity, len(fitted))

@@ -42,9 +42,16 @@ class Desk:
 
     def next(self, tab: str, n: int) -> dict[str, Any]:
         deck = self.deck
-        with self._lock:
+        with self._lock, self.store.reading() as ledger:
             cards = {card["key"]: card for card in deck["rows"] if not card.get("handed")}
-            taken = [cards[key] for key in self.leases.take(tab, cards, min(n, _MOST_CARDS))]
+            # A deck can be older than an answer, most of all the one kept from the last sitting.
+            current = (
+                key
+                for key, card in cards.items()
+                if [each.number for each in in_force(ledger.records(row=key)).get(key, [])]
+                == [each["number"] for each in card["answers"]]
+            )
+            taken = [cards[key] for key in self.leases.take(tab, current, min(n, _MOST_CARDS))]
             for card in taken:
                 card["handed"] = True
         if len(taken) < n or len(cards) < 2 * _MOST_CARDS:

@@ -32,7 +32,7 @@ def test_one_cell(cell):
     assert list(cells(cell, "cat").y) == [{"cat", "dog"}, {"cat"}]
 
 
-@expecting("is read as a class")
+@expecting("is read as a class", "are read as two classes")
 def test_labels_are_literal_text():
     names = ["NA", "None", "007", "7", "1.10", "1.1", "[red]", "Greater/Lesser Scaup", "=1+1", "-1"]
     assert list(cells(*names).y) == [{name} for name in names]

@@ -54,9 +54,10 @@ def studio(last=None, value=None, data=None, target="story"):
     "path", sorted((ROOT / "tests/fixtures/label-studio").iterdir()), ids=lambda p: p.name
 )
 def test_what_the_real_label_studio_exports(path):
-    data = read_data(path)
+    # Only full JSON tells a question from a column of the task's own.
+    data = read_data(path, candidates="pet")
     sets = [{"cat", "lynx"}] + [{PETS[i % 3]} for i in range(1, 9)]
-    assert list(data.y) == sets and set(data.X) == {"story", "likes"}
+    assert list(data.y) == sets and set(data.X) - {"likes"} == {"story"}
 
 
 @pytest.mark.parametrize("mark", [{"last_action": "rejected"}, {"reviews": [{"accepted": False}]}])

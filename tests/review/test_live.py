@@ -37,7 +37,9 @@ def serve():
 
 
 def until(page, part, text):
-    page.locator(part, has_text=text).wait_for(timeout=60_000)
+    from playwright.sync_api import expect
+
+    expect(page.locator(part)).to_contain_text(text, timeout=60_000)
 
 
 def answer(page, truth, n, classes=("cat", "dog", "lynx")):

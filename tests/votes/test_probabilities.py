@@ -100,7 +100,7 @@ def test_an_audit_finds_out_what_the_numbers_mean():
     with pytest.warns(PlframeWarning, match="chance of one class"):
         votes = Votes(range(1500), ["m"] * 1500, labels, probability=chance)
     assert (votes.classes[aggregate(votes).argmax(axis=1)] == labels).all()
-    audit = pd.DataFrame({"input_row": range(1, 301), "answer": truth[:300], "audit": True})
-    table = resolve(votes, answers=audit).table()[300:]
-    noes = table["label"] == "no"
-    assert np.corrcoef(table["confidence"][noes], chance[300:][noes])[0, 1] < -0.8
+    audit = pd.DataFrame({"input_row": range(1, 1501, 5), "answer": truth[::5], "audit": True})
+    table = resolve(votes, answers=audit).table()
+    noes = (table["label"] == "no") & (np.arange(1500) % 5 > 0)
+    assert np.corrcoef(table["confidence"][noes], chance[noes])[0, 1] < -0.8

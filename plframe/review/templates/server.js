@@ -49,7 +49,7 @@ async function send() {
 
 function showDispute(key, answers) {
   const card = desk.cards.findLast((each) => each.key === key);
-  if (card && !card.disputed) desk.cards.splice(at + 1, 0, { ...card, answers, disputed: true });
+  if (card && !card.disputed) desk.cards.splice(at + 1, 0, { ...card, answers, disputed: true, settled: false });
   if (card && at === desk.cards.length - 1) draw();
 }
 
