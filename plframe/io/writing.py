@@ -17,14 +17,15 @@ from plframe.runtime import printable, replacing, row_blocks
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
-_LIBRARIES = {".xlsx": "openpyxl", ".parquet": "pyarrow"}
+_UNWRITTEN = ".xls", ".ods", ".mat", ".npz", ".npy", ".arff", ".zip", ".h5ad"
 
 
 def check_table_format(path: Path) -> None:
     suffix = format_of(path)
-    if suffix in _LIBRARIES and suffix == path.suffix.lower():
-        require(_LIBRARIES[suffix], _LIBRARIES[suffix], f"Writing {suffix}")
-    elif suffix in (*_LIBRARIES, ".xls", ".ods", ".mat", ".npz", ".npy", ".arff", ".zip", ".h5ad"):
+    packed = suffix != path.suffix.lower()
+    if suffix == ".xlsx" and not packed:
+        require("openpyxl", "openpyxl", "Writing .xlsx")
+    elif suffix in _UNWRITTEN or (packed and suffix in (".xlsx", ".parquet")):
         raise InputError(f"plframe cannot write {path.name}. Use .csv, .tsv, .xlsx or .parquet.")
 
 

@@ -127,7 +127,6 @@ def test_formulas_that_were_never_calculated():
 
 
 def test_bytes_in_parquet():
-    pytest.importorskip("pyarrow")
     pd.DataFrame({"u": [1, 2], "label": [["café".encode()], [b"tea"]]}).to_parquet("a.parquet")
     assert read_data("a.parquet").y.classes.tolist() == ["café", "tea"]
 

@@ -94,9 +94,7 @@ def test_a_workbooks_formats_and_formulas():
         read_data("t.xlsx")
 
 
-@pytest.mark.parametrize(
-    ("suffix", "module"), [("xlsx", "openpyxl"), ("parquet", "pyarrow"), ("arff", "arff")]
-)
+@pytest.mark.parametrize(("suffix", "module"), [("xlsx", "openpyxl"), ("arff", "arff")])
 def test_a_missing_reader_gives_an_install_hint(suffix, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=f"^[^\n]*pip install .*{module}$"):

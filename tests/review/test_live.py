@@ -101,8 +101,10 @@ def test_a_kill_and_a_restart_lose_nothing(serve, page):
     page.goto(serve("--store", STORE)[1])
     seen += answer(page, truth, 4)
     until(page, "#progress", "10 of 90 answered · all saved")
+    seen += answer(page, truth, 6)  # An audit row that the killed page held comes round again.
+    until(page, "#progress", "16 of 90 answered · all saved")
     stored = Store(STORE).answers()
-    assert stored["id"].tolist() == seen and stored["audit"].tolist() == [True] * 8 + [False] * 2
+    assert stored["id"].tolist() == seen and stored["audit"].sum() == 8
 
 
 def test_tabs_and_servers_share_no_row_and_a_dispute_shows_both_sides(serve, tabs):

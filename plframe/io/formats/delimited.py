@@ -11,8 +11,9 @@ from pathlib import Path
 
 from plframe.errors import Finding, InputError, counted, warn
 from plframe.io.formats.base import SAMPLE_ROWS, Format, hints_from
-from plframe.io.formats.text import open_text
+from plframe.io.formats.text import lines_of, utf8_of
 from plframe.io.tables import SAMPLE, assemble_table, find_header, from_rows
+from plframe.io.tables.header import refuse_other_rows
 from plframe.io.tables.numbers import MISSING
 from plframe.io.tables.table import LABELLED_NAMES, Record, Table, is_blank, name_key
 from plframe.options import ReadOptions
@@ -20,6 +21,7 @@ from plframe.options import ReadOptions
 # In order of preference: where a comma and a semicolon both fit, the comma is a decimal mark.
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _SPELLINGS = {name: mark for mark, name in _DELIMITERS.items()} | {"\\t": "\t"}
+BULK_FROM = 2**20  # bytes
 _CODE = re.compile(r"\S*\d\S*")
 
 
@@ -39,7 +41,7 @@ class Delimited(Format):
 
 def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
     notes: list[Finding] = []
-    with open_text(path, options.encoding, notes) as stream:
+    with lines_of(content := utf8_of(path, options.encoding, notes)) as stream:
         head = list(islice(stream, 2 * SAMPLE))
         delimiter = _SPELLINGS.get(options.delimiter or "", options.delimiter)
         if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
@@ -53,7 +55,8 @@ def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
         else:
             comments: list[int] = []
             rows = records(path.name, lines, delimiter, comments)
-            table = assemble_table(path.name, rows, hints, "line")
+            plain = _in_bulk(path.name, content, head, delimiter, hints, options)
+            table = plain or assemble_table(path.name, rows, hints, "line")
             if among := [line for line in comments if line >= table.lines[0] - 1]:
                 wording = "Line {line} of {file} starts with `# `, and is skipped as a comment."
                 warn("comment", wording, line=among[0], file=path.name)
@@ -61,6 +64,29 @@ def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
                 name = _DELIMITERS.get(delimiter, delimiter)
                 table.note("delimiter", "Columns are separated by {name}s.", name=name)
     return replace(table, commas_likely=delimiter == ";", findings=notes + table.findings)
+
+
+def _in_bulk(
+    source: str, content: bytes, head: list[str], mark: str, hints: list[str], options: ReadOptions
+) -> Table | None:
+    """A large file, if its first line is the header and all its other lines are whole rows."""
+    if len(content) < BULK_FROM or mark == " " or not mark.isascii():
+        return None
+    last = content[-(2**16) :].rstrip(b"\r\n").rpartition(b"\n")[2].decode(errors="replace")
+    try:
+        sample = [*records(source, [*head[:SAMPLE], last], mark)]
+        if {len(cells) for _, cells in sample} != {width := len(sample[0][1]) if sample else 0}:
+            return None
+        start = assemble_table(source, iter(sample[:-1]), hints, "line")
+    except InputError:
+        return None
+    if start.findings or start.lines[0] != 2 or not 1 < width == len(start.columns):
+        return None
+    from plframe.io.formats.bulk import read_bulk
+
+    if table := read_bulk(content, start, mark, options):
+        refuse_other_rows(table)
+    return table
 
 
 def records(

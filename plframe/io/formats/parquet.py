@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pyarrow as arrow
 
-from plframe.errors import InputError, require
+from plframe.errors import InputError
 from plframe.io.formats.base import SAMPLE_ROWS, Format
 from plframe.io.tables import TEXT, Table, cell_text, tidy
 from plframe.options import ReadOptions
@@ -26,17 +27,17 @@ class Parquet(Format):
 
 
 def read_parquet(path: Path) -> Table:
-    arrow = require("pyarrow", "pyarrow", "Reading Parquet")
-    with require("pyarrow.parquet", "pyarrow", "Reading Parquet").ParquetFile(path) as file:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
         size = 8 * file.metadata.num_rows * file.metadata.num_columns
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
         limits.check_unpacked(max(size, sum(g.total_byte_size for g in groups)), path.name)
         data = file.read()
     if not data.num_rows:
         raise InputError(f"{path.name} has no rows.")
-    for place, field in reversed(
-        [*enumerate(data.schema)]
-    ):  # A struct of measurements is so many columns.
+    # A struct of measurements is so many columns.
+    for place, field in reversed([*enumerate(data.schema)]):
         if arrow.types.is_struct(field.type) and all(
             arrow.types.is_floating(f.type) for f in field.type
         ):

@@ -37,13 +37,21 @@ def format_of(path: Path) -> str:
 
 def open_text(path: Path, encoding: str | None, notes: list[Finding]) -> IO[str]:
     """Open with line ends untouched, having checked that the whole file decodes."""
+    return lines_of(utf8_of(path, encoding, notes))
+
+
+def lines_of(content: bytes) -> IO[str]:
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+
+
+def utf8_of(path: Path, encoding: str | None, notes: list[Finding]) -> bytes:
     content = _unpacked(path)
     if kind := identify(path, content[:64]):
         raise InputError(f"{path.name} is not a table of text. It is {kind}.")
     return decoded(content, path.name, encoding, notes)
 
 
-def decoded(content: bytes, source: str, encoding: str | None, notes: list[Finding]) -> IO[str]:
+def decoded(content: bytes, source: str, encoding: str | None, notes: list[Finding]) -> bytes:
     limits.check_memory(3 * len(content), f"Reading {source}", "Split it, or use Parquet.")
     if encoding is None:
         encoding = chardet.detect(content, **_DETECTION, max_bytes=len(content) or 1)["encoding"]
@@ -58,7 +66,7 @@ def decoded(content: bytes, source: str, encoding: str | None, notes: list[Findi
     if (place := text.find("\0")) >= 0:
         line = text.count("\n", 0, place) + 1
         raise InputError(f"{source} cannot be read as text: line {line} {problem}. Try --encoding.")
-    return io.TextIOWrapper(io.BytesIO(text.removeprefix("\ufeff").encode()), "utf-8", newline="")
+    return text.removeprefix("\ufeff").encode()
 
 
 def _unpacked(path: Path) -> bytes:

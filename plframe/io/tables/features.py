@@ -42,7 +42,11 @@ def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
             roles.of.get(name, Role.FEATURE) != Role.FEATURE and name not in expected
         ):
             continue
-        reading, wanted = read_column(table, name), name in roles.of or name in forced
+        wanted = name in roles.of or name in forced
+        if not wanted and named_like_id(name):
+            roles.of[name] = kind_of_paths(table, name) or Role.LIKE_ID
+            continue
+        reading = read_column(table, name)
         reason = None if wanted else _reason_to_leave_out(table, name, reading) or idle
         nominal = name in forced or name in table.nominal
         if reason:
@@ -174,24 +178,29 @@ def _choose_id(table: Table, roles: Roles) -> None:
 
 def _only_rises(table: Table, name: str) -> bool:
     """Whether its numbers rise by leaps, and nothing else says that it is an id."""
-    reading, cells = read_column(table, name), table.text(name)
-    if named_like_id(name) or name_key(name) in ITEM_NAMES or not reading.is_numeric:
+    if named_like_id(name) or name_key(name) in ITEM_NAMES or _is_padded(table, name):
         return False
-    padded = any(re.fullmatch(r"0\d+", cell) for cell in cells[:1000])
-    return not padded and bool((np.diff(np.sort(reading.values["."])) != 1).mean() > 0.2)
+    reading = read_column(table, name)
+    return reading.is_numeric and bool((np.diff(np.sort(reading.values["."])) != 1).mean() > 0.2)
+
+
+def _is_padded(table: Table, name: str) -> bool:
+    """Whether one of its first numbers starts with a 0, as 007 does."""
+    cells = table.columns[name][:1000]
+    return cells.dtype == TEXT and any(re.fullmatch(r"0\d+", cell) for cell in cells.tolist())
 
 
 def _reason_to_leave_out(table: Table, name: str, reading: Reading) -> Role | None:
-    if named_like_id(name):
-        return kind_of_paths(table, name) or Role.LIKE_ID
     if reading.is_numeric:
         values = reading.values["."]
         if not reading.words and all(np.isnan(v).all() for v in reading.values.values()):
             return Role.EMPTY
         if len(values) < 12 or not np.isfinite(values).all():
             return None
+        if not (padded := _is_padded(table, name)) and values[0] % 1:
+            return None
         steps = np.diff(np.sort(values))
-        if steps.all() and any(re.fullmatch(r"0\d+", cell) for cell in table.text(name)[:1000]):
+        if padded and steps.all():
             return Role.LIKE_ID
         rising = (np.diff(values) > 0).all() and (values % 1 == 0).all() and len(values) >= 30
         return Role.LIKE_ID if rising or ((steps == 1).all() and values[0] % 1 == 0) else None

@@ -12,9 +12,11 @@ from plframe.errors import InputError
 from plframe.io.tables.rows import from_rows
 from plframe.io.tables.table import (
     LABELLED_NAMES,
+    TEXT,
     TRUTH_NAMES,
     Record,
     Table,
+    cell_text,
     is_blank,
     name_key,
 )
@@ -80,23 +82,24 @@ def assemble_table(
     table = from_rows(source, header, chain(below, records), unit, ragged)
     if start:
         table.note("title", "Skipped {n:#{unit}} above the header.", n=start, unit=unit)
-    _refuse_other_rows(table)
+    refuse_other_rows(table)
     return table
 
 
-def _refuse_other_rows(table: Table) -> None:
+def refuse_other_rows(table: Table) -> None:
     columns = list(table.columns.items())
-    repeats = np.flatnonzero(columns[-1][1] == columns[-1][0]).tolist()
+    last, cells = columns[-1]
+    repeats = np.flatnonzero(cells == last).tolist() if cells.dtype == TEXT else []
     for row in repeats if len(columns) > 1 else ():
-        if sum(values[row] == name for name, values in columns) > len(columns) / 2:
+        if sum(str(values[row]) == name for name, values in columns) > len(columns) / 2:
             raise InputError(f"{table.where(row)} repeats the header. Remove it.")
     for row in range(max(len(table) - 5, 2), len(table)):
         for name, values in columns[:2]:
-            if _TOTAL.fullmatch(values[row]) and (values == values[row]).sum() == 1:
+            if _TOTAL.fullmatch(str(values[row])) and (values == values[row]).sum() == 1:
                 raise InputError(
                     f"{table.where(row, name)} says {values[row]!r}, so this looks like a row of "
                     "totals and not of data. Remove it."
                 )
-    first, *rest = (values[-1] for _, values in columns)
+    first, *rest = (cell_text(values[-1]) for _, values in columns)
     if len(rest) > 1 and is_blank(rest) and " " in first.strip():
         raise InputError(f"{table.where(-1)} holds only {first!r}, like a footer. Remove it.")

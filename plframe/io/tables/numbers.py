@@ -47,7 +47,8 @@ def plain_truth(word: str) -> str:
 def read_column(table: Table, name: str) -> Reading:
     cells = table.columns[name]
     if cells.dtype != TEXT:
-        return Reading({".": cells, ",": cells}, n_numbers=len(cells))
+        proof = {".": [0] * (name in table.pointed), ",": []}
+        return Reading({".": cells, ",": cells}, proof, n_numbers=len(cells))
     if quick := _plain_reading(cells):
         return quick
     texts = cells.tolist()
@@ -80,10 +81,15 @@ def _plain_reading(cells: FloatArray) -> Reading | None:
     pointed = np.flatnonzero(np.strings.find(cells, ".") >= 0)
     if not len(pointed):
         return Reading({".": values, ",": values}, n_numbers=len(values))
-    proof = next((row for row in pointed[:1000] if "," not in (_parse(cells[row]) or ",")), None)
+    proof = next((row for row in pointed[:1000] if proves_a_point(cells[row])), None)
     if proof is None:
         return None
     return Reading({".": values}, {".": [proof], ",": []}, n_numbers=len(values))
+
+
+def proves_a_point(cell: str) -> bool:
+    """Whether it is a number only if the decimal mark is a point, as 1.5 is and 1.500 is not."""
+    return "." in cell and "," not in (_parse(cell) or ",")
 
 
 def _parse(text: str) -> dict[str, float] | None:
@@ -94,6 +100,8 @@ def _parse(text: str) -> dict[str, float] | None:
         return None
     if lower in _TRUTHS or lower.lstrip("+-") in ("inf", "infinity", "∞"):
         return dict.fromkeys(".,", _TRUTHS.get(lower, np.inf))
+    if text[0].isalpha():
+        return {}
     return {
         mark: float(re.sub(f"[{other} ']", "", text).replace(",", "."))
         for mark, other in (".,", ",.")

@@ -83,6 +83,8 @@ class Table:
     """Whether even one voter's one answer an item is an opinion, and no candidate set."""
     matrix: Matrix | None = None
     batches: Batches | None = None
+    pointed: frozenset[str] = frozenset()
+    """Columns of numbers that were written with a decimal point, beyond doubt."""
 
     def __len__(self) -> int:
         return len(self.lines)
