@@ -8,7 +8,7 @@ from plframe.confidence.group_rules import GroupRule
 from plframe.confidence.similarity import Similarity
 
 _MOST_LANDMARKS = 1_200
-_WIDTH, _RIDGE = 0.5, 0.15
+_WIDTH = 0.5
 _ROUNDS = 4
 _POWER = 0.6  # of the fit and of the regression, which have seen the same rows
 
@@ -16,10 +16,10 @@ _POWER = 0.6  # of the fit and of the regression, which have seen the same rows
 class LeaveOneOut:
     """Kernel ridge regression that predicts each row from all the others."""
 
-    def __init__(self, similarity: Similarity, n: int) -> None:
+    def __init__(self, similarity: Similarity, n: int, penalty: float = 0.15) -> None:
         landmarks = np.random.default_rng(0).permutation(n)[: min(_MOST_LANDMARKS, 2**27 // n)]
         features = similarity.around(landmarks, _WIDTH, len(landmarks)).values(slice(None))
-        normal = (features.T @ features).astype(np.float64) + _RIDGE * np.eye(len(landmarks))
+        normal = (features.T @ features).astype(np.float64) + penalty * np.eye(len(landmarks))
         self._basis = features @ linalg.lapack.dtrtri(linalg.cholesky(normal))[0].astype(np.float32)
         self._leverage = (self._basis**2).sum(axis=1, keepdims=True).clip(0, 0.999)
 

@@ -227,9 +227,9 @@ def candidates_for(classes: LabelArray, y: Any) -> CandidateSets:
 
 def twins(sets: CandidateSets) -> list[list[int]]:
     """Groups of classes that every row treats alike, so that nothing can tell them apart."""
-    groups = defaultdict(list)
+    groups, counts = defaultdict(list), sets.votes
     for index, rows in enumerate(sets.mask.T):
-        votes = b"" if sets.votes is None else sets.votes[rows, index].tobytes()
+        votes = b"" if counts is None else counts[rows, index].tobytes()
         if rows.any():
             groups[np.packbits(rows).tobytes(), votes].append(index)
     return [group for group in groups.values() if len(group) > 1]

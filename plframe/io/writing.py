@@ -17,6 +17,7 @@ from plframe.runtime import printable, replacing, row_blocks
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+_SUSPECT = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f=+\-@]")  # Whatever either may match holds one.
 _UNWRITTEN = ".xls", ".ods", ".mat", ".npz", ".npy", ".arff", ".zip", ".h5ad"
 
 
@@ -89,15 +90,22 @@ def write_delimited(
             return "'" + cell
         return cell
 
+    def cells(column: Any) -> list[Any]:
+        values = column.astype(object).where(column.notna(), None).tolist()
+        if column.dtype.kind in "fiub":
+            return list(values)
+        whole = "\n".join(cell for cell in values if isinstance(cell, str))
+        return [*map(guarded, values)] if _SUSPECT.search(whole) else values
+
     def write(rows: Any) -> None:
         text = io.StringIO()
         # With CRLF as the line end, the writer quotes a cell that holds either character.
-        csv.writer(text, delimiter=delimiter).writerows(map(guarded, row) for row in rows)
+        csv.writer(text, delimiter=delimiter).writerows(rows)
         stream.write(text.getvalue().encode(errors="replace"))
 
-    write([table.columns])
+    write([map(guarded, table.columns)])
     for block in row_blocks(len(table), 2**14):
-        write(_rows(table.iloc[block]))
+        write(zip(*(cells(column) for _, column in table.iloc[block].items()), strict=True))
     if controls:
         wording = "Control characters in {n:#cell} are shown as text. -o writes them as they are."
         note("controls", wording, n=controls)

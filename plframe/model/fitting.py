@@ -142,7 +142,7 @@ def make_views(model: Any, data: Dataset, seen: Answers, given: Answers, outside
             views.blind = named.joined(views.blind, held_out, bool(voters))
     views.rule = _rule(data)
     if views.rule and views.similarity and data.group_rule == "complete":
-        ridge = LeaveOneOut(views.similarity, len(fitted))
+        ridge = LeaveOneOut(views.similarity, len(fitted), penalty=0.05)
         views.fitted = spread_by_rule(views.rule, ridge, fitted, taught.y.possible)
         views.blind = np.where(seen.given[:, None], views.blind, views.fitted)
     # With votes as evidence, the confidence has weighed the features already.

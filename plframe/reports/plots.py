@@ -95,7 +95,29 @@ def critical_difference(mean_ranks: dict[str, float], difference: float) -> Any:
     posthocs.critical_difference_diagram(
         ranks, p_values, ax=axes, color_palette=dict.fromkeys(ranks.index, "0.15"), **style
     )
-    axes.set_title(f"mean rank (critical difference {difference:.2f})", fontsize=9)
+    low, high = axes.get_xlim()
+    axes.set_xlim(low, max(high, low + 1.05 * difference))
+    above = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+    height = 1 + 0.35 / (axes.get_position().height * figure.get_figheight())  # inches over it
+    axes.plot(
+        [low, low + difference],
+        [height] * 2,
+        "|-",
+        color="0.15",
+        gid="scale",
+        scalex=False,
+        scaley=False,
+        **above,
+    )
+    axes.annotate(
+        f"critical difference in mean rank: {difference:.2f}",
+        (low, height),
+        (0, 6),
+        above["transform"],
+        "offset points",
+        fontsize=9,
+        annotation_clip=False,
+    )
     return figure
 
 

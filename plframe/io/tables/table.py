@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from plframe.arrays import IntArray, LabelArray
 from plframe.errors import Finding, InputError, listing, unknown
@@ -107,9 +109,15 @@ class Table:
         """A column's distinct cells as they first appear, and each row's place among them."""
         codes = np.empty(len(self), dtype=np.int32)
         found: dict[str, int] = {}
-        for block in row_blocks(len(self), 2**16):
-            cells = replace(self, columns={name: self.columns[name][block]}).text(name)
-            codes[block] = [found.setdefault(cell, len(found)) for cell in cells]
+        for block in row_blocks(len(self), 2**18):
+            values = self.columns[name][block]
+            if values.dtype == TEXT:
+                coded = pa.array(values.tolist(), pa.large_string()).dictionary_encode()
+                own, cells = coded.indices.to_numpy(), coded.dictionary.to_pylist()
+            else:
+                own, numbers = pd.factorize(values, use_na_sentinel=False)
+                cells = map(number_text, numbers.tolist())
+            codes[block] = np.array([found.setdefault(cell, len(found)) for cell in cells])[own]
         return codes, list(found)
 
     def take(self, rows: IntArray) -> Self:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from plframe import Ballots, FloatArray, row_blocks
 from plframe_builtins._confidence import normalise_rows
@@ -25,6 +26,7 @@ class Crowd:
         self.counts = ballots.counts.astype(np.float32)
         self.q = ballots.answer.shape[1]
         self.shares = normalise_rows(ballots.answer)
+        self.named = sparse.coo_array(self.shares)
         self.single = ballots.answer.sum(axis=1) == 1
         self.uses = ballots.counts.sum(axis=0)
         self.cast = self.by_voter(self.uses)
@@ -45,8 +47,10 @@ class Crowd:
 
     def knowing(self, skill: FloatArray) -> FloatArray:
         """The likelihood (b, q) of each ballot, if its voter knows the answer or else guesses."""
-        own = skill[self.voter, None]
-        return np.asarray(own * self.shares + (1 - own) / self.q)
+        own, (ballots, classes) = skill[self.voter], self.named.coords
+        likelihood = np.repeat((1 - own[:, None]) / self.q, self.q, axis=1)
+        likelihood[ballots, classes] += own[ballots] * self.named.data
+        return likelihood
 
     def posterior(
         self, likelihood: FloatArray, classes: FloatArray | None = None, silence: Any = 0

@@ -78,27 +78,34 @@ class Confusion:
             tally, classes = crowd.tally(posterior), crowd.voted @ posterior + 1
             # One vote's worth is left out, or a rare answer would vouch for itself.
             own = tally / crowd.uses.clip(1)[:, None]
-            totals = crowd.by_voter(tally)[crowd.voter] - own
-            likelihood = (tally - own + pull * _expected(crowd, tally)) / (totals + pull)
+            totals = (crowd.by_voter(tally) + pull)[crowd.voter]
+            totals -= own
+            likelihood = _expected(crowd, tally)  # In place: with many classes these are large.
+            likelihood *= pull
+            likelihood += np.subtract(tally, own, out=own)
+            likelihood /= totals
             posterior = crowd.posterior(likelihood, classes / classes.sum())
         return posterior
 
 
 def _expected(crowd: Crowd, tally: FloatArray) -> FloatArray:
     """The likelihood (b, q) of each ballot, from the crowd's matrix and its voter's accuracy."""
-    q, named = crowd.q, crowd.shares * crowd.single[:, None]
-    pooled = tally.T @ named + 2 * np.eye(q) + 1 / q
+    q, shares = crowd.q, crowd.named
+    named = shares * crowd.single[:, None]
+    pooled = (named.T @ tally).T + 2 * np.eye(q) + 1 / q
     usual = min(np.trace(pooled) / pooled.sum(), 0.999)
     even = np.where(np.eye(q) > 0, usual, (1 - usual) / max(q - 1, 1))
     # Only half of the crowd's pattern is believed, or it would confirm itself step by step.
     matrix = (normalise_rows(pooled) + even) / 2
     right, cast = (
-        crowd.by_voter((tally * named).sum(axis=1)),
+        crowd.by_voter((named * tally).sum(axis=1)),
         crowd.by_voter(crowd.uses * crowd.single),
     )
     accuracy = (right + _ACCURACY_PULL * usual) / (cast + _ACCURACY_PULL)
     # The odds of each diagonal entry move with the voter's odds of being right.
-    gain = (accuracy / (1 - accuracy) * (1 - usual) / usual - 1)[crowd.voter, None] * np.diag(
-        matrix
-    )
-    return np.asarray((crowd.shares @ matrix.T + gain * crowd.shares) / (1 + gain))
+    odds = accuracy / (1 - accuracy) * (1 - usual) / usual
+    gain, expected = np.outer(odds - 1, np.diag(matrix)), shares @ np.ascontiguousarray(matrix.T)
+    ballots, classes = shares.coords
+    expected[ballots, classes] += gain[crowd.voter[ballots], classes] * shares.data
+    expected /= (1 + gain)[crowd.voter]
+    return np.asarray(expected)

@@ -1,0 +1,111 @@
+"""What a user waits for around the methods: whole commands, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from baselines import synthetic
+
+from plframe.io import read_data
+
+ROOT = Path(__file__).parents[2]
+RELEASE = "930be14"  # 0.2.0
+
+
+@contextmanager
+def beside_the_release():
+    """Works in an empty folder, and gives the release's source, taken from git."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        (old := Path(folder, "release")).mkdir()
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
+        yield old
+
+
+def python(*words, tree=ROOT, runs=2):
+    """The least seconds, and the peak in GB."""
+    path, times = os.pathsep.join([str(tree), f"{tree}/plugins"]), []
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    for _ in range(runs):
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, "-P", *words], env=os.environ | {"PYTHONPATH": path}, **quiet
+        )
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        assert process.returncode == 0, words
+        times.append(time.perf_counter() - start)
+    return np.array([min(times), usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)])
+
+
+def plframe(*words, **how):
+    return python("-m", "plframe", *words, **how)
+
+
+def write_rows(**sizes):
+    X, sets = synthetic(sum(sizes.values()), 64, 20)
+    table = pd.DataFrame(X).add_prefix("x").round(5)
+    table["labels"] = ["|".join(f"c{label}" for label in each) for each in sets]
+    for name, n in sizes.items():
+        table[:n].to_csv(f"{name}.csv", index=False)
+        table = table[n:]
+
+
+def write_votes(name, items, each, voters, classes):
+    rng, item = np.random.default_rng(0), np.arange(items).repeat(each)
+    voter = (rng.integers(voters, size=items)[item] + np.arange(len(item)) % each) % voters
+    right = rng.random(len(item)) < 0.7
+    label = np.where(right, item % classes, rng.integers(classes, size=len(item)))
+    columns = {"item": ("i", item), "annotator": ("w", voter), "label": ("c", label)}
+    table = {key: mark + pd.Series(values).astype(str) for key, (mark, values) in columns.items()}
+    pd.DataFrame(table).to_csv(name, index=False)
+
+
+def reading():
+    with beside_the_release():
+        write_rows(rows=100_000, known=2_000)
+        times = np.zeros((3, 2))
+        for run, reader in np.ndindex(times.shape):
+            start = time.perf_counter()
+            (read_data, pd.read_csv)[reader]("rows.csv")
+            times[run, reader] = time.perf_counter() - start
+        print(f"reading 100,000 × 64: {np.divide(*times.min(axis=0)):.2f}× read_csv", flush=True)
+        plframe("fit", "known.csv", "-o", "model.plf", runs=1)
+        ours = plframe("predict", "model.plf", "rows.csv", "-o", "out.csv")
+        bare = python("-c", "import pandas; pandas.read_csv('rows.csv')")
+        print(f"predict on it: {ours[0] / bare[0]:.1f}× a process that runs read_csv")
+
+
+def many_votes():
+    with beside_the_release() as old:
+        write_votes("votes.csv", 1_000_000, 5, 2_000, 5)
+        now, then = (
+            plframe("disambiguate", "votes.csv", "-o", "out.csv", tree=tree, runs=1)
+            for tree in (ROOT, old)
+        )
+        print(
+            f"5 million votes: {now[0]:.0f} s, {now[1]:.2f} GB; 0.2.0 {then[0]:.0f} s, "
+            f"{then[1]:.2f} GB"
+        )
+
+
+def many_classes():
+    with beside_the_release():
+        for q in (100, 1000):
+            write_votes(f"{q}.csv", 2_000, 3, 20, q)
+        few, many = (plframe("disambiguate", f"{q}.csv", "-o", "out.csv")[0] for q in (100, 1000))
+        print(f"6,000 votes on 1,000 classes: {many / few:.1f}× as long as on 100")
+
+
+def few_rows():
+    with beside_the_release():
+        write_rows(rows=80)
+        ratio = plframe("disambiguate", "rows.csv", "-o", "out.csv") / plframe(
+            "inspect", "rows.csv"
+        )
+        print(f"disambiguate on 80 rows: {ratio[0]:.1f}× inspect")
