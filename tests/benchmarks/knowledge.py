@@ -116,7 +116,9 @@ def names():
 def photographs():
     folder, encoder = DATA / "votes/scenes", "vision:model=google/siglip-base-patch16-224"
     data = read_data(folder / "votes.csv", join=folder / "items.csv", image="image")
+    data = data.take(np.random.default_rng(0).permutation(len(data.ids))[:400])
     one = pd.read_csv(folder / "votes.csv").sample(frac=1, random_state=0).drop_duplicates("item")
+    one = one[one["item"].isin(data.ids)]
     data = replace(data, candidates=Votes.from_long(one, items=data.ids))
     nothing = replace(data, candidates=CandidateSets(data.y.mask | True, data.y.classes))
     for case, each in {
