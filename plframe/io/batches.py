@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,15 @@ from plframe.errors import InputError, listing, warn
 from plframe.io.tables import TEXT, Table, name_key, read_column, tidy
 from plframe.io.tables.roles import named_like_id
 from plframe.io.tables.table import TRUTH_NAMES, UNNAMED, Batches
-from plframe.options import ReadOptions
+from plframe.options import Files, ReadOptions, paths_of
+
+
+def distinct_paths(files: Files) -> list[Path]:
+    if not (paths := paths_of(files)):
+        raise InputError("There is no file to read.")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError(f"One file is given twice among {listing(paths)}.")
+    return paths
 
 
 def stacked(tables: Sequence[Table], options: ReadOptions) -> Table:

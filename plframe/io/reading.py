@@ -9,22 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from plframe.data import MEDIA, Dataset, Role, Schema, is_frame
 from plframe.data.rows import LONE
-from plframe.errors import InputError, counted, listing, note, warn
-from plframe.io.batches import stacked, without_repeats
+from plframe.errors import InputError, counted, note, warn
+from plframe.io.assembly import as_dataset
+from plframe.io.batches import distinct_paths, stacked, without_repeats
+from plframe.io.embeddings import EMBEDDING, with_embeddings, with_matrix
 from plframe.io.formats.arrays import is_sparse_file, load_matrix
 from plframe.io.formats.text import format_of
 from plframe.io.joining import item_roles, match_items, split_options
-from plframe.io.labels.columns import read_candidates, read_truth
+from plframe.io.labels.columns import read_candidates
 from plframe.io.labels.voting import Items
 from plframe.io.matrices import read_matrices
 from plframe.io.opening import opening
 from plframe.io.readers import STANDARD_INPUT, chosen_reader, read_table, with_assumed
-from plframe.io.side_files import read_descriptions, with_group_labels
+from plframe.io.side_files import with_group_labels
 from plframe.io.tables import (
     LABELLED_NAMES,
     Table,
@@ -35,14 +35,12 @@ from plframe.io.tables import (
     text_column,
     tidy,
 )
-from plframe.io.tables.contents import unused_content
 from plframe.io.tables.roles import (
     Roles,
     expect_features,
     guess_labels,
     number_rows,
     stated_roles,
-    warn_of_rounded,
     with_item,
 )
 from plframe.options import (
@@ -51,15 +49,11 @@ from plframe.options import (
     Files,
     ReadOptions,
     make_options,
-    paths_of,
     refuse_others,
 )
 from plframe.runtime import require_file
 
 _MATRICES = (".mat", ".npz")
-_FEATURES = (Role.NUMERIC, Role.CATEGORICAL, *MEDIA)
-_MOST_KEPT_CELLS = 2**22
-_EMBEDDING = "embedding "
 
 
 def read_data(path: Files, **options: Any) -> Dataset:
@@ -111,7 +105,7 @@ def read_features(path: Files, model: Any, *, use_labels: bool = False, **option
     chosen = make_options(options)
     if names == [LONE]:  # The model was fitted on a plain list.
         return _read_lone_column(path, chosen, schema, use_labels)
-    named = [name for name in names if not (chosen.embeddings and name.startswith(_EMBEDDING))]
+    named = [name for name in names if not (chosen.embeddings and name.startswith(EMBEDDING))]
     features = {name: schema.features.get(name, Role.FEATURE) for name in named}
     with _as_file(path) as file:
         data = read_file(file, chosen, replace(schema, features=features), use_labels=use_labels)
@@ -165,7 +159,7 @@ def read_file(
 
     With `truth_only`, the caller will make candidate sets, and a lone label is the truth.
     """
-    paths, labelled = _distinct(files), schema is None or use_labels
+    paths, labelled = distinct_paths(files), schema is None or use_labels
     for path in paths:
         with opening(path):
             reader, suffix = chosen_reader(path, options), format_of(path)
@@ -230,10 +224,10 @@ def read_file(
         table = one_row_an_item(
             table, roles, items, first, bool(options.features or options.embeddings)
         )
-    X = _with_embeddings(choose_features(table, roles, options), options, whole, items, first)
+    X = with_embeddings(choose_features(table, roles, options), options, whole, items, first)
     if table.matrix:
-        X = _with_matrix(X, table, first, schema)
-    return _dataset(table, roles, options, X, sets, taxonomy, labelled=schema is None)
+        X = with_matrix(X, table, first, schema)
+    return as_dataset(table, roles, options, X, sets, taxonomy, labelled=schema is None)
 
 
 def _with_one_recording(
@@ -249,14 +243,6 @@ def _with_one_recording(
     )
     column = text_column([str(Path(paths[0]).absolute())] * len(table))
     return replace(table, columns=table.columns | {name: column}), replace(options, audio=[name])
-
-
-def _distinct(files: Files) -> list[Path]:
-    if not (paths := paths_of(files)):
-        raise InputError("There is no file to read.")
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError(f"One file is given twice among {listing(paths)}.")
-    return paths
 
 
 def _read_matrix(
@@ -323,7 +309,7 @@ def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, Rea
     unset: dict[str, Any] = dict.fromkeys(
         ("reader", "delimiter", "encoding", "sheet", "candidates")
     )
-    paths = _distinct(options.join)
+    paths = distinct_paths(options.join)
     table = _read_tables(paths, replace(options, annotators=(), **unset), [], labelled=False)
     if table.matrix:
         options = replace(
@@ -347,145 +333,3 @@ def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, Rea
     table = replace(table, findings=told + table.findings)
     labelling = {name: getattr(theirs, name) for name in LABEL_OPTIONS if name != "exclusions"}
     return table, roles, replace(ours, **labelling), sets, taxonomy
-
-
-def _dataset(
-    table: Table,
-    roles: Roles,
-    options: ReadOptions,
-    X: Any,
-    sets: Any,
-    taxonomy: Any,
-    labelled: bool,
-) -> Dataset:
-    if not X.shape[1] and not (sets and sets.ballots):
-        found = listing(f"{column}: {role}" for column, role in roles.of.items())
-        advice = "Add some, or give a .npy with --embeddings."
-        advice += " If the rows are votes, name their item with --item." * (
-            Role.OF_VOTE in roles.of.values()
-        )
-        raise InputError(f"{table.source} has no feature columns: {found}. {advice}")
-    truth = read_truth(table, roles.truth, options, sets) if roles.truth else None
-    groups, folds = _parts(table, roles.groups, "group"), _parts(table, options.fold, "fold")
-    ids = _ids(table, roles, labelled)
-    data = Dataset(
-        X, sets, truth, table.source, ids, roles.id or "id", groups, taxonomy=taxonomy, folds=folds
-    )
-    used = {name: str(roles.of.get(name, Role.UNUSED)) for name in table.columns}
-    large = len(table) * len(table.columns) > _MOST_KEPT_CELLS
-    file = options.class_descriptions
-    described = read_descriptions(Path(file), sets.classes) if file and sets else {}
-    commas = any(finding.kind == "decimal-commas" for finding in table.findings)
-    features = {k: role for k, role in (used | roles.encoded).items() if role in _FEATURES}
-    matrix = (table.matrix.name, table.matrix.variables) if table.matrix else ()
-    labels = {name: value for name in LABEL_OPTIONS if (value := getattr(options, name))}
-    (
-        schema := replace(
-            Schema(roles.id, features, "," if commas else ".", *matrix),
-            labels=labels,
-            stretch=[options.start, options.end] * bool(options.start or options.end),
-        )
-    ).attach(X)
-    return replace(
-        data,
-        roles={k: str(v) for k, v in roles.elsewhere.items()} | used,
-        schema=schema,
-        context=unused_content(table, roles.of, roles.id) if labelled else {},
-        columns={
-            name: values
-            for name, values in table.columns.items()
-            if name in roles.kept
-            or not ((large and used[name] == Role.NUMERIC) or name in roles.of_votes)
-        },
-        kept=roles.kept,
-        group_rule=options.group_rule,
-        descriptions=None if options.no_class_names else described,
-    ).told(table.findings)
-
-
-def _parts(table: Table, column: str | None, what: str) -> Any:
-    if column is None:
-        return None
-    cells = np.array([*map(tidy, table.text(column := table.find(column)))])
-    if (cells == "").any():
-        raise InputError(f"{table.where(np.argmax(cells == ''), column)} has no {what}.")
-    return cells
-
-
-def _with_embeddings(frame: Any, options: ReadOptions, table: Table, items: Any, first: Any) -> Any:
-    if not options.embeddings:
-        return frame
-    parts = []
-    for path in _distinct(options.embeddings):
-        with opening(path):
-            parts.append(load_matrix(path))
-        if parts[-1].shape[1] != parts[0].shape[1]:
-            raise InputError(
-                f"{path.name} has {parts[-1].shape[1]:,} columns, and the first batch's "
-                f"{parts[0].shape[1]:,}."
-            )
-    stack = sparse.vstack if any(map(sparse.issparse, parts)) else np.vstack
-    matrix = stack(parts) if len(parts) > 1 else parts[0]
-    if table.batches and matrix.shape[0] == sum(sizes := [*map(len, table.batches.tables)]):
-        if len(parts) > 1 and sizes != [part.shape[0] for part in parts]:
-            raise InputError("Give the files of --embeddings in the order of their batches.")
-        matrix = matrix[table.batches.places]
-    if (
-        not sparse.issparse(matrix)
-        and len(matrix) == len(items) != len(first)
-        and (matrix == matrix[first][items]).all()
-    ):
-        matrix = matrix[first]
-    if matrix.shape[0] != len(first):
-        unit = "item" if options.item else "row"
-        rows, wanted = matrix.shape[0], counted(len(first), unit)
-        raise InputError(
-            f"{path.name} has {rows:,} rows, but the table has {wanted}. "
-            "They are matched by position, and the table's wholly empty rows do not count."
-        )
-    if not frame.shape[1]:
-        return matrix
-    if sparse.issparse(matrix):
-        raise InputError(
-            f"{path.name} is too large to stand beside other columns. Leave those out."
-        )
-    names = [f"{_EMBEDDING}{index}" for index in range(matrix.shape[1])]
-    return pd.concat([frame, pd.DataFrame(matrix, columns=names)], axis=1)
-
-
-def _with_matrix(frame: Any, table: Table, rows: Any, schema: Schema | None) -> Any:
-    """The table's own matrix, with its columns in the order in which a model knows them."""
-    assert table.matrix is not None
-    name, values, variables = table.matrix
-    if frame.shape[1]:
-        raise InputError(
-            f"The features of {table.source} are its matrix {name}, or columns: not both."
-        )
-    if schema and schema.variables and list(schema.variables) != variables:
-        index = pd.Index(variables)
-        if missing := [each for each in schema.variables if each not in index]:
-            raise InputError(
-                f"{table.source} lacks variables that the model needs: {listing(missing)}."
-            )
-        if index.has_duplicates:
-            raise InputError(
-                f"{table.source} repeats names of variables, so they cannot be matched."
-            )
-        values = values[:, index.get_indexer(schema.variables)]
-    return values if len(rows) == values.shape[0] else values[rows]
-
-
-def _ids(table: Table, roles: Roles, labelled: bool) -> Any:
-    if not roles.id:
-        if not table.batches and table.skips_rows():
-            wording = "Empty rows are skipped, so results will not line up with the file."
-            table.note("empty-rows", wording)
-        return None
-    warn_of_rounded(table, roles.id, ids := table.text(roles.id))
-    if labelled and (repeats := len(ids) - len(set(ids))):
-        wording = (
-            "The id column {column!r} repeats itself in {n:#row}. "
-            "If rows with one id are votes on one item, name the column with --item."
-        )
-        warn("repeated-ids", wording, column=roles.id, n=repeats)
-    return np.array(ids, dtype=object)

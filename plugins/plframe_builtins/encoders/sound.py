@@ -24,8 +24,8 @@ from plframe_builtins.encoders._pretrained import (
 )
 
 _WINDOW, _HOP = 400, 160  # samples: 25 and 10 ms at 16 kHz
-_BANDS, _CEPSTRA = 40, 13
-_LOUD = 1e-4  # of the loudest frame's energy. Quieter frames are pauses.
+_BANDS, _CEPSTRA, _PARTS = 40, 13, 4
+_LOUD = 3e-3  # of the loudest frame's energy. Quieter frames are pauses.
 _NETWORK_SECONDS = 30
 
 
@@ -47,7 +47,7 @@ class Sound(Pretrained):
     --------
     >>> tone = np.sin(np.arange(8000) / 3)
     >>> Sound().fit([]).encode([(tone, 8000)]).shape
-    (1, 84)
+    (1, 97)
     """
 
     takes = "audio"
@@ -88,15 +88,18 @@ def _mel_filters() -> FloatArray:
 def _statistics(samples: FloatArray) -> FloatArray:
     samples = samples - samples.mean()
     samples = np.pad(
-        samples / (np.abs(samples).max() + 1e-12), (0, max(_WINDOW + 2 * _HOP - len(samples), 0))
+        samples / (np.abs(samples).max() + 1e-12),
+        (0, max(_WINDOW + _PARTS * _HOP - len(samples), 0)),
     )
     frames = sliding_window_view(samples, _WINDOW)[::_HOP] * np.hanning(_WINDOW)
     bands = np.abs(rfft(frames, 512)) ** 2 @ _mel_filters().T
     energy = bands.sum(axis=1)
-    cepstra = dct(np.log(bands + 1e-7 * bands.max() + 1e-20), norm="ortho")[:, :_CEPSTRA]
-    loud = energy >= min(_LOUD * energy.max(), np.sort(energy)[-3])
+    cepstra = dct(np.log(bands + 1e-6 * bands.max() + 1e-20), norm="ortho")[:, :_CEPSTRA]
+    loud = energy >= min(_LOUD * energy.max(), np.sort(energy)[-_PARTS])
     slopes, kept = np.gradient(cepstra, axis=0)[loud], cepstra[loud]
-    thirds = [part.mean(axis=0) for part in np.array_split(kept, 3)]
+    # The clip's mean is mostly the voice and the room. With less of it, the parts show the
+    # movement.
+    parts = [part.mean(axis=0) - 0.6 * kept.mean(axis=0) for part in np.array_split(kept, _PARTS)]
     levels = np.log(np.quantile(energy, (0.1, 0.5, 0.9)) / (energy.max() + 1e-20) + 1e-6)
     change = np.abs(slopes[:, 0])
     rhythm = np.log([loud.sum(), change.max() + 0.1, np.median(change) + 0.1])
@@ -104,7 +107,7 @@ def _statistics(samples: FloatArray) -> FloatArray:
         [
             kept.mean(axis=0),
             *np.log([kept.std(axis=0) + 0.1, slopes.std(axis=0) + 0.02]),
-            *thirds,
+            *parts,
             levels,
             rhythm,
         ]
