@@ -119,8 +119,11 @@ LABEL_OPTIONS = (
 
 
 def paths_of(files: Files) -> list[Path]:
-    one = isinstance(files, str | os.PathLike)
-    return [Path(each) for each in ([files] if one else files or ())]  # type: ignore[arg-type,union-attr]
+    """A folder stands for its Parquet files, less those that Spark and the like hide."""
+    one, found = isinstance(files, str | os.PathLike), []
+    for path in map(Path, [files] if one else files or ()):  # type: ignore[arg-type]
+        found += (sorted(path.glob("[!._]*.parquet")) if os.access(path, os.X_OK) else []) or [path]
+    return found
 
 
 def make_options(values: dict[str, Any]) -> ReadOptions:

@@ -34,7 +34,7 @@ def answers(
     frame = Store(store, create=False).answers(history)
     if output is None:
         with writing_results() as stream:
-            write_delimited(frame, stream.buffer, ",", True, not is_file(stream))
+            write_delimited([frame], stream.buffer, ",", True, not is_file(stream))
         return
     check_outputs([output], [store])
     write_table(frame, output)

@@ -9,6 +9,7 @@ import typer
 from plframe.cli import options as shared
 from plframe.cli.console import show
 from plframe.cli.outputs import (
+    announce,
     check_contents,
     check_outputs,
     check_report,
@@ -136,7 +137,7 @@ def disambiguate(
     scores = summary.of_resolution(resolved, table.min_confidence)
     if report:
         write_text(report, labels_page(resolved, shares, scores, provenance(record)))
-    deliver(frame, table, as_json, record | scores, inputs)
+    announce(deliver([frame], table, inputs), table, as_json, record | scores)
     lines = [*summary.in_words(scores), summary.next_step(scores, review, audit, len(frame))]
     for line in () if as_json else lines:
         show(str(line)) if table.output else tell(line, Notice)

@@ -1,7 +1,10 @@
 """What the commands that fit or label have in common."""
 
 import shlex
+import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from plframe.cli.console import is_file, show, show_json, typed, warned, writing_results
@@ -80,34 +83,42 @@ def check_report(report: Path | None) -> None:
         check_format(report)
 
 
-def deliver(
-    frame: Any, table: TableOptions, as_json: bool, details: dict[str, Any], inputs: list[Path]
-) -> None:
-    from plframe.io.formats.annotated import write_copy
-    from plframe.io.writing import write_delimited, write_table
+def deliver(frames: Iterable[Any], table: TableOptions, inputs: list[Path]) -> dict[str, int]:
+    """Write all of them or nothing. Gives the counts of rows."""
+    import pandas as pd
 
-    abstained = int(frame["label"].isna().sum())
-    if abstained and table.min_confidence:
-        note("abstained", "{n:#row} below --min-confidence: left without a label.", n=abstained)
+    from plframe.io.formats.annotated import write_copy
+    from plframe.io.writing import write_delimited, write_frames
+
+    counts = {"rows": 0, "abstained": 0}
+
+    def tallied() -> Iterator[Any]:
+        for frame in frames:
+            counts["rows"] += len(frame)
+            counts["abstained"] += int(frame["label"].isna().sum())
+            yield frame
+
     if table.output is None:
-        with writing_results() as output:
-            write_delimited(frame, output.buffer, ",", table.escape_formulas, not is_file(output))
-        return
-    if _is_anndata(table.output):
-        write_copy([*filter(_is_anndata, inputs)][-1], frame, table.output)
+        with SpooledTemporaryFile(2**24) as draft, writing_results() as output:
+            write_delimited(tallied(), draft, ",", table.escape_formulas, not is_file(output))
+            draft.seek(0)
+            shutil.copyfileobj(draft, output.buffer)
+    elif _is_anndata(table.output):
+        write_copy([*filter(_is_anndata, inputs)][-1], pd.concat(tallied()), table.output)
     else:
-        write_table(frame, table.output, escape_formulas=table.escape_formulas)
-    if as_json:
-        show_json(
-            {
-                "output": written_as(table.output),
-                "rows": len(frame),
-                "abstained": abstained,
-                **details,
-            }
-        )
-    else:
-        show(f"Wrote {counted(len(frame), 'row')} to {written_as(table.output)}.")
+        write_frames(tallied(), table.output, table.escape_formulas)
+    return counts
+
+
+def announce(
+    counts: dict[str, int], table: TableOptions, as_json: bool, details: dict[str, Any]
+) -> None:
+    if (abstained := counts.get("abstained")) and table.min_confidence:
+        note("abstained", "{n:#row} below --min-confidence: left without a label.", n=abstained)
+    if table.output and as_json:
+        show_json({"output": written_as(table.output), **counts, **details})
+    elif table.output:
+        show(f"Wrote {counted(counts['rows'], 'row')} to {written_as(table.output)}.")
 
 
 def tell_what_was_read(data: Any) -> None:

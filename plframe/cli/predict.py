@@ -1,7 +1,8 @@
 """`plframe predict`"""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,7 +16,11 @@ from plframe.cli.options import (
     noted,
     option,
 )
-from plframe.cli.outputs import check_contents, check_tables, deliver
+from plframe.cli.outputs import announce, check_contents, check_tables, deliver
+from plframe.errors import InputError
+from plframe.options import paths_of
+
+_ACROSS_FILES = "join", "item", "embeddings", "group_labels"
 
 
 def predict(
@@ -37,7 +42,7 @@ def predict(
     """Classify new rows with a saved model.
 
     Columns are matched by name, in any order, and extra ones are ignored. DATA can be -, for
-    standard input.
+    standard input, or a folder of Parquet files. Large files are read in blocks.
 
     \b
     Examples:
@@ -48,20 +53,35 @@ def predict(
     from plframe import labelling
     from plframe.datasets.loading import fetch, is_named
     from plframe.io import load_model, read_features
+    from plframe.labelling.in_blocks import through_blocks
 
-    check_tables(table, [], [model_file, *options.paths(source)], as_json)
+    inputs, columns = options.paths(source), {**table.columns, "unfamiliar": unfamiliar}
+    is_folder = len(source) == 1 and paths_of(source) != [Path(source[0])]
+    by_file = len(source) == 1 and not (use_labels or any(map(options.get, _ACROSS_FILES)))
+    if is_folder and by_file and scheduler:
+        from plframe.labelling.folders import predict_folder
+
+        if not table.output or table.output.suffix:
+            raise InputError("Each file gets its own result. Name a folder for them with -o.")
+        model = load_model(model_file)
+        rows = predict_folder(
+            paths_of(source), table.output, model, model_file, dict(options), columns, scheduler
+        )
+        return announce({"rows": rows}, table, as_json, {})
+    check_tables(table, [], [model_file, *inputs], as_json)
     model = load_model(model_file).set_params(n_jobs=jobs)
+
+    def classify(data: Any) -> Any:
+        check_contents([table.output], data)
+        return labelling.predict(model, data, use_labels=use_labels, scheduler=scheduler, **columns)
+
+    write = partial(deliver, table=table, inputs=inputs)
     if is_named(source):
-        data = fetch(source, options, truth_only=False)
+        counts = write([classify(noted(fetch(source, options, truth_only=False)))])
+    elif by_file and source != ["-"]:
+        counts = through_blocks(paths_of(source), model, dict(options), classify, write)
     else:
-        data = read_features(source, model, use_labels=use_labels, **options)
-    check_contents([table.output], data)
-    frame = labelling.predict(
-        model,
-        noted(data),
-        unfamiliar=unfamiliar,
-        use_labels=use_labels,
-        scheduler=scheduler,
-        **table.columns,
-    )
-    deliver(frame, table, as_json, {}, options.paths(source))
+        counts = write(
+            [classify(noted(read_features(source, model, use_labels=use_labels, **options)))]
+        )
+    return announce(counts, table, as_json, {})

@@ -15,6 +15,7 @@ from plframe.data.rows import LONE
 from plframe.errors import InputError, counted, note, warn
 from plframe.io.assembly import as_dataset
 from plframe.io.batches import distinct_paths, stacked, without_repeats
+from plframe.io.blocks import Block
 from plframe.io.embeddings import EMBEDDING, with_embeddings, with_matrix
 from plframe.io.formats.arrays import is_sparse_file, load_matrix
 from plframe.io.formats.text import format_of
@@ -172,7 +173,11 @@ def read_file(
         plain = replace(options, join=None, item=None, id=options.id or options.item)
         return read_file(options.join, plain, schema)
     expected = [*schema.features][:50] if schema and not options.join else []
-    table = _read_tables(paths, options, expected, labelled)
+    table = (
+        files.table
+        if isinstance(files, Block)
+        else _read_tables(paths, options, expected, labelled)
+    )
     if schema and schema.stretch and not (options.start or options.end):
         options = replace(options, start=schema.stretch[0], end=schema.stretch[1])
     if not options.join:

@@ -5,9 +5,14 @@ import gzip
 import io
 import os
 import re
+from collections.abc import Iterable
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
+import pyarrow as pa
 
 from plframe.errors import InputError, note, require
 from plframe.io.formats.excel_writing import write_excel
@@ -50,13 +55,17 @@ def write_table(table: Any, path: str | os.PathLike[str], *, escape_formulas: bo
     >>> Path("labels.csv").read_text().split()
     ['label', 'cat']
     """
-    write_frame(table, Path(path), escape_formulas)
+    write_frames([table], Path(path), escape_formulas)
 
 
-def write_frame(
-    table: Any, path: Path, escape_formulas: bool, choices: dict[str, list[str]] | None = None
+def write_frames(
+    frames: Iterable[Any],
+    path: Path,
+    escape_formulas: bool,
+    choices: dict[str, list[str]] | None = None,
+    metadata: dict[str, str] | None = None,
 ) -> None:
-    """In xlsx, each column of `choices` gets a drop-down."""
+    """One below the other. In xlsx, each column of `choices` gets a drop-down."""
     check_table_format(path)
     suffix = format_of(path)
     with replacing(path) as file, ExitStack() as stack:
@@ -64,18 +73,34 @@ def write_frame(
         if path.suffix.lower() == ".gz":
             stream = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0))
         if suffix == ".xlsx":
+            table = pd.concat(frames)
             write_excel(table.columns.tolist(), _rows(table), stream, choices or {})
         elif suffix == ".parquet":
-            table.to_parquet(stream, index=False)
+            _write_parquet(frames, stream, metadata or {})
         elif suffix in (".json", ".jsonl"):
-            text = table.to_json(orient="records", lines=suffix == ".jsonl", force_ascii=False)
-            stream.write(text.encode())
+            for table in frames if (lines := suffix == ".jsonl") else [pd.concat(frames)]:
+                stream.write(
+                    table.to_json(orient="records", lines=lines, force_ascii=False).encode()
+                )
         else:
-            write_delimited(table, stream, "\t" if suffix == ".tsv" else ",", escape_formulas)
+            write_delimited(frames, stream, "\t" if suffix == ".tsv" else ",", escape_formulas)
+
+
+def _write_parquet(frames: Iterable[Any], stream: Any, metadata: dict[str, str]) -> None:
+    from pyarrow import parquet
+
+    parts = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
+    first = next(parts)
+    # A column that starts empty may hold text further down.
+    fields = [f.with_type(pa.string()) if f.type == pa.null() else f for f in first.schema]
+    schema = pa.schema(fields, (first.schema.metadata or {}) | metadata)
+    with parquet.ParquetWriter(stream, schema) as writer:
+        for part in chain([first], parts):
+            writer.write_table(part.cast(schema))
 
 
 def write_delimited(
-    table: Any, stream: Any, delimiter: str, escape_formulas: bool, shown: bool = False
+    frames: Iterable[Any], stream: Any, delimiter: str, escape_formulas: bool, shown: bool = False
 ) -> None:
     """What may be `shown` in a terminal also has its control characters written as escapes."""
     escaped = controls = 0
@@ -103,9 +128,10 @@ def write_delimited(
         csv.writer(text, delimiter=delimiter).writerows(rows)
         stream.write(text.getvalue().encode(errors="replace"))
 
-    write([map(guarded, table.columns)])
-    for block in row_blocks(len(table), 2**14):
-        write(zip(*(cells(column) for _, column in table.iloc[block].items()), strict=True))
+    for place, table in enumerate(frames):
+        write([] if place else [map(guarded, table.columns)])
+        for block in row_blocks(len(table), 2**14):
+            write(zip(*(cells(column) for _, column in table.iloc[block].items()), strict=True))
     if controls:
         wording = "Control characters in {n:#cell} are shown as text. -o writes them as they are."
         note("controls", wording, n=controls)

@@ -13,7 +13,7 @@ from plframe.io.answers import REVIEW_COLUMNS, id_column
 from plframe.io.answers.moved_rows import contents
 from plframe.io.answers.protection import protect_answers
 from plframe.io.tables import name_key
-from plframe.io.writing import check_table_format, write_frame
+from plframe.io.writing import check_table_format, write_frames
 from plframe.review.page import render
 from plframe.review.queue import Queue
 from plframe.review.tasks import config_path, is_tasks
@@ -72,7 +72,7 @@ def _excerpt(cell: Any) -> str | None:
 
 
 def write_sheet(review: Any, path: Path, classes: LabelArray, escape_formulas: bool) -> None:
-    write_frame(review, path, escape_formulas, choices={"answer": [*map(str, classes.tolist())]})
+    write_frames([review], path, escape_formulas, choices={"answer": [*map(str, classes.tolist())]})
 
 
 def write_page(content: dict[str, Any], path: Path) -> None:

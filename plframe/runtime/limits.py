@@ -74,6 +74,10 @@ def check_archive(path: Path) -> None:
         check_unpacked(sum(member.file_size for member in archive.infolist()), path.name)
 
 
+def fits(size: float) -> bool:
+    return size <= _memory()
+
+
 def check_memory(size: float, what: str, advice: str) -> None:
     if size > _memory():
         raise InputError(

@@ -18,7 +18,7 @@ from baselines import nca_objective, plain_ipal, synthetic
 from scipy.optimize import nnls
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.preprocessing import StandardScaler
-from waiting import few_rows, many_classes, many_votes, reading
+from waiting import blocks, few_rows, many_classes, many_votes, reading
 
 from plframe import AutoPartialLabelClassifier, PartialLabelClassifier, Space
 from plframe.datasets import ambiguate, load
@@ -291,7 +291,7 @@ CASES = {
         *(ipal_birdsong, ipal_letter, ipal_yahoo, solver, spfml_gradient, spfml_fit),
         *(ipal_million, auto_birdsong, auto_large, memory, sparse_matrix, startup),
         *(million_accuracy, ties, gmml, auto_against_release),
-        *(reading, many_votes, many_classes, few_rows),
+        *(reading, blocks, many_votes, many_classes, few_rows),
     )
 }
 

@@ -16,6 +16,12 @@ from plframe.io import read_data
 
 ROOT = Path(__file__).parents[2]
 RELEASE = "930be14"  # 0.2.0
+# A child's peak starts at its parent's size, so a small process stands between.
+_WATCH = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @contextmanager
@@ -31,16 +37,12 @@ def beside_the_release():
 def python(*words, tree=ROOT, runs=2):
     """The least seconds, and the peak in GB."""
     path, times = os.pathsep.join([str(tree), f"{tree}/plugins"]), []
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     for _ in range(runs):
         start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, "-P", *words], env=os.environ | {"PYTHONPATH": path}, **quiet
-        )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        assert process.returncode == 0, words
+        command = [sys.executable, "-c", _WATCH, sys.executable, "-P", *words]
+        peak = int(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": path}))
         times.append(time.perf_counter() - start)
-    return np.array([min(times), usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)])
+    return np.array([min(times), peak / (2**30 if sys.platform == "darwin" else 2**20)])
 
 
 def plframe(*words, **how):
@@ -79,6 +81,39 @@ def reading():
         ours = plframe("predict", "model.plf", "rows.csv", "-o", "out.csv")
         bare = python("-c", "import pandas; pandas.read_csv('rows.csv')")
         print(f"predict on it: {ours[0] / bare[0]:.1f}× a process that runs read_csv")
+
+
+def blocks():
+    """Peak memory at ten times the rows."""
+    writers = {
+        "csv": lambda table, name: table.to_csv(name, index=False),
+        "jsonl": lambda table, name: table.to_json(name, orient="records", lines=True),
+        "parquet": lambda table, name: table.to_parquet(name),
+    }
+    with beside_the_release():
+        write_rows(rows=40_000, known=2_000)
+        texts = pd.read_csv(ROOT / "docs/reviews.csv")[["message"]].sample(
+            40_000, replace=True, random_state=0
+        )
+        for known, rows, suffixes in (
+            ("known.csv", pd.read_csv("rows.csv"), writers),
+            (ROOT / "docs/reviews.csv", texts, ["csv"]),
+        ):
+            plframe("fit", known, "-o", "model.plf", runs=1)
+            for suffix in suffixes:
+                peaks = []
+                for times in (1, 10):
+                    writers[suffix](
+                        pd.concat([rows] * times, ignore_index=True), name := f"new.{suffix}"
+                    )
+                    peaks.append(plframe("predict", "model.plf", name, "-o", "out.csv", runs=1)[1])
+                print(
+                    (
+                        f"{rows.shape[1]} columns, {suffix}: {peaks[0]:.2f} GB, then "
+                        f"{peaks[1] / peaks[0]:.2f}×"
+                    ),
+                    flush=True,
+                )
 
 
 def many_votes():

@@ -96,4 +96,4 @@ def _numbers(cells: Any) -> LabelArray | None:
 
 def _text(cells: Any) -> LabelArray:
     coded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
-    return np.array(coded.dictionary.to_pylist(), dtype=TEXT).take(coded.indices.to_numpy())
+    return np.asarray(np.array(coded.dictionary.to_pylist(), dtype=TEXT)[coded.indices.to_numpy()])

@@ -41,7 +41,12 @@ class Delimited(Format):
 
 def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
     notes: list[Finding] = []
-    with lines_of(content := utf8_of(path, options.encoding, notes)) as stream:
+    table = delimited_table(path.name, utf8_of(path, options.encoding, notes), options, hints)
+    return replace(table, findings=notes + table.findings)
+
+
+def delimited_table(source: str, content: bytes, options: ReadOptions, hints: list[str]) -> Table:
+    with lines_of(content) as stream:
         head = list(islice(stream, 2 * SAMPLE))
         delimiter = _SPELLINGS.get(options.delimiter or "", options.delimiter)
         if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
@@ -51,19 +56,19 @@ def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
         delimiter = delimiter or _find_delimiter(head, hints)
         lines = chain(head, stream)
         if delimiter is None:
-            table = _single_column(path.name, lines)
+            table = _single_column(source, lines)
         else:
             comments: list[int] = []
-            rows = records(path.name, lines, delimiter, comments)
-            plain = _in_bulk(path.name, content, head, delimiter, hints, options)
-            table = plain or assemble_table(path.name, rows, hints, "line")
+            rows = records(source, lines, delimiter, comments)
+            plain = _in_bulk(source, content, head, delimiter, hints, options)
+            table = plain or assemble_table(source, rows, hints, "line")
             if among := [line for line in comments if line >= table.lines[0] - 1]:
                 wording = "Line {line} of {file} starts with `# `, and is skipped as a comment."
-                warn("comment", wording, line=among[0], file=path.name)
+                warn("comment", wording, line=among[0], file=source)
             if delimiter != "," and not options.delimiter:
                 name = _DELIMITERS.get(delimiter, delimiter)
                 table.note("delimiter", "Columns are separated by {name}s.", name=name)
-    return replace(table, commas_likely=delimiter == ";", findings=notes + table.findings)
+    return replace(table, commas_likely=delimiter == ";")
 
 
 def _in_bulk(

@@ -1,7 +1,8 @@
 """Parquet. Columns of numbers stay numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as arrow
@@ -33,8 +34,25 @@ def read_parquet(path: Path) -> Table:
         size = 8 * file.metadata.num_rows * file.metadata.num_columns
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
         limits.check_unpacked(max(size, sum(g.total_byte_size for g in groups)), path.name)
-        data = file.read()
-    if not data.num_rows:
+        return _table(path, file.read(), 0, file.metadata.num_rows)
+
+
+def parquet_blocks(path: Path, most_rows: int, most_bytes: int) -> Iterator[Table]:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
+        start, total = 0, file.metadata.num_rows
+        rows = min(most_rows, most_bytes // (8 * file.metadata.num_columns or 1) + 1)
+        for batch in file.iter_batches(rows, use_threads=False):
+            yield _table(path, arrow.Table.from_batches([batch]), start, total)
+            start += batch.num_rows
+    if not total:
+        yield read_parquet(path)  # Which says that it is empty.
+
+
+def _table(path: Path, data: Any, start: int, total: int) -> Table:
+    """Of the file's `total` rows, those from `start` on."""
+    if not total:
         raise InputError(f"{path.name} has no rows.")
     # A struct of measurements is so many columns.
     for place, field in reversed([*enumerate(data.schema)]):
@@ -57,12 +75,12 @@ def read_parquet(path: Path) -> Table:
             columns[name] = np.array([cell_text(v) for v in column.to_pylist()], dtype=TEXT)
         if arrow.types.is_dictionary(column.type):
             nominal.add(name)
-    lines, assumed = np.arange(1, data.num_rows + 1), {}
+    lines, assumed = start + np.arange(1, data.num_rows + 1), {}
     # pandas keeps an index of consecutive numbers in the metadata alone.
     for index in (indices := (data.schema.pandas_metadata or {}).get("index_columns", [])):
         if isinstance(index, dict) and index.get("name") and str(index["name"]) not in columns:
             numbers = range(index["start"], index["stop"], index["step"])
-            if len(numbers) == data.num_rows and len(indices) == 1:
-                columns = {str(index["name"]): np.array(numbers)} | columns
+            if len(numbers) == total and len(indices) == 1:
+                columns = {str(index["name"]): np.array(numbers[start : lines[-1]])} | columns
                 assumed["id"] = str(index["name"])
     return Table(path.name, columns, lines, "row", nominal=frozenset(nominal), assumed=assumed)

@@ -68,7 +68,11 @@ class Sound(Pretrained):
         return super().fit(values) if self.model else self
 
     def fingerprint(self) -> str:
-        return super().fingerprint() if self.model else f"mel cepstra at {self.rate} Hz"
+        return (
+            super().fingerprint()
+            if self.model
+            else f"mel cepstra in {_PARTS} parts at {self.rate} Hz"
+        )
 
     def encode(self, values: Sequence[Any]) -> FloatArray:
         if not self.model:

@@ -1,0 +1,100 @@
+"""A folder of Parquet files, classified on a Dask cluster: a worker reads and writes each file."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from plframe.errors import InputError, PlframeError, counted, note, warn
+from plframe.io.writing import write_frames
+from plframe.labelling.in_blocks import through_blocks
+from plframe.labelling.results import predict
+from plframe.runtime.executors import Job, run_jobs
+
+_MADE_FROM = "plframe"
+
+
+def predict_folder(
+    files: list[Path],
+    folder: Path,
+    model: Any,
+    model_file: Path,
+    options: dict[str, Any],
+    columns: dict[str, Any],
+    scheduler: str,
+) -> int:
+    """Write a file of the same name into `folder` for each that is not done. Gives their rows."""
+    if folder.resolve() == files[0].resolve().parent or folder.is_file():
+        raise InputError(f"Each file gets its own result, so -o must be another folder: {folder}.")
+    folder.mkdir(exist_ok=True)
+    with model_file.open("rb") as stream:
+        recipe = hashlib.file_digest(stream, "sha256").hexdigest(), sorted(options.items()), columns
+    _tell_other_columns(files)
+    jobs = []
+    for path in files:
+        status, target = path.stat(), folder.resolve() / path.name
+        mark = hashlib.sha256(repr((recipe, status.st_size, status.st_mtime_ns)).encode())
+        if (_footer(target) or {}).get(_MADE_FROM.encode()) != mark.hexdigest().encode():
+            work = partial(_classify, path.resolve(), target, mark.hexdigest(), options, columns)
+            jobs.append(Job(model, work, partial(_lost, path.name)))
+    if done := len(files) - len(jobs):
+        note("done-before", "Skipped {n:#file} that an earlier run had finished.", n=done)
+    if failures := sorted(filter(None, run_jobs(jobs, None, scheduler))):
+        raise PlframeError(
+            f"{counted(len(failures), 'file')} of {len(files):,} failed. The others are "
+            "written, and "
+            f"will be skipped next time. {' '.join(failures[:5])}"
+        )
+    return sum(parquet.read_metadata(folder / path.name).num_rows for path in files)
+
+
+def _footer(path: Path) -> Any:
+    try:
+        return parquet.read_schema(path).metadata
+    except (OSError, pa.ArrowException):
+        return None
+
+
+def _tell_other_columns(files: list[Path]) -> None:
+    """From the files' footers, which hold no rows. A worker reports one that is damaged."""
+    names = {}
+    for path in files:
+        with suppress(OSError, pa.ArrowException):
+            names[path.name] = frozenset(parquet.read_schema(path).names)
+    if len(kinds := Counter(names.values())) > 1:
+        usual = kinds.most_common(1)[0][0]
+        odd = [name for name, own in names.items() if own != usual]
+        wording = "The columns of {files:*} differ from the other files' in {names:*}."
+        warn(
+            "other-columns", wording, files=odd, names=sorted({c for k in kinds for c in k ^ usual})
+        )
+
+
+def _classify(
+    path: Path,
+    target: Path,
+    mark: str,
+    options: dict[str, Any],
+    columns: dict[str, Any],
+    model: Any,
+) -> str | None:
+    """Gives what went wrong, if anything did."""
+
+    def write(frames: Iterator[Any]) -> None:
+        write_frames(frames, target, escape_formulas=False, metadata={_MADE_FROM: mark})
+
+    try:
+        through_blocks([path], model, options, partial(predict, model, **columns), write)
+    except PlframeError as error:
+        return f"{path.name}: {error}" if path.name not in str(error) else str(error)
+    return None
+
+
+def _lost(name: str, error: Exception) -> str:
+    return f"{name} killed the workers that took it, perhaps for lack of memory."
