@@ -68,11 +68,7 @@ class Sound(Pretrained):
         return super().fit(values) if self.model else self
 
     def fingerprint(self) -> str:
-        return (
-            super().fingerprint()
-            if self.model
-            else f"mel cepstra in {_PARTS} parts at {self.rate} Hz"
-        )
+        return super().fingerprint() if self.model else f"mel cepstra liftered, at {self.rate} Hz"
 
     def encode(self, values: Sequence[Any]) -> FloatArray:
         if not self.model:
@@ -107,15 +103,11 @@ def _statistics(samples: FloatArray) -> FloatArray:
     levels = np.log(np.quantile(energy, (0.1, 0.5, 0.9)) / (energy.max() + 1e-20) + 1e-6)
     change = np.abs(slopes[:, 0])
     rhythm = np.log([loud.sum(), change.max() + 0.1, np.median(change) + 0.1])
-    return np.concatenate(
-        [
-            kept.mean(axis=0),
-            *np.log([kept.std(axis=0) + 0.1, slopes.std(axis=0) + 0.02]),
-            *parts,
-            levels,
-            rhythm,
-        ]
-    )
+    spreads = np.log([kept.std(axis=0) + 0.1, slopes.std(axis=0) + 0.02])
+    # An encoder's features are not scaled one by one, so these bring them to a like size.
+    lifter = (np.arange(_CEPSTRA) + 1.5) / 10
+    shapes = lifter * np.array([kept.mean(axis=0) / 1.3, *parts])
+    return np.concatenate([*shapes, *2.5 * spreads, levels / 3, rhythm])
 
 
 def _heard(extractor: Any, network: Any, samples: FloatArray, rate: int) -> FloatArray:
