@@ -147,6 +147,9 @@ def sound():
                 for seed in range(3)
             ]
             resolved = np.mean([scored(replace(each, groups=None), encoder)[0] for each in draws])
+            if encoder != "sound":
+                print(encoder, name, f"resolved {resolved:.3f}", flush=True)
+                continue
             data, right = draws[0], []
             for train, test in LeaveOneGroupOut().split(data.X, groups=data.groups):
                 seen, new = data.take(train), data.take(test)
@@ -163,12 +166,10 @@ def sound():
                 np.mean(right, 0).round(3),
                 flush=True,
             )
-        folder = DATA / "sound/esc10"
-        data = read_data(
-            folder / "votes.csv", join=folder / "items.csv", audio="file", features="file"
-        )
-        found = summarise(data, resolve(data, model).confidence)
-        print(encoder, "votes", {key: found[key] for key in found if key != "votes"}, flush=True)
+    folder = DATA / "sound/esc10"
+    data = read_data(folder / "votes.csv", join=folder / "items.csv", audio="file", features="file")
+    found = summarise(data, resolve(data).confidence)
+    print("votes", {key: found[key] for key in found if key != "votes"}, flush=True)
 
 
 if __name__ == "__main__":
