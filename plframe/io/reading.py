@@ -96,6 +96,7 @@ def read_features(path: Files, model: Any, *, use_labels: bool = False, **option
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from plframe import PartialLabelClassifier
     >>> model = PartialLabelClassifier().fit(pd.DataFrame({"mass": [4.5, 30]}), ["cat", "dog"])
     >>> _ = Path("new.csv").write_text("note,mass\\nshy,5\\n")
