@@ -86,6 +86,12 @@ def _tables(path: Path, options: ReadOptions, expected: list[str]) -> Iterator[T
             if b"\0" in stream.peek():
                 raise NotInBlocks(f"{path.name} is not UTF-8 or the like.")
             header = stream.readline() if delimited else b""
+            if (
+                b"\r" in header.rstrip(b"\r\n")
+                or header.count(b'"') % 2
+                or not stream.peek().strip()
+            ):
+                raise NotInBlocks(f"The first line of {path.name} is no plain header above rows.")
             while (rows := _next_rows(stream, quoted=delimited)).strip():
                 try:
                     table = parsed(header + rows)

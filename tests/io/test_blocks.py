@@ -98,7 +98,7 @@ def test_a_bad_last_row_is_named_and_leaves_the_earlier_output(
     assert cli("predict", "m.plf", "new.csv", code=2).stdout == ""
 
 
-@pytest.mark.parametrize("change", ["title", "guessed id", "late commas"])
+@pytest.mark.parametrize("change", ["title", "guessed id", "late commas", "old line ends"])
 def test_what_only_the_whole_file_shows_is_judged_from_it(rows, small_blocks, change):
     if change == "guessed id":  # It rises within each block, and not throughout.
         rows = rows.drop(columns="id").assign(step=np.arange(300) % 150 * 3)
@@ -107,6 +107,8 @@ def test_what_only_the_whole_file_shows_is_judged_from_it(rows, small_blocks, ch
     Path("new.csv").write_text(
         "Birds of May\n" * (change == "title") + rows.assign(site="pond").to_csv(index=False)
     )
+    if change == "old line ends":
+        Path("new.csv").write_bytes(Path("new.csv").read_bytes().replace(b"\n", b"\r"))
     whole = cli("predict", "m.plf", "new.csv").stdout
     sizes = small_blocks(50)
     assert cli("predict", "m.plf", "new.csv").stdout == whole and sizes[-1] == 300
