@@ -139,6 +139,7 @@ def test_classes_that_always_appear_together_share_their_confidence():
         assert proba[:, 2].max() > 0.45
 
 
+@pytest.mark.slow
 def test_on_lost(real_data):
     (scores,) = cross_validate(AutoPartialLabelClassifier(), load("lost"), folds=5).summary()
     assert scores["accuracy"]["mean"] >= 0.84 and scores["calibration_error"] <= 0.08

@@ -9,6 +9,8 @@ from plframe import CandidateSets, PartialLabelClassifier, PlframeWarning, Space
 from plframe_builtins.disambiguators.ipal import IPAL
 from plframe_builtins.metrics.spfml import SPFML, Objective
 
+pytestmark = pytest.mark.slow
+
 
 def problem(n, d, seed=0, spread=3.0):
     X, sets, _ = blobs(n, d, q=4, seed=seed, spread=spread)

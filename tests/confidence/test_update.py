@@ -10,6 +10,8 @@ from plframe.io import Dataset
 from plframe.labelling import resolve
 from plframe.model import calibration_error
 
+pytestmark = pytest.mark.slow
+
 
 def answers(rows, truth, audit=False):
     return pd.DataFrame({"input_row": np.add(rows, 1), "answer": truth[rows], "audit": audit})

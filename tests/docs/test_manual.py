@@ -13,6 +13,8 @@ import pytest
 from helpers import ROOT, builtin, cli
 from plframe.registry import KINDS
 
+pytestmark = pytest.mark.slow
+
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 FRACTION = re.compile(r"(\d+\.\d+%?)")
 

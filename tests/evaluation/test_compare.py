@@ -291,6 +291,7 @@ def test_a_wrong_experiment(text, message):
         compare(write("e.toml", text))
 
 
+@pytest.mark.slow
 def test_the_papers_experiment_files_are_valid(real_data):
     if not (real_data / "letter.csv").exists():
         pytest.skip("needs the UCI data sets")

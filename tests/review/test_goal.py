@@ -11,6 +11,8 @@ from plframe.labelling import resolve
 from plframe.review.audit import wilson
 from plframe.review.goal import anytime_interval, progress_to
 
+pytestmark = pytest.mark.slow
+
 
 def ever_vouches(interval, accuracy, target, n=1000, runs=2000):
     """By the most errors at which each number of rows vouches."""

@@ -15,6 +15,8 @@ import pytest
 from helpers import cli, spawn, write_blobs
 from plframe.store import Store
 
+pytestmark = pytest.mark.slow
+
 PETS = "pets.csv", "--preset", "ipal"
 STORE = "pets.answers.db"
 

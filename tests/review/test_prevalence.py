@@ -9,6 +9,8 @@ from plframe.io import Dataset
 from plframe.labelling import resolve
 from plframe.labelling.prevalence import estimate_shares
 
+pytestmark = pytest.mark.slow
+
 SHARES = np.array([0.5, 0.3, 0.17, 0.03])
 
 

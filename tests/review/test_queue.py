@@ -11,6 +11,8 @@ from plframe.io import Dataset
 from plframe.labelling import disambiguate, resolve
 from plframe.review.audit import estimate_accuracy
 
+pytestmark = pytest.mark.slow
+
 
 def spoilt(n=300, spread=1.0, wrong=15):
     """The first rows are certain of a false class."""

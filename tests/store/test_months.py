@@ -12,6 +12,8 @@ from plframe.io import Dataset, read_data
 from plframe.labelling import resolve
 from plframe.store import Store
 
+pytestmark = pytest.mark.slow
+
 QUICK = "--preset", "ipal", "-o", "labels.csv"
 
 
