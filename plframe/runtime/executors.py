@@ -150,7 +150,7 @@ def _run_remotely(jobs: list[Job], address: str) -> Iterator[Any]:
         yield from _on_scheduler(jobs, address)
     except (
         distributed.comm.CommClosedError,
-        distributed.client.ClosedClientError,
+        getattr(distributed.client, "ClosedClientError", CancelledError),  # Older ones lack it.
         CancelledError,
         ConnectionError,
     ) as error:
