@@ -1,6 +1,7 @@
 """`plframe disambiguate`"""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +22,7 @@ from plframe.cli.outputs import (
     tell_what_was_read,
 )
 from plframe.cli.remembered import remember
+from plframe.cli.sampled import open_sweep
 from plframe.errors import InputError, Notice, holding_warnings, note, tell, warn
 from plframe.runtime import write_text
 
@@ -66,6 +68,7 @@ def disambiguate(
     options: shared.DataOptions,
     ambiguate: shared.Ambiguate = None,
     stages: shared.Stages,
+    fit_rows: shared.FitRows = None,
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
@@ -82,7 +85,7 @@ def disambiguate(
     """
     from plframe.io import write_table
     from plframe.labelling import summary, voters
-    from plframe.labelling.disambiguation import resolution_of
+    from plframe.labelling.disambiguation import resolution_of, sampled
     from plframe.labelling.prevalence import group_values
     from plframe.labelling.report import labels_page, voters_page
     from plframe.review import sheets
@@ -105,6 +108,35 @@ def disambiguate(
     check_report(voter_page)
     check_tables(table, [prevalence, None if voter_page else voter_report], inputs, as_json)
     check_outputs([*outputs, config_path(review) if review and is_tasks(review) else None], inputs)
+    columns, escape = table.columns, table.escape_formulas
+
+    def conclude(counts: dict[str, int], record: dict[str, Any], scores: dict[str, Any]) -> None:
+        announce(counts, table, as_json, record | scores)
+        step = summary.next_step(scores, review, audit, counts["rows"])
+        for line in () if as_json else [*summary.in_words(scores), step]:
+            show(str(line)) if table.output else tell(line, Notice)
+
+    needing_all = {
+        "--store": store,
+        "--report": report,
+        "--voter-report": voter_report,
+        "--ambiguate": ambiguate,
+    }
+    if sweep := open_sweep(source, options, fit_rows, seed, answers, needing_all, audit, model):
+        group_values(sweep.data, by) if by else None
+        tell_what_was_read(sweep.data)
+        sweep.tell()
+        with on_cluster(scheduler):
+            sweep.fit(check_outside)
+            record = explain(model, stages, sweep.data)
+            frames = sweep.frames(columns, by, partial(check_contents, outputs))
+            counts = deliver(frames, table, inputs)
+            _explain_outside(sweep.n_outside, model, sweep.data, seed)
+            if review:
+                sweep.write_review(review, audit, escape, **columns)
+        if prevalence:
+            write_table(sweep.prevalence(by), prevalence, escape_formulas=escape)
+        return conclude(counts, record, sweep.summary())
     data = options.load(source, ambiguate, seed, labels_are_optional=bool(store and store.exists()))
     check_contents(outputs, data)
     data, given, link = _answers(answers, store, data, audit)
@@ -117,14 +149,14 @@ def disambiguate(
     if not (has_features := bool(data.X.shape[1])):
         model = without_features(stages, seed, jobs)
     with on_cluster(scheduler):
-        resolved = resolution_of(data, model, given, link, check_outside)
+        sample = sampled(data, model, fit_rows)
+        resolved = resolution_of(data, model, given, link, check_outside, sample)
     resolved = resolved.sign_off(table.min_confidence) if sign_off else resolved
     record = explain(model, stages, data) if has_features else votes_record(model)
-    frame, escape = resolved.table(**table.columns), table.escape_formulas
-    if "outside" in frame and check_outside:
-        _explain_outside(frame, model, data, seed)
+    frame = resolved.table(**columns)
+    _explain_outside(summary.count_outside(frame), model, data, seed)
     if review:
-        resolved.write_review(review, audit, seed, escape_formulas=escape, **table.columns)
+        resolved.write_review(review, audit, seed, escape_formulas=escape, **columns)
     if prevalence:
         write_table(shares := resolved.prevalence(groups), prevalence, escape_formulas=escape)
     elif report:
@@ -137,10 +169,7 @@ def disambiguate(
     scores = summary.of_resolution(resolved, table.min_confidence)
     if report:
         write_text(report, labels_page(resolved, shares, scores, provenance(record)))
-    announce(deliver([frame], table, inputs), table, as_json, record | scores)
-    lines = [*summary.in_words(scores), summary.next_step(scores, review, audit, len(frame))]
-    for line in () if as_json else lines:
-        show(str(line)) if table.output else tell(line, Notice)
+    return conclude(deliver([frame], table, inputs), record, scores)
 
 
 def _answers(files: list[Path] | None, store: Path | None, data: Any, audit: int) -> Any:
@@ -157,11 +186,10 @@ def _answers(files: list[Path] | None, store: Path | None, data: Any, audit: int
     return data, given, link
 
 
-def _explain_outside(frame: Any, model: Any, data: Any, seed: int) -> None:
+def _explain_outside(n: int, model: Any, data: Any, seed: int) -> None:
     from plframe.confidence.vote_model import VoteModel
 
-    flagged = frame["outside"].notna()
-    if n := int((flagged & ~frame["answered"] if "answered" in frame else flagged).sum()):
+    if n:
         as_evidence = VoteModel.of(model, data.y, seed) and not model.fence
         note(
             "outside", _UNVOTED if as_evidence else _OUTSIDE + _ADVICE * (not model.miss_rate), n=n

@@ -9,6 +9,7 @@ from plframe.cli.options import (
     Ambiguate,
     AnswerFiles,
     DataOptions,
+    FitRows,
     Jobs,
     Json,
     Scheduler,
@@ -25,6 +26,7 @@ from plframe.cli.outputs import (
     explain,
     tell_what_was_read,
 )
+from plframe.cli.sampled import open_sweep
 from plframe.errors import counted, note
 
 
@@ -37,6 +39,7 @@ def fit(
     options: DataOptions,
     ambiguate: Ambiguate = None,
     stages: Stages,
+    fit_rows: FitRows = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -56,14 +59,21 @@ def fit(
     model = stages.model(seed, jobs)
     check_outputs([output], [*options.paths(source), *(answers or ())])
     check_store(store, [output])
-    data = options.load(source, ambiguate, seed, labels_are_optional=bool(store and store.exists()))
+    needing_all = {"--store": store, "--ambiguate": ambiguate}
+    if sweep := open_sweep(source, options, fit_rows, seed, answers, needing_all):
+        data, given, link, fit_rows = sweep.data, sweep.given, None, None
+    else:
+        optional = bool(store and store.exists())
+        data = options.load(source, ambiguate, seed, labels_are_optional=optional)
+        data, given, link = gathered(data, answers or None, store)
     check_contents([output], data)
-    data, given, link = gathered(data, answers or None, store)
     tell_what_was_read(data)
-    labelling.fit(data, model, answers=given, scheduler=scheduler, store=link)
+    if sweep:
+        sweep.tell()
+    labelling.fit(data, model, answers=given, scheduler=scheduler, store=link, fit_rows=fit_rows)
     record = explain(model, stages, data)
     save_model(model, output)
-    rows, classes = len(data.y), len(model.classes_)
+    rows, classes = len(model.confidence_), len(model.classes_)
     if as_json:
         show_json({"output": output, "rows": rows, "classes": model.classes_.tolist(), **record})
     else:

@@ -15,7 +15,7 @@ _SECTIONS = {
     "no_class_names",
     "Reading the file": "reader delimiter decimal encoding sheet",
     "The method": "preset metric disambiguator predictor solver encoder aggregator rounds scale "
-    "geometry search miss_rate calibrate members time_budget",
+    "geometry search miss_rate calibrate members time_budget fit_rows",
     "Running": "port browser seed jobs scheduler as_json verbose quiet help",
 }
 _SECTION_OF = {name: title for title, names in _SECTIONS.items() for name in names.split()}

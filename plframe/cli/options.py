@@ -42,6 +42,7 @@ Scores = Annotated[
 AnswerFiles = Annotated[
     list[Path] | None, option("A filled review. Its answers are final. Repeatable.", "FILE")
 ]
+FitRows = Annotated[int | None, option("Fit on a sample of this many rows: for large data.", "N")]
 StoreFile = Annotated[Path | None, option("Keep all answers in this file, and use them.", "FILE")]
 Ambiguate = Annotated[
     str | None, option("Make candidate sets from the true labels, as in p=0.3,r=1.", "SETTING")

@@ -124,8 +124,9 @@ def announce(
 def tell_what_was_read(data: Any) -> None:
     """In one line, with the columns that were taken for labels: a misread should show at once."""
     from plframe.data import Role
+    from plframe.data.identity import places_of
 
-    tally, (n, q) = data.y.tally(), data.y.shape
+    tally, n, q = data.y.tally(), places_of(data)[1], len(data.y.classes)
     parts = [counted(n, "item" if tally else "row")]
     parts += [counted(data.X.shape[1], "feature")] if data.X.shape[1] else []
     if tally:

@@ -33,16 +33,23 @@ class Similarity:
 
     def nearest(self, rows: IntArray, among: IntArray, k: int) -> IntArray:
         """For each of `rows`, the k nearest of `among`, itself left out."""
-        among, parts = _sample(among, _MOST_REFERENCE_ROWS), []
+        found = self.nearest_to(self._points[rows], among, k + 1)
+        others_first = np.argsort(found == rows[:, None], axis=1, kind="stable")
+        return np.take_along_axis(found, others_first, 1)[:, :-1]
+
+    def nearest_to(self, points: FloatArray, among: IntArray, k: int) -> IntArray:
+        among = _sample(among, _MOST_REFERENCE_ROWS)
         space = Space(self._points[among], self._geometry, search="exact")
-        for block in row_blocks(len(rows), 2**14):
-            found = among[space.neighbors(k + 1, self._points[rows[block]]).indices]
-            others_first = np.argsort(found == rows[block, None], axis=1, kind="stable")
-            parts.append(np.take_along_axis(found, others_first, 1)[:, :-1])
-        return np.concatenate(parts)
+        blocks = row_blocks(len(points), 2**14)
+        return np.concatenate([among[space.neighbors(k, points[b]).indices] for b in blocks])
+
+    def points(self, rows: Any) -> FloatArray:
+        return np.asarray(self._points[rows])
 
     def placed(self, rows: Any) -> FloatArray:
-        points = self._points[rows]
+        return self.place(self._points[rows])
+
+    def place(self, points: FloatArray) -> FloatArray:
         if self._geometry == "cosine":
             return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-12))
         return np.asarray(points)
@@ -97,19 +104,24 @@ class KernelFeatures:
     def __init__(self, similarity: Similarity, landmarks: IntArray, bandwidth: float) -> None:
         self._similarity, self._bandwidth = similarity, bandwidth
         self._centres = similarity.placed(landmarks) / bandwidth
-        gram = self._kernel(landmarks).astype(np.float64) + 1e-2 * np.eye(len(landmarks))
+        gram = self._kernel(similarity.points(landmarks)).astype(np.float64) + 1e-2 * np.eye(
+            len(landmarks)
+        )
         self._whitener = linalg.lapack.dtrtri(linalg.cholesky(gram))[0].astype(np.float32)
 
-    def _kernel(self, rows: Any) -> FloatArray:
-        points, centres = self._similarity.placed(rows) / self._bandwidth, self._centres
+    def _kernel(self, points: FloatArray) -> FloatArray:
+        points, centres = self._similarity.place(points) / self._bandwidth, self._centres
         halves = (points**2).sum(axis=1)[:, None] / 2 + (centres**2).sum(axis=1) / 2
         return np.asarray(np.exp((points @ centres.T - halves).clip(-40, 0)))
 
     def take(self, rows: Any) -> Features:
-        return Features(self.values(rows).astype(np.float64), _SPREAD)
+        return self.at(self._similarity.points(rows))
+
+    def at(self, points: FloatArray) -> Features:
+        return Features((self._kernel(points) @ self._whitener).astype(np.float64), _SPREAD)
 
     def values(self, rows: Any) -> FloatArray:
-        return np.asarray(self._kernel(rows) @ self._whitener)
+        return np.asarray(self._kernel(self._similarity.points(rows)) @ self._whitener)
 
 
 def _sample(rows: IntArray, most: int) -> IntArray:

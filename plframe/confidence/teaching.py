@@ -5,9 +5,10 @@ and about the voters. Only answers on random rows say how sure to be: the others
 seeming wrong, and would make it far too timid.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -16,6 +17,7 @@ from scipy.stats import rankdata
 
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.confidence.pool import Features, Posterior, Term, View, log_loss, pooled_logits
+from plframe.confidence.similarity import KernelFeatures
 from plframe.confidence.views import Views
 from plframe.confidence.voter_terms import voter_terms
 from plframe.data import Answers
@@ -31,6 +33,15 @@ _SAMPLE = 3_000
 
 class Source(Protocol):
     def take(self, rows: Any) -> Term: ...
+
+
+class Fit(NamedTuple):
+    sharpness: float
+    """The weight of the fit's confidence."""
+    weights: list[FloatArray]
+    """Those of the sources."""
+    leak: float
+    """The share of the random rows whose class the fit had ruled out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +161,17 @@ class Taught:
     def _by_all_answers(self) -> FloatArray:
         return self._pooled(self.given.given, np.arange(len(self.original)))
 
+    def carried_to(self, fitted: FloatArray, points: Callable[[Any], FloatArray]) -> FloatArray:
+        """The confidence of further rows, which have candidate sets and no answers."""
+        if not (len(self._teachers) and (alike := self._alike)):
+            return fitted
+        pooled = _applied(self._fit_to_all, fitted, lambda rows: [alike.at(points(rows))])
+        return _raised(pooled, self._power)
+
+    @cached_property
+    def _fit_to_all(self) -> Fit:
+        return self._fit(self.given.given[self._teachers])
+
     @cached_property
     def _power(self) -> float:
         """What keeps the open rows, on average, as sure as they are without the picked answers.
@@ -194,9 +216,12 @@ class Taught:
         return np.flatnonzero(self.given.given & self.views.is_blind)
 
     @cached_property
+    def _alike(self) -> KernelFeatures | None:
+        return self.views.similarity.around(self._teachers) if self.views.similarity else None
+
+    @cached_property
     def _sources(self) -> list[Source]:
-        similarity = self.views.similarity
-        alike = [similarity.around(self._teachers)] if similarity else []
+        similarity, alike = self.views.similarity, [self._alike] if self._alike else []
         if similarity and self.views.from_nothing:
             return [*alike, similarity.smoothed, Features(np.ones((len(self.original), 1)), 1.0)]
         return [*alike, *voter_terms(self.views.labels)]
@@ -207,17 +232,13 @@ class Taught:
 
     def _pooled(self, known: BoolArray, rows: IntArray) -> FloatArray:
         """The confidence of `rows`, by a pool that has the answers of the `known` rows."""
-        sharpness, weights, leak = self._fit(known[self._teachers])
-        q, parts = self.views.fitted.shape[1], []
-        for block in (rows[each] for each in row_blocks(len(rows), min(2**13, 2**22 // q))):
-            logs, ruled_out = _logs(self.views.fitted[block])
-            terms = [source.take(block) for source in self._sources]
-            parts.append(softmax(pooled_logits(sharpness * logs + ruled_out, terms, weights), 1))
-        return np.asarray((1 - leak) * np.concatenate(parts) + leak / q)
+        return _applied(
+            self._fit(known[self._teachers]),
+            self.views.fitted[rows],
+            lambda block: [source.take(rows[block]) for source in self._sources],
+        )
 
-    def _fit(self, used: BoolArray) -> tuple[float, list[FloatArray], float]:
-        """The weight of the fit's confidence, those of the sources, and the share of the random
-        rows whose class the fit had ruled out."""
+    def _fit(self, used: BoolArray) -> Fit:
         blind, allowed = self.views.blind[self._teachers], self.given.allowed[self._teachers]
         at_random, foreseen = self._at_random[self._teachers], (blind * allowed).any(axis=1)
         leak = (used & at_random & ~foreseen).sum() / ((used & at_random).sum() + 2)
@@ -227,7 +248,16 @@ class Taught:
         terms = [View(logs * rows, _SHARPNESS_SPREAD) for rows in (at_random, ~at_random)]
         others = [term.take(used) for term in self._terms]
         sharper, _, *weights = Posterior(logs + ruled_out, terms + others, allowed[used]).mode()
-        return max(1 + float(sharper[0]), 0.02), weights, float(leak)
+        return Fit(max(1 + float(sharper[0]), 0.02), weights, float(leak))
+
+
+def _applied(fit: Fit, fitted: FloatArray, terms: Callable[[slice], list[Term]]) -> FloatArray:
+    q, parts = fitted.shape[1], []
+    for block in row_blocks(len(fitted), min(2**13, 2**22 // q)):
+        logs, ruled_out = _logs(fitted[block])
+        logits = pooled_logits(fit.sharpness * logs + ruled_out, terms(block), fit.weights)
+        parts.append(softmax(logits, axis=1))
+    return np.asarray((1 - fit.leak) * np.concatenate(parts) + fit.leak / q)
 
 
 def _raised(confidence: FloatArray, power: float) -> FloatArray:

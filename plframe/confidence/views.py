@@ -6,6 +6,7 @@ from functools import cached_property
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.group_rules import GroupRule
+from plframe.confidence.misses import Misses
 from plframe.confidence.similarity import Similarity
 from plframe.confidence.vote_model import VoteModel
 from plframe.data import CandidateSets
@@ -29,6 +30,8 @@ class Views:
     """The chance that each row's set misses the truth."""
     outside: IntArray | None = None
     """The class outside each row's set to which the features point firmly, or -1."""
+    misses: Misses | None = None
+    """What found those two."""
     voters: VoteModel | None = None
     """The votes under their aggregator, unless they count as sets."""
     rule: GroupRule | None = None

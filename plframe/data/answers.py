@@ -80,6 +80,14 @@ class Answers:
     def only(self, rows: BoolArray) -> Self:
         return replace(self, allowed=self.allowed | ~rows[:, None], audit=self.audit & rows)
 
+    def take(self, rows: IntArray) -> Self:
+        draws = {
+            name: Draw(drawn[rows], None if frame is None else frame[rows])
+            for name, (drawn, frame) in self.draws.items()
+        }
+        signed = self.signed and Signed(*(each[rows] for each in self.signed))
+        return type(self)(self.allowed[rows], self.audit[rows], draws, signed)
+
     def unaudited(self) -> Self:
         return self.only(~self.audit)
 

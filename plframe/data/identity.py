@@ -6,7 +6,10 @@ hash of its value. So it still fits when the data has since gained a column, or 
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress
 from pathlib import PurePath
 from typing import Any
 
@@ -26,10 +29,40 @@ _NAME = 4  # The length of a mark's kind and name.
 _KEY = 11
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Excerpt(Dataset):
+    """Some rows of a file that is too large to hold. They keep their numbers in it."""
+
+    places: IntArray
+    """Sorted, and counting from 0."""
+    n_rows: int
+    name_of_all: str
+    """What `Identity.name_of` would call all the file's rows."""
+
+
+def places_of(data: Dataset) -> tuple[IntArray, int]:
+    """Each row's place in its file, and how many rows that has."""
+    if isinstance(data, Excerpt):
+        return data.places, data.n_rows
+    return np.arange(n := data.X.shape[0]), n
+
+
+def name_of_keys(keys: Iterable[str]) -> str:
+    """A name for a set of rows, whatever their order: their number, and a sum of hashes."""
+    n = total = 0
+    for key in keys:
+        n, total = n + 1, total + _number(key)
+    return f"n{n}x{total % 2**64:016x}"
+
+
+def _number(key: str) -> int:
+    return int.from_bytes(hashlib.blake2b(key.encode(errors="replace"), digest_size=8).digest())
+
+
 def row_keys(data: Dataset) -> list[str]:
     """Each row's id, or else its number from 1. The second row with one id is `ID#2`."""
     if data.ids is None:
-        return [str(row) for row in range(1, len(data.y) + 1)]
+        return [str(place + 1) for place in places_of(data)[0].tolist()]
     keys = pd.Series([id_key(each) for each in data.ids.tolist()], dtype=object)
     times = keys.groupby(keys).cumcount() if keys.duplicated().any() else np.zeros(len(keys), int)
     return [f"{key}#{time + 1}" if time else key for key, time in zip(keys, times, strict=True)]
@@ -51,6 +84,8 @@ def _plain(value: Any) -> str:
 class Identity:
     def __init__(self, data: Dataset) -> None:
         self._data = data
+        self.places, self.n_rows = places_of(data)
+        self._name_of_all = data.name_of_all if isinstance(data, Excerpt) else None
 
     @cached_property
     def keys(self) -> list[str]:
@@ -162,14 +197,17 @@ class Identity:
 
     @cached_property
     def _numbers(self) -> IntArray:
-        return np.array([int(_hash(key, 16), 16) for key in self.keys], np.uint64)
+        return np.array([*map(_number, self.keys)], np.uint64)
 
     def name_of(self, rows: BoolArray) -> str:
-        """A name for a set of rows, whatever their order: their number, and a sum of hashes."""
-        return f"n{rows.sum()}x{int(self._numbers[rows].sum()):016x}"
+        if self._name_of_all is not None and rows.all():
+            return self._name_of_all
+        return name_of_keys(compress(self.keys, rows))
 
     def rows_named(self, name: str) -> BoolArray | None:
         """The rows of that name, if they stand together in the data."""
+        if name == self._name_of_all:
+            return np.ones(len(self.keys), bool)
         size, _, total = name[1:].partition("x")
         if not (size.isdecimal() and len(size) < 13 and len(total) == 16):
             return None

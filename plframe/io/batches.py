@@ -55,6 +55,16 @@ def stacked(tables: Sequence[Table], options: ReadOptions) -> Table:
     return whole
 
 
+def joined(parts: Sequence[Table]) -> Table:
+    """Parts of one file, one after the other."""
+    names = dict.fromkeys(name for part in parts for name in part.columns)
+    return replace(
+        parts[0],
+        columns={name: _column(parts, name) for name in names},
+        lines=np.concatenate([part.lines for part in parts]),
+    )
+
+
 def _respelt(table: Table, spelling: dict[str, str]) -> Table:
     columns = {spelling[name_key(name)]: values for name, values in table.columns.items()}
     return replace(table, columns=columns) if len(columns) == len(table.columns) else table

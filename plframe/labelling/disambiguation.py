@@ -3,6 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from plframe.arrays import BoolArray
 from plframe.confidence.prediction_sets import check_coverage
 from plframe.confidence.teaching import Taught
 from plframe.data import NO_LABELS, Answers, CandidateSets, Dataset, Votes
@@ -16,6 +19,8 @@ from plframe.labelling.voters import tell_voter_doubts
 from plframe.model import AutoPartialLabelClassifier, Model, Training, as_model, as_resolver
 from plframe.model.fitting import can_place_names, fit_dataset, make_views, views_of_nothing
 from plframe.model.pipelines import last_step
+from plframe.model.sampling import sample_of, tell_sample
+from plframe.model.training import seed_from
 from plframe.model.uncertainty import take_audit
 from plframe.runtime import using_threads
 from plframe.runtime.executors import on_cluster
@@ -35,6 +40,7 @@ def disambiguate(
     coverage: float | None = None,
     scheduler: str | None = None,
     store: Any = None,
+    fit_rows: int | None = None,
 ) -> Any:
     """Resolve every row's label, and return a data frame.
 
@@ -64,6 +70,9 @@ def disambiguate(
         The address of a Dask scheduler on which to encode text and pictures.
     store : path or Store, optional
         Use the answers and the signed labels in this file, and add `answers` to it.
+    fit_rows : int, optional
+        Fit on a sample of this many rows, which keeps the rare classes. The fitted model resolves
+        each of the others within its own candidates.
 
     Examples
     --------
@@ -76,7 +85,13 @@ def disambiguate(
     if coverage is not None:
         check_coverage(coverage)
     resolved = resolve(
-        data, model, answers=answers, check_outside=check_outside, scheduler=scheduler, store=store
+        data,
+        model,
+        answers=answers,
+        check_outside=check_outside,
+        scheduler=scheduler,
+        store=store,
+        fit_rows=fit_rows,
     )
     return resolved.table(min_confidence, all_classes, coverage)
 
@@ -89,12 +104,13 @@ def resolve(
     check_outside: bool = True,
     scheduler: str | None = None,
     store: Any = None,
+    fit_rows: int | None = None,
 ) -> Resolution:
     """Fit once, for a table, a review, an audit, and any number of later answers.
 
     Parameters
     ----------
-    data, model, check_outside, scheduler, store
+    data, model, check_outside, scheduler, store, fit_rows
         As for `disambiguate`.
     answers : path, data frame, mapping, or a list of them, optional
         A reviewer's answers, which are final. A file or frame has the id column or `input_row`,
@@ -112,8 +128,21 @@ def resolve(
     if isinstance(data, Votes):
         data = Dataset(None, data, ids=data.items, id_name="item")
     data, given, link = gathered(data, answers, store)
+    sample = sampled(data, model, fit_rows)
     with on_cluster(scheduler):
-        return resolution_of(data, model, given, link, check_outside, must_fit=model is not None)
+        return resolution_of(
+            data, model, given, link, check_outside, sample, must_fit=model is not None
+        )
+
+
+def sampled(data: Dataset, model: Any, fit_rows: int | None) -> BoolArray | None:
+    """The rows to fit on, or None for all."""
+    seed = seed_from(0 if model is None else as_model(model).random_state)
+    sample = sample_of(data.y, fit_rows, seed)
+    if sample is None or not data.X.shape[1] or data.y.say_nothing:
+        return None
+    tell_sample(int(sample.sum()), len(sample))
+    return sample
 
 
 def resolution_of(
@@ -122,6 +151,7 @@ def resolution_of(
     given: Answers,
     link: Link | None,
     check_outside: bool,
+    sample: BoolArray | None = None,
     must_fit: bool = False,
 ) -> Resolution:
     """Where there are no labels, `auto` leaves the answers to the pool, which learns more from
@@ -139,7 +169,9 @@ def resolution_of(
             if must_fit and data.X.shape[1]:
                 fit_dataset(model, answered)
         else:
-            views = make_views(model, data, seen, given, check_outside)
+            # An audited row stays as the others are, so that it stands for them.
+            sample = None if sample is None else sample | given.unaudited().given
+            views = make_views(model, data, seen, given, check_outside, sample)
         taught = Taught(views, given, original)
         resolved = resolution(data, taught, link)
     if not from_nothing:
@@ -166,6 +198,7 @@ def fit(
     answers: Any = None,
     scheduler: str | None = None,
     store: Any = None,
+    fit_rows: int | None = None,
 ) -> Any:
     """Fit a classifier as `plframe fit` does, and return it.
 
@@ -174,7 +207,7 @@ def fit(
 
     Parameters
     ----------
-    data, model, answers, scheduler, store
+    data, model, answers, scheduler, store, fit_rows
         As for `resolve`.
 
     Examples
@@ -188,6 +221,10 @@ def fit(
     ours, (data, given, _) = as_model(model), gathered(data, answers, store)
     if data.folds is not None:
         warn("folds-unused", "The model is fitted on every row, those of the test folds too.")
+    if (sample := sampled(data, ours, fit_rows)) is not None:
+        if data.group_rule:  # A rule speaks of whole groups.
+            sample = np.isin(groups := np.asarray(data.groups), groups[sample])
+        data, given = data.take(rows := np.flatnonzero(sample | given.given)), given.take(rows)
     if knows_more := bool(data.group_rule or can_place_names(ours, data)):
         # The model itself knows nothing of rules or names. It learns from what they resolve.
         with on_cluster(scheduler):

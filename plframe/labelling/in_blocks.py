@@ -16,7 +16,7 @@ from plframe.runtime import limits
 
 T = TypeVar("T")
 Classify = Callable[[Dataset], Any]
-_COUNTING = "gaps", "unfamiliar", "new-categories", "cut-texts", "empty-content"
+_COUNTING = "gaps", "unfamiliar", "new-categories", "cut-texts", "empty-content", "unlabelled"
 _SWELLING = 6  # Read whole, a file takes about so many times its size.
 
 
@@ -51,15 +51,21 @@ def through_blocks(
     if len(files) == 1 and not comes_in_blocks(files[0], chosen):
         return write(results(cut=False))
     try:
-        with _told_once():
+        with told_once():
             return write(results(cut=True))
     except InputError as error:
-        if not limits.fits(_SWELLING * max(path.stat().st_size for path in files)):
-            if isinstance(error, NotInBlocks):
-                raise InputError(f"{error} So it must be read whole, and is too large.") from error
-            raise
-    with _told_once():
+        require_room(max(path.stat().st_size for path in files), error)
+    with told_once():
         return write(results(cut=False))
+
+
+def require_room(size: int, reason: InputError) -> None:
+    """Raise if so many bytes of files, which could not be read in blocks, are too many to hold."""
+    if limits.fits(_SWELLING * size):
+        return
+    if isinstance(reason, NotInBlocks):
+        raise InputError(f"{reason} So it must be read whole, and is too large.") from reason
+    raise reason
 
 
 def _read_in_blocks(path: Path, model: Any, options: dict[str, Any]) -> Iterator[Dataset]:
@@ -87,7 +93,7 @@ def _compare(
 
 
 @contextmanager
-def _told_once() -> Iterator[None]:
+def told_once() -> Iterator[None]:
     """What every block says is said at the end, with its counts added up."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)

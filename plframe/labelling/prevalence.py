@@ -6,7 +6,7 @@ gets the weight that leaves the least variance (PPI++), so useless labels cost n
 is Wilson's, for as many rows as the estimate is worth: a normal one is too narrow for a rare class.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -44,31 +44,61 @@ def group_values(data: Dataset, by: Any) -> LabelArray:
         .fillna("")
         .map(lambda v: v.strip() if isinstance(v, str) else v)
     )
-    if values.nunique() > _MOST_GROUPS:
-        raise InputError(
-            f"Shares can be given for {_MOST_GROUPS:,} groups, not {values.nunique():,}."
-        )
+    _check_groups(values.nunique())
     return np.asarray(values)
 
 
-def prevalence_table(taught: Taught, groups: LabelArray | None) -> Any:
-    classes, labels = taught.views.labels.classes, taught.labels
-    codes, names = pd.factorize(np.zeros(len(labels)) if groups is None else groups)
-    weights, parts, thin = _audit_weights(taught), [], []
+class Totals(NamedTuple):
+    """Of one group's rows, for each class."""
+
+    labels: IntArray
+    open_confidence: FloatArray
+    """Summed over the rows that no answer has settled."""
+
+
+def add_totals(totals: dict[Any, Totals], taught: Taught, groups: LabelArray | None) -> None:
+    q, unsettled = taught.confidence.shape[1], ~taught.answers.settled
+    for name, rows in _rows_by_group(len(unsettled), groups).items():
+        labels, confidence = totals.get(name, (0, 0))
+        totals[name] = Totals(
+            labels + np.bincount(taught.labels[rows], minlength=q),
+            confidence + taught.confidence[rows[unsettled[rows]]].sum(axis=0),
+        )
+    _check_groups(len(totals))
+
+
+def _check_groups(n: int) -> None:
+    if n > _MOST_GROUPS:
+        raise InputError(f"Shares can be given for {_MOST_GROUPS:,} groups, not {n:,}.")
+
+
+def _rows_by_group(n: int, groups: LabelArray | None) -> dict[Any, IntArray]:
+    codes, names = pd.factorize(np.zeros(n) if groups is None else groups)
+    return {names[code]: rows for code, rows in pd.Series(codes).groupby(codes).indices.items()}
+
+
+def prevalence_table(
+    taught: Taught, groups: LabelArray | None, of_all: dict[Any, Totals] | None = None
+) -> Any:
+    """If the data is an excerpt with all the answered rows, `of_all` is about the whole."""
+    classes, members = taught.views.labels.classes, _rows_by_group(len(taught.labels), groups)
+    # Among so many rows, those that the queue has taken away are too few to matter.
+    weights = 1.0 * (taught.audited & taught.answers.covered) if of_all else _audit_weights(taught)
+    if not (totals := of_all or {}):
+        add_totals(totals, taught, groups)
+    parts, thin = [], []
     uncovered, settled = ~taught.answers.covered, taught.answers.settled
     strata = [*(within for within, _ in taught.answers.strata()), uncovered]
-    for code, rows in pd.Series(codes).groupby(codes).indices.items():
-        counted = np.bincount(labels[rows], minlength=len(classes)) / len(rows)
-        estimates = (
-            _shares(taught, rows, weights, strata)
-            if weights.any()
-            else np.full((3, len(classes)), np.nan)
-        )
-        columns = {"class": classes, "counted": _rounded(counted)}
+    for name, total in totals.items():
+        rows, size = members.get(name, np.zeros(0, np.intp)), total.labels.sum()
+        estimates = np.full((3, len(classes)), np.nan)
+        if weights.any():
+            estimates = _counts(taught, rows, weights, strata, total if of_all else None) / size
+        columns = {"class": classes, "counted": _rounded(total.labels / size)}
         columns |= {"share": _rounded(estimates[0]), "low": estimates[1], "high": estimates[2]}
-        parts.append(pd.DataFrame(columns if groups is None else {"group": names[code], **columns}))
-        if np.count_nonzero(weights[rows]) < FEWEST_AUDITED and not settled[rows].all():
-            thin.append(names[code])
+        parts.append(pd.DataFrame(columns if groups is None else {"group": name, **columns}))
+        if np.count_nonzero(weights[rows]) < FEWEST_AUDITED and settled[rows].sum() < size:
+            thin.append(name)
     if not weights.any():
         wording = (
             "`counted` has the labels' bias, and no error bars. For `share`, `low` and `high`, add "
@@ -106,8 +136,12 @@ def _audit_weights(taught: Taught) -> FloatArray:
     return weights
 
 
-def _shares(
-    taught: Taught, rows: IntArray, weights: FloatArray, strata: list[BoolArray]
+def _counts(
+    taught: Taught,
+    rows: IntArray,
+    weights: FloatArray,
+    strata: list[BoolArray],
+    of_all: Totals | None,
 ) -> FloatArray:
     """The estimate and both ends (3, q). Rows that have an answer count as what it says."""
     truth, guess, weights = taught.confidence[rows], taught.cross_fitted[rows], weights[rows]
@@ -115,13 +149,16 @@ def _shares(
     settled = allowed.sum(axis=1) == 1
     parts = [np.tile(truth[settled].sum(axis=0), (3, 1))]
     unknown = np.zeros(parts[0].shape)
-    for within in (each[rows] for each in strata):
-        if (rest := within & ~settled).any():
+    for within in (each[rows] for each in strata[: 1 if of_all else None]):
+        rest = truth[within & ~settled]
+        if of_all and (m := of_all.labels.sum() - settled.sum()):
+            rest = np.broadcast_to(of_all.open_confidence / m, (m, truth.shape[1]))
+        if len(rest):
             own = within & (weights > 0)
-            counts = rest.sum() * estimate_shares(truth[own], guess[own], weights[own], truth[rest])
+            counts = len(rest) * estimate_shares(truth[own], guess[own], weights[own], rest)
             parts += [counts] if own.any() else []
             unknown += 0 if own.any() else counts
-    return np.asarray((summed(parts) + unknown) / len(rows))
+    return np.asarray(summed(parts) + unknown)
 
 
 def estimate_shares(

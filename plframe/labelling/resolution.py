@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,8 @@ class Resolution:
     confidence: FloatArray
     _taught: Taught
     _link: Link | None = None
+    _whole: "Resolution | None" = None
+    """For a block of a large file: the rows that are held, which decide what all blocks share."""
 
     @property
     def taught(self) -> Taught:
@@ -130,8 +133,8 @@ class Resolution:
                 confidence, sets.classes, coarse, min_confidence, self._own_labels(min_confidence)
             )
             columns["fallback"] = np.where(taught.signed, columns["label"], columns["fallback"])
-        if (answered := taught.answers.given).any():
-            columns["answered"] = answered
+        if (self._whole or self).taught.answers.given.any():
+            columns["answered"] = taught.answers.given
         if taught.given.signed:
             columns["signed_off"] = taught.signed
         return result_table(self.data, columns)
@@ -157,20 +160,30 @@ class Resolution:
         pointed = np.where(self._taught.answers.given, -1, pointed)
         return np.where(self.data.y.mask[np.arange(len(best)), best], pointed, best)
 
-    def _sets(self, coverage: float) -> BoolArray:
-        check_coverage(coverage)
-        taught, answers = self._taught, self._taught.answers
-        scores = odds = taught.cross_fitted
+    @cached_property
+    def _set_scores(self) -> FloatArray:
+        scores, held_out = self._taught.cross_fitted, self._taught.views.held_out
+        # The second term ranks the classes with no confidence.
+        return scores if held_out is None else scores + 1e-7 * held_out
+
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        """Those of the prediction sets."""
+        taught, answers, scores = self._taught, self._taught.answers, self._set_scores
+        odds = taught.cross_fitted
         if (held_out := taught.views.held_out) is not None:
-            odds = truth_odds(held_out, scores > 0, scores)
-            scores = scores + 1e-7 * held_out  # This ranks the classes with no confidence.
+            odds = truth_odds(held_out, odds > 0, odds)
         open_rows = ~answers.given | taught.audited | answers.given.all()
         audited = taught.audited & answers.settled & answers.audits_all
-        thresholds = Thresholds.estimate(scores[open_rows], odds[open_rows]).with_audit(
+        return Thresholds.estimate(scores[open_rows], odds[open_rows]).with_audit(
             scores[audited], answers.allowed[audited].argmax(axis=1)
         )
+
+    def _sets(self, coverage: float) -> BoolArray:
+        check_coverage(coverage)
+        taught, thresholds = self._taught, (self._whole or self).thresholds
         tell(thresholds.basis(coverage), Notice)
-        members = thresholds.members(scores, coverage) & answers.allowed
+        members = thresholds.members(self._set_scores, coverage) & taught.answers.allowed
         members[np.arange(len(members)), taught.labels] = True
         return np.asarray(members)
 
@@ -240,7 +253,11 @@ class Resolution:
         A file that holds answers is never overwritten.
         """
         sheets.check_review(path := Path(path), audit)
-        queue = self._queue(audit, random_state)
+        self.write_queue(self._queue(audit, random_state), path, escape_formulas, columns)
+
+    def write_queue(
+        self, queue: Queue, path: Path, escape_formulas: bool, columns: dict[str, Any]
+    ) -> None:
         if sheets.is_page(path):
             sheets.write_page(
                 page_content(self.data, self._taught, queue, self.outside(), bool(self._link)), path

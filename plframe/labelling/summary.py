@@ -56,6 +56,14 @@ def summarise(
     }
 
 
+def count_outside(frame: Any) -> int:
+    """The unanswered rows of a result table that have a class in `outside`."""
+    if "outside" not in frame:
+        return 0
+    flagged = frame["outside"].notna()
+    return int((flagged & ~frame["answered"] if "answered" in frame else flagged).sum())
+
+
 def next_step(summary: dict[str, Any], review: Path | None, drawn: int, n_rows: int) -> Finding:
     """What is not yet known of the labels, and how to find it out."""
     answer = "answer the rows in {review}, and run this again with --answers."

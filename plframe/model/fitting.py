@@ -9,7 +9,7 @@ import numpy as np
 from plframe.arrays import BoolArray, FloatArray
 from plframe.confidence.class_names import Named, name_logits, words_for
 from plframe.confidence.group_rules import GroupRule
-from plframe.confidence.misses import misses
+from plframe.confidence.misses import Misses
 from plframe.confidence.spreading import LeaveOneOut, spread_by_rule
 from plframe.confidence.views import Views
 from plframe.confidence.vote_model import VoteModel
@@ -20,6 +20,7 @@ from plframe.model.encoding.choosing import choose_encoders
 from plframe.model.encoding.columns import Column, is_frozen
 from plframe.model.encoding.step import Encoding
 from plframe.model.pipelines import last_step
+from plframe.model.sampling import predicted, within_sets
 from plframe.model.scaling import FeatureScaler
 from plframe.model.training import Training, seed_from
 from plframe.model.uncertainty import take_audit
@@ -100,7 +101,7 @@ def views_of_nothing(model: Any, data: Dataset, seen: Answers) -> Views:
     names."""
     seed = seed_from(model.random_state)
     X = Encoding(choose_encoders(data.X, model, seed)).fit_transform(data.X, seed)
-    even, points = data.y.prior, partial(_points, X) if X.shape[1] else None
+    even, points = data.y.prior, partial(_own_points, X) if X.shape[1] else None
     views = Views(
         data.y, even, even, np.ones(len(even), bool), points, from_nothing=True, rule=_rule(data)
     )
@@ -115,20 +116,30 @@ def _rule(data: Dataset) -> GroupRule | None:
     )
 
 
-def make_views(model: Any, data: Dataset, seen: Answers, given: Answers, outside: bool) -> Views:
-    """Fit on the labels and the `seen` ones of the `given` answers. With `outside`, also look for
-    sets that miss the truth."""
+def make_views(
+    model: Any,
+    data: Dataset,
+    seen: Answers,
+    given: Answers,
+    outside: bool,
+    sample: BoolArray | None = None,
+) -> Views:
+    """Fit on the labels and the `seen` ones of the `given` answers, of all rows or of a `sample`.
+    With `outside`, also look for sets that miss the truth."""
     taught = replace(data, candidates=seen.applied(data.y))
     if data.group_rule in ("complete", "distinct"):
         # Rows of one recording are each other's best evidence, so the folds may part them.
         taught = replace(taught, groups=None, group_rule=None)
     voters = VoteModel.of(model, taught.y, seed_from(model.random_state))
     held_out = points = None
+    own = slice(None) if sample is None else np.flatnonzero(sample)
     if data.X.shape[1]:
-        fit_dataset(model, taught)
-        fitted, points = np.asarray(model.confidence_), partial(_encoded_points, model, data.X)
-        if outside or given.audit.any() or _placing(model, data):
-            held_out = model.held_out_proba(Training(data.X, taught.y, taught.groups))
+        fit_dataset(model, known := taught if sample is None else taught.take(own))
+        fitted, points = np.asarray(model.confidence_), partial(_encoded_points, model, data.X, own)
+        if outside or given.audit.any() or _placing(model, data) or sample is not None:
+            held_out = model.held_out_proba(Training(known.X, known.y, known.groups))
+            if sample is not None:
+                fitted, held_out = _with_others(model, taught, sample, voters, held_out)
             take_audit(last_step(model), held_out, given)
     else:
         voters = voters or VoteModel(taught.y, model.aggregator)
@@ -147,11 +158,38 @@ def make_views(model: Any, data: Dataset, seen: Answers, given: Answers, outside
         views.blind = np.where(seen.given[:, None], views.blind, views.fitted)
     # With votes as evidence, the confidence has weighed the features already.
     if outside and views.similarity and held_out is not None and (model.fence or not voters):
-        views.miss_chance, views.outside = misses(views.similarity, taught.y.mask, fitted, held_out)
+        _find_misses(views, own, taught.y.mask, fitted, held_out)
     elif outside:
         views.outside = np.full(len(fitted), -1)
     views.voters = voters
     return views
+
+
+def _with_others(
+    model: Any, data: Dataset, sample: BoolArray, voters: VoteModel | None, of_sample: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The confidence and the held-out probabilities of all the rows."""
+    fitted, held_out = np.empty(data.y.shape), np.empty(data.y.shape)
+    fitted[sample], held_out[sample] = model.confidence_, of_sample
+    if len(rest := np.flatnonzero(~sample)):
+        held_out[rest] = predicted(model, data.X, rest)
+        fitted[rest] = within_sets(model, held_out[rest], data.y[rest])
+    # Every vote helps to judge the voters, in the sample or not.
+    return voters.posterior((held_out + 1e-9) / (1 + 1e-9)) if voters else fitted, held_out
+
+
+def _find_misses(
+    views: Views, own: Any, mask: BoolArray, fitted: FloatArray, held_out: FloatArray
+) -> None:
+    similarity, rows = views.similarity, np.arange(len(mask))
+    assert similarity is not None
+    views.misses = misses = Misses(similarity, rows[own], mask[own], fitted[own], held_out[own])
+    chance, outside, rest = np.empty(len(rows)), np.empty_like(rows), np.delete(rows, own)
+    chance[own], outside[own] = misses.of_fit
+    chance[rest], outside[rest] = misses.of_others(
+        lambda some: similarity.points(rest[some]), mask[rest], fitted[rest], held_out[rest]
+    )
+    views.miss_chance, views.outside = chance, outside
 
 
 def _blind(
@@ -173,13 +211,20 @@ def _blind(
     return blind, np.ones(len(blind), bool)
 
 
-def _encoded_points(model: Any, X: Any) -> FloatArray:
-    return _points(model.encoded(X))
+def _encoded_points(model: Any, X: Any, own: Any) -> FloatArray:
+    X = model.encoded(X)
+    return standardised(X, scaler_of(take_rows(X, own)))
 
 
-def _points(X: Any) -> FloatArray:
-    n = X.shape[0]
-    sample = np.sort(np.random.default_rng(0).permutation(n)[:_SCALED_ON])
-    scaler = FeatureScaler("standard", impute=True).fit(as_rows(take_rows(X, sample)))
-    blocks = (as_rows(take_rows(X, block)) for block in row_blocks(n, 2**14))
+def _own_points(X: Any) -> FloatArray:
+    return standardised(X, scaler_of(X))
+
+
+def scaler_of(X: Any) -> FeatureScaler:
+    sample = np.sort(np.random.default_rng(0).permutation(X.shape[0])[:_SCALED_ON])
+    return FeatureScaler("standard", impute=True).fit(as_rows(take_rows(X, sample)))
+
+
+def standardised(X: Any, scaler: FeatureScaler) -> FloatArray:
+    blocks = (as_rows(take_rows(X, block)) for block in row_blocks(X.shape[0], 2**14))
     return np.concatenate([scaler.transform(b).clip(-1e6, 1e6).astype(np.float32) for b in blocks])

@@ -21,6 +21,7 @@ from plframe.confidence.teaching import Taught
 
 _Z = stats.norm.ppf(0.975)
 _FEWEST_FOR_CURVE = 30
+_MOST_RANKED = 500_000
 _MOST_GAIN = 1.05  # The gain is an estimate too: taken in full, it makes the interval too short.
 
 Interval = Callable[[float, float], tuple[float, float]]
@@ -28,10 +29,17 @@ Interval = Callable[[float, float], tuple[float, float]]
 
 
 def audit_of(
-    taught: Taught, min_confidence: float, interval: Interval | None = None
+    taught: Taught,
+    min_confidence: float,
+    interval: Interval | None = None,
+    unheld: FloatArray | None = None,
 ) -> dict[str, Any] | None:
     """The accuracy of the labels that reach `min_confidence`, among the rows that an audit could
-    have drawn. Sets of rows that were audited apart are strata, and weigh by their sizes."""
+    have drawn. Sets of rows that were audited apart are strata, and weigh by their sizes.
+
+    If the data is an excerpt, `unheld` is the risk of each further row, or NaN if it has no label.
+    """
+    unheld = np.zeros(0) if unheld is None else unheld
     answers, rows = taught.answers, np.arange(len(taught.original))
     if not (strata := answers.strata()):
         return None
@@ -45,15 +53,12 @@ def audit_of(
     )
     parts, sizes, of = [], [], 0
     for within, audited in strata:
-        own, rest, n_settled = (
-            audited & scored,
-            within & others,
-            int((within & answers.settled).sum()),
-        )
-        if own.any() and (n_settled or rest.any()):
-            parts.append(estimate_accuracy(right[own], risk[own], risk[rest], n_settled, interval))
-            sizes.append(n_settled + rest.sum())
-            of += int(within.sum())
+        own, n_settled = audited & scored, int((within & answers.settled).sum())
+        rest = np.r_[risk[within & others], unheld[~np.isnan(unheld)]]
+        if own.any() and (n_settled or len(rest)):
+            parts.append(estimate_accuracy(right[own], risk[own], rest, n_settled, interval))
+            sizes.append(n_settled + len(rest))
+            of += int(within.sum()) + len(unheld)
     if not parts:
         return None
     names = "accuracy", "low", "high"
@@ -109,6 +114,8 @@ def _carried_over(
 ) -> tuple[float, float]:
     """The share that is right among the others, and how many random rows that is worth."""
     n = len(right)
+    if len(other_risk) > _MOST_RANKED:
+        other_risk = np.sort(other_risk)[:: len(other_risk) // _MOST_RANKED]
     # Errors gather among the last few, so the ranks are spread out there.
     ranks = -np.log(stats.rankdata(-np.r_[risk, other_risk]) / (n + len(other_risk)) + 0.05)
     # Their scale sets the penalty: on standard scores, the slope has a prior variance of 2.

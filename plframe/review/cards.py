@@ -127,7 +127,7 @@ class Cards:
         }
         return [
             {
-                "row": row + 1,
+                "row": int(self._identity.places[row]) + 1,
                 "id": None if ids is None else str(ids[row]),
                 "check": self._identity.fingerprint(row),
                 "drawnFrom": draws.get(row),

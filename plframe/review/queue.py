@@ -29,6 +29,11 @@ def check_audit(size: Any, open_rows: int) -> None:
         raise InputError(f"An audit of {size:,} rows cannot be drawn from {left}.")
 
 
+def random_rows(rows: IntArray, seed: int) -> IntArray:
+    # A stream of its own: the same seed also shuffles folds, and makes synthetic sets.
+    return np.random.default_rng([seed, 0xA0D17]).permutation(rows)
+
+
 def draw(
     taught: Taught, size: int, seed: int, any_frame: bool, among: BoolArray | None = None
 ) -> tuple[IntArray, BoolArray]:
@@ -39,8 +44,7 @@ def draw(
     # Whoever has said "not a cat" of a row has seen its guess.
     rows = np.flatnonzero(~taught.answers.given if among is None else among)
     check_audit(size, len(rows))
-    # A stream of its own: the same seed also shuffles folds, and makes synthetic sets.
-    rows, new = np.random.default_rng([seed, 0xA0D17]).permutation(rows), ~taught.answers.covered
+    rows, new = random_rows(rows, seed), ~taught.answers.covered
     if any_frame or np.count_nonzero(np.diff(new, prepend=False, append=False)) == 2:
         rows = rows[np.argsort(~new[rows], kind="stable")]
         if size and new[rows[:size]].all():
@@ -49,12 +53,15 @@ def draw(
 
 
 def make_queue(taught: Taught, audit: int, seed: int, any_frame: bool = False) -> Queue:
+    return queue_after(taught, *draw(taught, audit, seed, any_frame))
+
+
+def queue_after(taught: Taught, drawn: IntArray, frame: BoolArray) -> Queue:
     """The audit in its random order, so that any start of it is random too. Then the other rows,
     by the errors that an answer is expected to remove from the row and its copies."""
     risk, original = taught.risk(taught.labels), taught.original
     rows = np.flatnonzero(~taught.answers.decided(taught.views.labels))
-    drawn, frame = draw(taught, audit, seed, any_frame)
-    rest = np.setdiff1d(rows, drawn)
+    rest, audit = np.setdiff1d(rows, drawn), len(drawn)
     worth = np.bincount(original[rows], risk[rows], len(risk))[original]
     # A signed label comes first if the model now doubts it, and otherwise last.
     turn = np.where(taught.signed, np.where(taught.doubted, 0, 2), 1)

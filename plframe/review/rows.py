@@ -11,6 +11,7 @@ from scipy import sparse
 
 from plframe.data import Dataset
 from plframe.data.blocks import block_of
+from plframe.data.identity import places_of
 from plframe.data.media import PICTURE, SOUND, TEXT, Medium
 from plframe.io.answers.moved_rows import contents
 from plframe.io.tables import cell_text
@@ -37,6 +38,7 @@ def embedded(row: int, place: int, path: str, form: str) -> str | None:
 class RowView:
     def __init__(self, data: Dataset, address: Address = embedded) -> None:
         self._ids, self._contents, self._address = data.ids, contents(data), address
+        self._places = places_of(data)[0]
         frame = pd.DataFrame() if sparse.issparse(data.X) else pd.DataFrame(data.X, copy=False)
         plain = [name for name in frame if name not in self._contents and not block_of(name)]
         if len(plain) > _MOST_FEATURES and not isinstance(plain[0], str):
@@ -58,7 +60,8 @@ class RowView:
         return [[str(name), _value(values[row])] for name, values in self._plain.items()]
 
     def _name(self, row: int) -> dict[str, Any]:
-        return {"row": row + 1, "id": None if self._ids is None else str(self._ids[row])}
+        name = None if self._ids is None else str(self._ids[row])
+        return {"row": int(self._places[row]) + 1, "id": name}
 
     def _pictures(self, row: int, small: bool) -> list[dict[str, Any]]:
         paths = [path for _, path in self._content(row, PICTURE)][: 1 if small else None]

@@ -45,19 +45,19 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
     kept = *("candidates",) * data.y.holds_truth, *data.kept
     guesses = [name for name in review.columns[int(data.ids is not None) :] if name not in kept]
     review[guesses] = review[guesses].mask(np.repeat(queue.audit[:, None], len(guesses), axis=1))
-    review["input_row"] = queue.rows + 1
+    identity = Identity(data)
+    review["input_row"] = numbers = identity.places[queue.rows] + 1
     for name, (_, values) in contents(data).items():
         if (name != data.id_name or data.ids is None) and name not in data.kept:
             taken = name_key(name) in map(name_key, (*review, *REVIEW_COLUMNS))
             review["text:" * taken + name] = [_excerpt(cell) for cell in values[queue.rows]]
     if queue.spare.any():
         first = np.zeros(len(original), np.intp)
-        first[original[queue.rows[::-1]]] = queue.rows[::-1] + 1
+        first[original[queue.rows[::-1]]] = numbers[::-1]
         review["copy_of"] = np.where(queue.spare, first[original[queue.rows]], np.array(None))
     review["answer"] = None
     if queue.audit.any():
         review["audit"] = queue.audit
-    identity = Identity(data)
     review["row_check"] = [identity.fingerprint(row) for row in queue.rows.tolist()]
     if queue.audit.any():
         review["drawn_from"] = np.where(queue.audit, identity.name_of(queue.frame), np.array(None))

@@ -9,10 +9,11 @@ from sklearn.preprocessing import StandardScaler, normalize
 from plframe.datasets import ambiguate
 
 
-def synthetic(n, d, q, labelled=False):
+def synthetic(n, d, q, labelled=False, part=0):
     """Overlapping classes of three Gaussian clusters each. 90% of rows get a false candidate."""
     rng = np.random.default_rng(0)
     centres = 4 / d**0.5 * rng.normal(size=(3 * q, d))
+    rng = np.random.default_rng(part) if part else rng
     clusters = rng.integers(3 * q, size=n)
     X = rng.standard_normal((n, d))
     X += centres[clusters]

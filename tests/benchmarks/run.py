@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from baselines import nca_objective, plain_ipal, synthetic
+from large import fit_rows_letter, fit_rows_million, ten_million, two_workers
 from scipy.optimize import nnls
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.preprocessing import StandardScaler
@@ -292,6 +293,7 @@ CASES = {
         *(ipal_million, auto_birdsong, auto_large, memory, sparse_matrix, startup),
         *(million_accuracy, ties, gmml, auto_against_release),
         *(reading, blocks, many_votes, many_classes, few_rows),
+        *(fit_rows_letter, fit_rows_million, ten_million, two_workers),
     )
 }
 

@@ -22,8 +22,10 @@ def frame_of(name: str, audited: BoolArray, identity: Identity) -> BoolArray | N
         wording = "{n:#audited row} came from a set of rows that cannot be found in this data."
     else:
         keys = np.array(identity.keys)
-        orders = np.arange(len(keys)), np.lexsort((keys, np.strings.str_len(keys)))
-        even = all(_looks_random(np.flatnonzero(audited[order]), len(keys)) for order in orders)
+        even = _looks_random(identity.places[audited], identity.n_rows)
+        if even and len(keys) == identity.n_rows:
+            by_key = np.lexsort((keys, np.strings.str_len(keys)))
+            even = _looks_random(np.flatnonzero(audited[by_key]), len(keys))
         frame = np.ones(len(keys), bool) if even else None
         wording = (
             "The {n:#audited row} are no random sample of all the rows: they gather in a part."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from plframe.arrays import BoolArray, LabelArray
 from plframe.data import Dataset, media_in
-from plframe.data.identity import LABELS, NAMED, UNNAMED, Identity
+from plframe.data.identity import LABELS, NAMED, UNNAMED, Identity, places_of
 from plframe.errors import InputError, warn
 from plframe.io.tables import Table, tidy
 
@@ -71,9 +71,10 @@ def check_contents(table: Table, rows: list[int], data: Dataset) -> None:
             if (shown := _letters(cell)) and shown != _letters(values[row]):
                 places = places or {_letters(value): place for place, value in enumerate(values)}
                 if shown in places:
+                    found, meant = places_of(data)[0][[places[shown], row]] + 1
                     raise InputError(
-                        f"{table.where(line, column)}: that is row {places[shown] + 1:,} of "
-                        f"{data.name}, and not row {row + 1:,}. {_CURE}"
+                        f"{table.where(line, column)}: that is row {found:,} of "
+                        f"{data.name}, and not row {meant:,}. {_CURE}"
                     )
 
 

@@ -58,9 +58,7 @@ class Rows:
         cells = zip(ids, column_of(table, "input_row"), column_of(table, "row_check"), strict=True)
         for line, (written, number, check) in enumerate(cells):
             found = re.fullmatch(r"(\d{1,12})(\.0*)?", number)
-            place = (
-                int(found[1]) - 1 if found and 0 < int(found[1]) <= len(self._data.y) else ABSENT
-            )
+            place = self._numbered(int(found[1])) if found else ABSENT
             if column:
                 checked = self._by_check(written, check)
                 where = table.where(line)
@@ -68,10 +66,15 @@ class Rows:
             elif check and self._ids and self._identity.row_of(check) >= 0:
                 place = self._identity.row_of(check)
             elif place == ABSENT:
-                last = f"from 1 to {len(self._data.y):,}"
+                last = f"from 1 to {self._identity.n_rows:,}"
                 raise InputError(f"{table.where(line)}: {number!r} is no row number {last}.")
             rows.append(place)
         return rows
+
+    def _numbered(self, number: int) -> int:
+        places = self._identity.places
+        row = int(places.searchsorted(number - 1))
+        return row if row < len(places) and places[row] == number - 1 else ABSENT
 
     def _by_check(self, written: str, check: str) -> int | None:
         """None if there is no check, or if someone has typed another row's id beside it."""

@@ -85,6 +85,26 @@ def read_candidates(
     return sets, cells.taxonomy
 
 
+def mentioned_classes(
+    table: Table, roles: Roles, options: ReadOptions
+) -> tuple[list[str], BoolArray]:
+    """Some classes' spelling keys, and which of them each row names or rules out."""
+    columns = [column for column in (*roles.label_cells, roles.exclusions) if column]
+    key, blanks = spelling_key(options), {"", "[]", *blank_keys(options)}
+    cells = (cell for column in columns for cell in table.codes(column)[1])
+    if not roles.class_columns and all(key(tidy(cell)) in blanks for cell in cells):
+        return [], np.zeros((len(table), 0), bool)
+    found = LabelCells(
+        table, [(table, c) for c in columns], options, [*roles.class_columns.values()]
+    )
+    marks = np.zeros((len(table), len(found.classes)), bool)
+    for column in columns:
+        marks |= found.read(table, column).mentioned()
+    for column, name in roles.class_columns.items():
+        marks[:, found.place(name)] |= _marks(table, column)
+    return [*map(key, found.classes)], marks
+
+
 def _doubt_total(counts: FloatArray, classes: list[str]) -> None:
     totals = np.isclose(2 * counts, counts.sum(axis=1, keepdims=True)).all(axis=0)
     if len(classes) > 2 and len(counts) > 3 and totals.sum() == 1:

@@ -1,0 +1,39 @@
+"""`--fit-rows`: whether the data can stay on disk, or must be read whole."""
+
+from pathlib import Path
+from typing import Any
+
+from plframe.cli.options import DataOptions
+from plframe.errors import InputError, note
+from plframe.options import make_options, paths_of
+
+_WORTH_A_NOTE = 2**26  # bytes
+
+
+def open_sweep(
+    source: list[str],
+    options: DataOptions,
+    fit_rows: int | None,
+    seed: int,
+    answers: list[Path] | None,
+    needing_all: dict[str, Any],
+    audit: int = 0,
+    model: Any = None,
+) -> Any:
+    """A `Sweep`, or None. `needing_all` has the values of the flags that rule one out."""
+    if fit_rows is None or not all(path.is_file() for path in paths_of(source)):
+        return None
+    from plframe.io.blocks import NotInBlocks
+    from plframe.labelling.in_blocks import require_room
+    from plframe.labelling.sweep import Sweep
+
+    files = paths_of(source)
+    try:
+        if flag := next((flag for flag, value in needing_all.items() if value), None):
+            raise NotInBlocks(f"{flag} needs all the rows at once.")
+        return Sweep(files, make_options(options), fit_rows, seed, answers or [], audit, model)
+    except InputError as error:
+        require_room(size := sum(path.stat().st_size for path in files), error)
+        if isinstance(error, NotInBlocks) and size > _WORTH_A_NOTE:
+            note("read-whole", "{reason} So the data is read whole.", reason=error)
+    return None

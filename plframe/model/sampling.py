@@ -1,0 +1,85 @@
+"""Fitting on a sample: choosing it, and resolving the other rows by the fitted model."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.widening import WidenedSets
+from plframe.data import CandidateSets, take_rows
+from plframe.errors import InputError, holding_warnings, note
+from plframe.runtime import progress, row_blocks
+
+FEWEST_ROWS = 10
+_ROWS_A_CLASS = 50
+
+
+class Sampler:
+    """A random sample of rows that come in blocks. It is the same for any blocks.
+
+    Labelled rows go first. Each class is sure of some rows that name it, and those take up half
+    of the sample at most.
+    """
+
+    def __init__(self, size: Any, seed: int) -> None:
+        if not isinstance(size, Integral) or int(size) < FEWEST_ROWS:
+            raise InputError(f"The rows to fit on must be {FEWEST_ROWS} or more, not {size!r}.")
+        self.size, self.n_rows = int(size), 0
+        self._rng = np.random.default_rng([seed, 0xF17])
+        self._drawn = np.empty(0, [("key", float), ("row", np.intp)])
+        self._of_class: dict[Any, Any] = {}
+
+    def add(self, classes: list[Any], named: BoolArray) -> None:
+        """The next rows, by which of the `classes` each one names."""
+        block = np.empty(len(named), self._drawn.dtype)
+        block["key"] = self._rng.random(len(named)) + ~named.any(axis=1)
+        block["row"] = self.n_rows + np.arange(len(named))
+        self.n_rows += len(named)
+        self._drawn = _first(np.r_[self._drawn, block], self.size)
+        for name, rows in zip(classes, named.T, strict=True):
+            earlier = self._of_class.get(name, block[:0])
+            self._of_class[name] = _first(np.r_[earlier, block[rows]], _ROWS_A_CLASS)
+
+    def rows(self) -> IntArray:
+        each = max(self.size // (2 * len(self._of_class) or 1), 1)
+        kept = (_first(rows, each) for rows in self._of_class.values())
+        sure = np.unique(np.concatenate([self._drawn[:0], *kept])["row"])
+        others = self._drawn[~np.isin(self._drawn["row"], sure)]
+        return np.union1d(sure, _first(others, max(self.size - len(sure), 0))["row"])
+
+
+def _first(drawn: Any, n: int) -> Any:
+    return drawn if len(drawn) <= n else drawn[np.argpartition(drawn["key"], n)[:n]]
+
+
+def sample_of(sets: CandidateSets, size: int | None, seed: int) -> BoolArray | None:
+    """Which rows to fit on, or None for all."""
+    if size is None or (sampler := Sampler(size, seed)).size >= len(sets):
+        return None
+    named = sets.mask & ~sets.mask.all(axis=1, keepdims=True)
+    sampler.add(sets.classes.tolist(), named)
+    return np.isin(np.arange(len(sets)), sampler.rows())
+
+
+def tell_sample(n: int, total: int) -> None:
+    wording = "Fitted on a sample of {n:,} of the {total:,} rows, which keeps the rare classes."
+    note("sampled", wording, n=n, total=total)
+
+
+def predicted(model: Any, X: Any, rows: IntArray) -> FloatArray:
+    blocks = row_blocks(len(rows), min(2**15, 2**22 // len(model.classes_)))
+    parts = progress(blocks, "Resolving the other rows") if len(blocks) > 1 else blocks
+    return np.vstack([model.predict_proba(take_rows(X, rows[block])) for block in parts])
+
+
+def within_sets(model: Any, proba: FloatArray, sets: CandidateSets) -> FloatArray:
+    """The confidence of rows that the model has not seen, from its prediction and their sets."""
+    widening = None
+    if model.miss_rate:
+        with holding_warnings():
+            widening = WidenedSets(sets, (proba + 0.02 / sets.shape[1]) / 1.02, model.miss_rate)
+        sets = widening.candidates
+    joint = sets.prior * (proba + 1e-30)
+    joint /= joint.sum(axis=1, keepdims=True)
+    return widening.doubted(joint) if widening else joint
