@@ -87,7 +87,10 @@ def count_ballots(
 ) -> Ballots:
     """From each vote's item, voter and row of `answers`. `shape` is (items, voters)."""
     answers, same = np.unique(answers, axis=0, return_inverse=True)
-    ballot, pairs = pd.factorize(voter.astype(np.int64) * len(answers) + same[said], sort=True)
+    keys = voter * np.int64(len(answers)) + same[said]
+    pairs = np.sort(pd.unique(keys))
+    ballot = np.searchsorted(pairs, keys).astype(np.int32)
+    del keys
     limits.check_memory(
         48.0 * len(pairs) * answers.shape[1],
         f"A model of {shape[1]:,} voters and {answers.shape[1]:,} classes",
@@ -107,9 +110,9 @@ def merge_repeats(
     `said` and `answers`.
     """
     keys = pd.Series(item.astype(np.int64) * (int(voter.max(initial=0)) + 1) + voter)
+    if np.diff(np.sort(keys)).all():
+        return np.ones(len(keys), bool), said, answers
     keep, rows = ~keys.duplicated().to_numpy(), np.flatnonzero(keys.duplicated(keep=False))
-    if not len(rows):
-        return keep, said, answers
     rows = rows[np.argsort(keys.to_numpy()[rows], kind="stable")]
     starts, given, denial = (
         np.flatnonzero(keep[rows]),

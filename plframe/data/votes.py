@@ -310,7 +310,9 @@ def ballots_of(
         first = keep.argmin()
         pair = {"voter": str(voters[voter[first]]), "item": str(items[item[first]])}
         warn("repeated-votes", wording, n=int((~keep).sum()), **pair)
-    return count_ballots(item[keep], voter[keep], said[keep], answers, (len(items), len(voters)))
+    if not keep.all():
+        item, voter, said = item[keep], voter[keep], said[keep]
+    return count_ballots(item, voter, said, answers, (len(items), len(voters)))
 
 
 def _probabilities(given: Any, cast: BoolArray) -> tuple[FloatArray, Where]:

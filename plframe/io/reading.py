@@ -216,7 +216,12 @@ def read_file(
         if schema:
             roles = _expecting(table, roles, schema, options)
         items, first = number_rows(table, roles.id if options.item else None, "item", options)
-        ids = np.array(table.take(first).text(roles.id), dtype=object) if roles.id else first
+        ids = first
+        if roles.id and options.item:
+            codes, cells = table.codes(roles.id)
+            ids = np.array(cells, dtype=object)[codes[first]]
+        elif roles.id:
+            ids = np.array(table.text(roles.id), dtype=object)
         with opening(Path(options.taxonomy or paths[0])):
             sets, taxonomy = (
                 read_candidates(table, voting, options, Items(items, ids))

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute, csv
 
-from plframe.arrays import LabelArray
+from plframe.arrays import IntArray, LabelArray
 from plframe.io.tables.numbers import proves_a_point
 from plframe.io.tables.table import LABELLED_NAMES, TEXT, TRUTH_NAMES, Table, name_key
 from plframe.options import ReadOptions
@@ -42,14 +42,17 @@ def read_bulk(content: bytes, head: Table, delimiter: str, options: ReadOptions)
     n = content.count(b"\n") - (tail := content[-64:])[len(tail.rstrip(b"\r\n")) :].count(b"\n")
     if cells.num_rows != n or _has_bare_rows(cells):
         return None
-    named, columns = _named_columns(options), {}
+    named, columns, coded = _named_columns(options), {}, {}
     for name in names:
         free = options.decimal != "," and not any(fnmatchcase(name_key(name), p) for p in named)
         numbers = _numbers(cells[name]) if free else None
-        columns[name] = _text(cells[name]) if numbers is None else numbers
+        if numbers is None:
+            coded[name] = _text(cells[name])
+        columns[name] = coded[name][0] if numbers is None else numbers
         cells = cells.drop_columns(name)
+    pa.default_memory_pool().release_unused()
     pointed = frozenset(name for name, values in columns.items() if values.dtype == np.float64)
-    return replace(head, columns=columns, lines=np.arange(2, n + 2), pointed=pointed)
+    return replace(head, columns=columns, lines=np.arange(2, n + 2), pointed=pointed, coded=coded)
 
 
 def _has_bare_rows(cells: Any) -> bool:
@@ -94,6 +97,9 @@ def _numbers(cells: Any) -> LabelArray | None:
     return values if (np.abs(values) <= 1e100).sum() == len(values) - numbers.null_count else None
 
 
-def _text(cells: Any) -> LabelArray:
+def _text(cells: Any) -> tuple[LabelArray, IntArray, list[str]]:
+    """The column, and its `Table.codes`."""
     coded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
-    return np.asarray(np.array(coded.dictionary.to_pylist(), dtype=TEXT)[coded.indices.to_numpy()])
+    pa.default_memory_pool().release_unused()
+    codes, distinct = np.array(coded.indices), coded.dictionary.to_pylist()
+    return np.array(distinct, dtype=TEXT).take(codes), codes, distinct

@@ -11,7 +11,6 @@ from plframe.io.labels.meanings import (
     Answers,
     LabelCells,
     blank_keys,
-    first_rows,
     no_candidate,
     parse_at,
     refuse_error_value,
@@ -20,6 +19,7 @@ from plframe.io.labels.meanings import (
 from plframe.io.labels.voting import Items, cast_votes, counted_votes
 from plframe.io.tables import Roles, Table, read_column, settle, tidy
 from plframe.io.tables.numbers import plain_truth
+from plframe.io.tables.table import first_rows
 from plframe.options import ReadOptions
 from plframe.runtime import limits
 

@@ -20,6 +20,7 @@ from plframe.io.labels.cells import (
 from plframe.io.labels.class_names import doubts
 from plframe.io.labels.taxonomy import read_taxonomy
 from plframe.io.tables import Table, tidy
+from plframe.io.tables.table import first_rows
 from plframe.options import ReadOptions
 from plframe.runtime import limits
 
@@ -205,10 +206,6 @@ def _folded(name: str) -> str:
 
 def blank_keys(options: ReadOptions) -> set[str]:
     return {spelling_key(options)(name) for text in options.blank for name in parse_cell(text, ",")}
-
-
-def first_rows(codes: IntArray) -> IntArray:
-    return np.unique(codes, return_index=True)[1]
 
 
 def no_candidate(place: str) -> InputError:

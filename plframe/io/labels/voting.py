@@ -39,16 +39,17 @@ def cast_votes(
     voters, who = np.array(roles.label_cells if options.annotators else [], dtype=object), None
     if roles.voter:
         who, first = number_rows(table, roles.voter, "voter", options, answers[0].says_anything)
-        voters = np.array([*map(tidy, table.take(first).text(roles.voter))], dtype=object)
+        voters = np.array([*map(tidy, table.text(roles.voter, first))], dtype=object)
     parts, offset = [], 0
     for index, each in enumerate(answers):
-        rows = np.flatnonzero(each.says_anything)
-        if len(void := rows[each.allowed.sum(axis=1)[each.codes[rows]] == 0]):
+        rows = np.flatnonzero(each.says_anything).astype(np.int32)
+        if len(void := rows[~each.allowed.any(axis=1)[each.codes[rows]]]):
             raise no_candidate(table.where(void[0]))
         voter = np.full(len(rows), index, np.int32) if who is None else who[rows]
         parts.append((items.of_row[rows], voter, each.codes[rows] + offset, rows))
         offset += len(each.named)
     item, voter, said, rows = map(np.concatenate, zip(*parts, strict=True))
+    del parts, who
     sets = np.vstack([each.allowed for each in answers])
     if roles.probability:
         values, where = _probabilities(table.take(rows), roles.probability, options)

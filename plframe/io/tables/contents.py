@@ -22,7 +22,7 @@ def kind_of_content(table: Table, name: str) -> Role | None:
 
 
 def kind_of_paths(table: Table, name: str) -> Role | None:
-    medium = medium_like(table.text(name)[:1000])
+    medium = medium_like(table.text(name, slice(1000)))
     return medium.unused_role if medium and medium.in_files else None
 
 

@@ -19,6 +19,7 @@ from plframe.io.tables.table import (
     TRUTH_NAMES,
     UNNAMED,
     Table,
+    first_rows,
     name_key,
 )
 from plframe.options import LAYOUTS, ReadOptions
@@ -116,7 +117,8 @@ def with_item(table: Table, options: ReadOptions) -> ReadOptions:
 def _share_of_pairs(table: Table, item: str, voter: str) -> float:
     """The share of rows with a pair of their own. Among votes it is close to 1."""
     who, names = table.codes(voter)
-    return len(np.unique(table.codes(item)[0].astype(np.int64) * len(names) + who)) / len(table)
+    pairs = np.sort(table.codes(item)[0].astype(np.int64) * len(names) + who)
+    return (np.count_nonzero(np.diff(pairs)) + 1) / len(table)
 
 
 def _doubt_rows(table: Table, columns: list[str], voter: str) -> None:
@@ -301,7 +303,7 @@ def expect_features(table: Table, roles: Roles, schema: Schema, options: ReadOpt
 
 
 def _has_decimals(table: Table, column: str) -> bool:
-    cells = set(table.text(column)[:100])
+    cells = set(table.text(column, slice(100)))
     return sum(bool(re.fullmatch(r"\s*-?\d+\.\d*[1-9]\d*", c)) for c in cells) > len(cells) / 2
 
 
@@ -332,4 +334,4 @@ def number_rows(
         warn("blank-voter", wording, place=table.where(np.argmax(unnamed), column))
     warn_of_rounded(table, column, cells)
     numbers = number_ids(codes, cells, what, options.case_sensitive)[0]
-    return numbers, np.unique(numbers, return_index=True)[1]
+    return numbers, first_rows(numbers)

@@ -87,6 +87,8 @@ class Table:
     batches: Batches | None = None
     pointed: frozenset[str] = frozenset()
     """Columns of numbers that were written with a decimal point, beyond doubt."""
+    coded: dict[str, tuple[LabelArray, IntArray, list[str]]] = field(default_factory=dict)
+    """Columns, each with its `codes`, which are slow to find in a long one."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -100,13 +102,18 @@ class Table:
         cell = f" (cell {self.letters[column]}{self.lines[row]})" if column in self.letters else ""
         return place if column is None else f"{place}, column {column!r}{cell}"
 
-    def text(self, name: str) -> list[str]:
-        values = self.columns[name]
+    def text(self, name: str, rows: Any = slice(None)) -> list[str]:
+        values = self.columns[name][rows]
         cells: list[Any] = values.tolist()
         return cells if values.dtype == TEXT else [number_text(cell) for cell in cells]
 
     def codes(self, name: str) -> tuple[IntArray, list[str]]:
         """A column's distinct cells as they first appear, and each row's place among them."""
+        if name not in self.coded or self.coded[name][0] is not self.columns[name]:
+            self.coded[name] = self.columns[name], *self._codes(name)
+        return self.coded[name][1:]
+
+    def _codes(self, name: str) -> tuple[IntArray, list[str]]:
         codes = np.empty(len(self), dtype=np.int32)
         found: dict[str, int] = {}
         for block in row_blocks(len(self), 2**18):
@@ -123,7 +130,7 @@ class Table:
     def take(self, rows: IntArray) -> Self:
         columns = {name: values[rows] for name, values in self.columns.items()}
         batches = self.batches and self.batches._replace(places=self.batches.places[rows])
-        return replace(self, columns=columns, lines=self.lines[rows], batches=batches)
+        return replace(self, columns=columns, lines=self.lines[rows], batches=batches, coded={})
 
     def skips_rows(self) -> bool:
         """Whether the file has more between its rows than their cells' own line breaks."""
@@ -173,6 +180,11 @@ class Table:
                 head, tail = pattern.index("*"), len(pattern) - pattern.rindex("*") - 1
                 found |= {name: name[head : len(name) - tail] or name for name in matches}
         return found
+
+
+def first_rows(codes: IntArray) -> IntArray:
+    """Where each code first stands, if they count up as they first appear."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
 
 
 def number_text(value: float) -> str:
