@@ -19,6 +19,7 @@ from large import fit_rows_letter, fit_rows_million, ten_million, two_workers
 from scipy.optimize import nnls
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.preprocessing import StandardScaler
+from small import small_data
 from waiting import blocks, few_rows, many_classes, many_votes, reading
 
 from plframe import AutoPartialLabelClassifier, PartialLabelClassifier, Space
@@ -174,46 +175,6 @@ def gmml():
         report("GMML fit, 200,000 × 32, approximate", lambda: model.fit(*large), against)
 
 
-_TIMED = """
-import sys, time, warnings, numpy as np, plframe
-warnings.simplefilter("ignore")
-given, model = np.load(sys.argv[1]), plframe.AutoPartialLabelClassifier()
-start = time.perf_counter()
-model.fit(given["X"], given["y"])
-print(time.perf_counter() - start, file=sys.__stdout__)  # 0.1.0 may leave sys.stdout redirected.
-"""
-
-
-def auto_against_release():
-    """Beside 0.1.0, taken from git. Each has a process of its own, and they take turns."""
-    root, rules = (
-        Path(__file__).parents[2],
-        Path(os.environ["PLFRAME_DATA"], "votes/question-rules"),
-    )
-    questions = load(
-        rules / "items.csv", embeddings=rules / "embeddings.npy", ambiguate="p=0.7,r=2"
-    )
-    with tempfile.TemporaryDirectory() as old:
-        archive = subprocess.check_output(["git", "archive", "20fdf3c"], cwd=root)
-        subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
-
-        def seconds(tree):
-            path = {"PYTHONPATH": os.pathsep.join([str(tree), f"{tree}/plugins"])}
-            command = [sys.executable, "-P", "-c", _TIMED, Path(old, "rows.npz")]
-            return float(subprocess.check_output(command, env=os.environ | path))
-
-        for name, data in (
-            ("3,000 × 384", questions.take(slice(3000))),
-            ("BirdSong", load("birdsong")),
-        ):
-            np.savez(Path(old, "rows.npz"), X=data.X, y=data.y.mask)
-            then, now = np.min([(seconds(old), seconds(root)) for _ in range(2)], axis=0)
-            print(
-                f"auto, {name}: {now:.1f} s; 0.1.0 {then:.1f} s; {then / now:.2f}× faster",
-                flush=True,
-            )
-
-
 def auto_large():
     growth("auto", AutoPartialLabelClassifier(), 100_000, 64)
 
@@ -291,9 +252,9 @@ CASES = {
     for case in (
         *(ipal_birdsong, ipal_letter, ipal_yahoo, solver, spfml_gradient, spfml_fit),
         *(ipal_million, auto_birdsong, auto_large, memory, sparse_matrix, startup),
-        *(million_accuracy, ties, gmml, auto_against_release),
+        *(million_accuracy, ties, gmml),
         *(reading, blocks, many_votes, many_classes, few_rows),
-        *(fit_rows_letter, fit_rows_million, ten_million, two_workers),
+        *(fit_rows_letter, fit_rows_million, ten_million, two_workers, small_data),
     )
 }
 

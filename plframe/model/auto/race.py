@@ -20,6 +20,7 @@ from plframe.runtime import parallel_map, progress
 _MOST_TRAINING_ROWS = 5_000
 _MOST_SCORED_ROWS = 2_000
 _SMALL = 600  # Below it, rows are scarce and time is not: there are more folds, and full fits.
+_TINY = 120  # Below it, the scores are too noisy for full fits to change the choice.
 # Standard errors behind the best, once every fold is in. It is wide because a member that is
 # somewhat worse alone often still improves the blend.
 _MARGIN = 6.0
@@ -61,8 +62,9 @@ class Race:
         X, candidates, weights = training.X, training.y, training.sample_weight
         self._training, self._deadline = training, deadline
         small = len(X) < _SMALL
+        in_full = small and len(X) >= _TINY
         self.runners = [
-            Runner(name, model if small else model.for_trial()) for name, model in members.items()
+            Runner(name, model if in_full else model.for_trial()) for name, model in members.items()
         ]
         n_folds = min(n_folds or (5 if small else 3), training.n_units)
         rng = np.random.default_rng(seed)
