@@ -1,23 +1,39 @@
 """A folder of Parquet files, classified on a Dask cluster: a worker reads and writes each file."""
 
+import glob
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from pyarrow import parquet
 
-from plframe.errors import InputError, PlframeError, counted, note, warn
+from plframe.errors import (
+    InputError,
+    PlframeError,
+    PlframeWarning,
+    counted,
+    holding_warnings,
+    note,
+    warn,
+)
 from plframe.io.writing import write_frames
-from plframe.labelling.in_blocks import through_blocks
+from plframe.labelling.in_blocks import tell_merged, through_blocks
 from plframe.labelling.results import predict
 from plframe.runtime.executors import Job, run_jobs
 
 _MADE_FROM = "plframe"
+_KILLED = "{} killed the workers that took it, perhaps for lack of memory."
+
+
+class Outcome(NamedTuple):
+    name: str
+    failure: str | None
+    warnings: list[PlframeWarning]
 
 
 def predict_folder(
@@ -36,20 +52,28 @@ def predict_folder(
     with model_file.open("rb") as stream:
         recipe = hashlib.file_digest(stream, "sha256").hexdigest(), sorted(options.items()), columns
     _tell_other_columns(files)
-    jobs = []
+    jobs = {}
     for path in files:
         status, target = path.stat(), folder.resolve() / path.name
         mark = hashlib.sha256(repr((recipe, status.st_size, status.st_mtime_ns)).encode())
         if (_footer(target) or {}).get(_MADE_FROM.encode()) != mark.hexdigest().encode():
             work = partial(_classify, path.resolve(), target, mark.hexdigest(), options, columns)
-            jobs.append(Job(model, work, partial(_lost, path.name)))
+            jobs[path.name] = Job(model, work, partial(_lost, path.name))
     if done := len(files) - len(jobs):
         note("done-before", "Skipped {n:#file} that an earlier run had finished.", n=done)
-    if failures := sorted(filter(None, run_jobs(jobs, None, scheduler))):
+    outcomes = {each.name: each for each in run_jobs([*jobs.values()], None, scheduler)}
+    # Dask also blames the files that were only waiting on a worker when it died.
+    lost = [name for name, each in outcomes.items() if each.failure == _KILLED.format(name)]
+    for name in lost if len(lost) > 1 else ():
+        (outcomes[name],) = run_jobs([jobs[name]], None, scheduler)
+    for name in jobs:
+        for draft in folder.glob(f".{glob.escape(name)}.*.part"):  # A killed worker's.
+            draft.unlink(missing_ok=True)
+    tell_merged([warning for name in jobs for warning in outcomes[name].warnings])
+    if failures := [failure for name in jobs if (failure := outcomes[name].failure)]:
         raise PlframeError(
-            f"{counted(len(failures), 'file')} of {len(files):,} failed. The others are "
-            "written, and "
-            f"will be skipped next time. {' '.join(failures[:5])}"
+            f"{counted(len(failures), 'file')} of {len(files):,} failed. The others are written, "
+            f"and will be skipped next time. {' '.join(failures[:5])}"
         )
     return sum(parquet.read_metadata(folder / path.name).num_rows for path in files)
 
@@ -83,18 +107,17 @@ def _classify(
     options: dict[str, Any],
     columns: dict[str, Any],
     model: Any,
-) -> str | None:
-    """Gives what went wrong, if anything did."""
-
+) -> Outcome:
     def write(frames: Iterator[Any]) -> None:
         write_frames(frames, target, escape_formulas=False, metadata={_MADE_FROM: mark})
 
     try:
-        through_blocks([path], model, options, partial(predict, model, **columns), write)
+        with holding_warnings() as held:
+            through_blocks([path], model, options, partial(predict, model, **columns), write)
     except PlframeError as error:
-        return f"{path.name}: {error}" if path.name not in str(error) else str(error)
-    return None
+        return Outcome(path.name, f"{path.name}: " * (path.name not in str(error)) + str(error), [])
+    return Outcome(path.name, None, held)
 
 
-def _lost(name: str, error: Exception) -> str:
-    return f"{name} killed the workers that took it, perhaps for lack of memory."
+def _lost(name: str, error: Exception) -> Outcome:
+    return Outcome(name, _KILLED.format(name), [])

@@ -1,13 +1,21 @@
 """`predict` on files of any size: a block is read, classified and written before the next."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 from plframe.data import Dataset, Role, Schema
-from plframe.errors import Finding, InputError, Notice, listing, tell, warn
+from plframe.errors import (
+    Finding,
+    InputError,
+    Notice,
+    PlframeWarning,
+    holding_warnings,
+    listing,
+    tell,
+    warn,
+)
 from plframe.io import read_features
 from plframe.io.blocks import NotInBlocks, blocks_of, comes_in_blocks
 from plframe.io.tables.roles import named_like_id
@@ -95,20 +103,21 @@ def _compare(
 @contextmanager
 def told_once() -> Iterator[None]:
     """What every block says is said at the end, with its counts added up."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
+    with holding_warnings() as held:
         yield
+    tell_merged(held)
+
+
+def tell_merged(held: list[PlframeWarning]) -> None:
     merged: dict[Any, tuple[Finding, Any]] = {}
-    for each in caught:
-        if not (finding := getattr(each.message, "finding", None)):
-            warnings.warn(each.message, stacklevel=1)
-            continue
+    for each in held:
+        finding = each.finding or Finding("other", "{words}", words=str(each))
         counts = {
             k: v for k, v in finding.fields.items() if k in ("n", "m") and finding.kind in _COUNTING
         }
         key = (finding.kind, finding.fields.get("column")) if counts else str(finding)
         if key not in merged or not counts:
-            merged[key] = Finding(finding.kind, finding.wording, **finding.fields), each.category
+            merged[key] = Finding(finding.kind, finding.wording, **finding.fields), type(each)
             continue
         total = merged[key][0].fields
         for name, value in finding.fields.items():

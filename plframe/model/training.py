@@ -45,7 +45,7 @@ class Training:
         d = 0 if sparse.issparse(X) else d  # It will be reduced.
         limits.check_features(d, "X")
         what = f"A fit on {n:,} rows, {d:,} features and {q:,} classes"
-        advice = "Check that the right column is the label, or use fewer rows."
+        advice = "Check that the right column is the label, or fit on a sample with --fit-rows."
         limits.check_memory(8.0 * n * (4 * q + 2 * d), what, advice)
         if weights is not None:
             weights = np.asarray(weights, dtype=np.float64)

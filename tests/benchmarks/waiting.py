@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from contextlib import chdir, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ import pandas as pd
 from baselines import synthetic
 
 from plframe.io import read_data
+from plframe.model.encoding.step import Encoding
+from plframe_builtins.encoders.sentence import Sentence
 
 ROOT = Path(__file__).parents[2]
 RELEASE = "930be14"  # 0.2.0
@@ -124,8 +127,8 @@ def many_votes():
             for tree in (ROOT, old)
         )
         print(
-            f"5 million votes: {now[0]:.0f} s, {now[1]:.2f} GB; 0.2.0 {then[0]:.0f} s, "
-            f"{then[1]:.2f} GB"
+            f"5 million votes: {now[0]:.0f} s, {then[0] / now[0]:.1f}× as fast as 0.2.0; "
+            f"{now[1]:.2f} GB, {now[1] / then[1]:.2f}× as much"
         )
 
 
@@ -144,3 +147,25 @@ def few_rows():
             "inspect", "rows.csv"
         )
         print(f"disambiguate on 80 rows: {ratio[0]:.1f}× inspect")
+
+
+def sentence():
+    """With an empty cache, and the model loaded. It needs the extra `pretrained`."""
+    if not find_spec("sentence_transformers"):
+        return print("sentence: skipped, for lack of the extra `pretrained`")
+    from sentence_transformers import SentenceTransformer
+
+    encoder = Sentence().fit([])
+    network = SentenceTransformer(encoder.model)
+    texts = pd.read_csv(Path(os.environ["PLFRAME_DATA"], "coarse/intents/items.csv"))[["text"]]
+    works = (
+        lambda: Encoding({"text": encoder}).fit_transform(texts, 0),
+        lambda: network.encode(texts["text"].tolist(), show_progress_bar=False),
+    )
+    times = np.zeros((4, 2))
+    for run, work in np.ndindex(times.shape):
+        with tempfile.TemporaryDirectory() as os.environ["PLFRAME_CACHE"]:
+            start = time.perf_counter()
+            works[work]()
+            times[run, work] = time.perf_counter() - start
+    print(f"sentence, {len(texts):,} texts: {np.divide(*times.min(axis=0)):.2f}× its library")

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import cli
 from plframe.io import blocks
-from plframe.labelling import in_blocks
+from plframe.labelling import folders, in_blocks
 
 WRITERS = {
     "csv": lambda table, name: table.to_csv(name, index=False),
@@ -139,6 +139,19 @@ def test_workers_read_and_write_a_file_each_and_a_second_run_skips_them(rows, mo
     expected = cli("predict", "m.plf", "parts", "-o", "all.parquet")
     rows[:5].drop(columns="x0").to_parquet("parts/3.parquet", index=False)
     monkeypatch.setattr(in_blocks, "read_features", None)  # The client reads no rows.
+
+    def die_while_writing(mark):
+        from plframe.io import writing
+
+        def once(frames, stream, metadata, write=writing._write_parquet):
+            if not mark.exists():
+                mark.touch()
+                stream.write(b"half")
+                os.kill(os.getpid(), 9)
+            write(frames, stream, metadata)
+
+        writing._write_parquet = once
+
     local = {
         "n_workers": 2,
         "threads_per_worker": 1,
@@ -147,13 +160,30 @@ def test_workers_read_and_write_a_file_each_and_a_second_run_skips_them(rows, mo
     }
     with distributed.LocalCluster(processes=True, **local) as cluster:
         words = "predict", "m.plf", "parts", "-o", "out", "--scheduler", cluster.scheduler_address
-        told = cli(*words, code=1).output
+        told = cli(*words, "-v", code=1).output
+        assert "2 missing values" in told
         assert "'3.parquet' differ" in told and "3.parquet lacks columns" in told
         written = Path("out/0.parquet").stat().st_mtime_ns
         Path("parts/3.parquet").unlink()
         Path("out/1.parquet").unlink()
-        os.kill(next(iter(cluster.workers.values())).pid, 9)
+        with distributed.Client(cluster) as client:
+            client.run(die_while_writing, Path("died").absolute())
         again = cli(*words).output
     assert "Skipped 2 files" in again and "300 rows" in again and "300 rows" in expected.output
+    assert Path("died").exists() and len([*Path("out").iterdir()]) == 3
     assert Path("out/0.parquet").stat().st_mtime_ns == written
     pd.testing.assert_frame_equal(pd.read_parquet("out"), pd.read_parquet("all.parquet"))
+
+
+def test_only_the_file_that_kills_its_workers_fails(rows, monkeypatch):
+    write_folder(rows)
+
+    def blaming_all(jobs, n_jobs, scheduler):
+        """As Dask may, when the others wait on the same worker."""
+        deadly = any(job.lost(None).name == "1.parquet" for job in jobs)
+        return [job.lost(None) if deadly else job.work(job.data) for job in jobs]
+
+    monkeypatch.setattr(folders, "run_jobs", blaming_all)
+    told = cli("predict", "m.plf", "parts", "-o", "out", "--scheduler", "unused", code=1).output
+    assert "1 file of 3 failed" in told and "1.parquet killed the workers" in told
+    assert sorted(path.name for path in Path("out").iterdir()) == ["0.parquet", "2.parquet"]

@@ -66,7 +66,9 @@ class Race:
         self.runners = [
             Runner(name, model if in_full else model.for_trial()) for name, model in members.items()
         ]
-        n_folds = min(n_folds or (5 if small else 3), training.n_units)
+        # With votes, the held-out view is all that the features add, and is worth the third fold.
+        halves = len(X) >= 2 * _MOST_SCORED_ROWS and judged_by is None
+        n_folds = min(n_folds or (5 if small else 2 if halves else 3), training.n_units)
         rng = np.random.default_rng(seed)
         unlabelled = np.asarray(candidates.mask.all(axis=1))
 
