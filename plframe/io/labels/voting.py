@@ -43,7 +43,7 @@ def cast_votes(
     parts, offset = [], 0
     for index, each in enumerate(answers):
         rows = np.flatnonzero(each.says_anything).astype(np.int32)
-        if len(void := rows[~each.allowed.any(axis=1)[each.codes[rows]]]):
+        if len(void := rows[~np.asarray(each.allowed.any(axis=1))[each.codes[rows]]]):
             raise no_candidate(table.where(void[0]))
         voter = np.full(len(rows), index, np.int32) if who is None else who[rows]
         parts.append((items.of_row[rows], voter, each.codes[rows] + offset, rows))
