@@ -137,6 +137,8 @@ def resolve(
 
 def sampled(data: Dataset, model: Any, fit_rows: int | None) -> BoolArray | None:
     """The rows to fit on, or None for all."""
+    if fit_rows is None:
+        return None
     seed = seed_from(0 if model is None else as_model(model).random_state)
     sample = sample_of(data.y, fit_rows, seed)
     if sample is None or not data.X.shape[1] or data.y.say_nothing:
