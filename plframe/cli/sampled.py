@@ -21,13 +21,16 @@ def open_sweep(
     model: Any = None,
 ) -> Any:
     """A `Sweep`, or None. `needing_all` has the values of the flags that rule one out."""
-    if fit_rows is None or not all(path.is_file() for path in paths_of(source)):
+    if fit_rows is None:
         return None
     from plframe.io.blocks import NotInBlocks
     from plframe.labelling.in_blocks import require_room
     from plframe.labelling.sweep import Sweep
+    from plframe.model.sampling import checked_size
 
-    files = paths_of(source)
+    fit_rows, files = checked_size(fit_rows), paths_of(source)
+    if not all(path.is_file() for path in files):
+        return None
     try:
         if flag := next((flag for flag, value in needing_all.items() if value), None):
             raise NotInBlocks(f"{flag} needs all the rows at once.")

@@ -116,6 +116,8 @@ def tell_merged(held: list[PlframeWarning]) -> None:
             k: v for k, v in finding.fields.items() if k in ("n", "m") and finding.kind in _COUNTING
         }
         key = (finding.kind, finding.fields.get("column")) if counts else str(finding)
+        if finding.kind == "unused-labels":  # Of a folder, one file is example enough.
+            key = finding.kind
         if key not in merged or not counts:
             merged[key] = Finding(finding.kind, finding.wording, **finding.fields), type(each)
             continue

@@ -216,7 +216,7 @@ class Sweep:
             resolved.taught, np.searchsorted(places, drawn), np.ones(len(places), bool)
         )
         resolved.write_queue(queue, path, escape_formulas, columns)
-        wording = "The review holds the {n:,} most doubtful of all {total:,} rows."
+        wording = "The queue is cut to the {n:,} most doubtful of all {total:,} rows."
         note("queue-limit", wording, n=n, total=self.n_rows)
 
 

@@ -15,6 +15,12 @@ FEWEST_ROWS = 10
 _ROWS_A_CLASS = 50
 
 
+def checked_size(size: Any) -> int:
+    if not isinstance(size, Integral) or int(size) < FEWEST_ROWS:
+        raise InputError(f"The rows to fit on must be {FEWEST_ROWS} or more, not {size!r}.")
+    return int(size)
+
+
 class Sampler:
     """A random sample of rows that come in blocks. It is the same for any blocks.
 
@@ -23,9 +29,7 @@ class Sampler:
     """
 
     def __init__(self, size: Any, seed: int) -> None:
-        if not isinstance(size, Integral) or int(size) < FEWEST_ROWS:
-            raise InputError(f"The rows to fit on must be {FEWEST_ROWS} or more, not {size!r}.")
-        self.size, self.n_rows = int(size), 0
+        self.size, self.n_rows = checked_size(size), 0
         self._rng = np.random.default_rng([seed, 0xF17])
         self._drawn = np.empty(0, [("key", float), ("row", np.intp)])
         self._of_class: dict[Any, Any] = {}

@@ -216,3 +216,5 @@ def test_a_sample_of_all_the_rows_changes_nothing_and_a_tiny_one_is_refused():
     assert whole.equals(labelling.disambiguate(data, model, fit_rows=90))
     with pytest.raises(InputError, match="10 or more, not 3"):
         labelling.disambiguate(data, model, fit_rows=3)
+    Path("unread.parquet").write_text("not a table")
+    assert "10 or more" in cli("fit", "unread.parquet", "--fit-rows", 3, "-o", "m", code=2).output

@@ -125,6 +125,7 @@ def test_a_folder_is_its_files(rows):
     write_folder(rows.assign(labels="cat|dog"))
     rows.to_csv("new.csv", index=False)
     assert cli("predict", "m.plf", "parts").stdout == cli("predict", "m.plf", "new.csv").stdout
+    assert cli("predict", "m.plf", "parts").stderr.count("--use-labels") == 1
     assert "300" in cli("inspect", "parts").stdout
     assert (
         "also an input" in cli("predict", "m.plf", "parts", "-o", "parts/1.parquet", code=2).output
