@@ -54,6 +54,13 @@ def test_few_rows_and_a_class_of_one_row(n):
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
 
 
+@pytest.mark.filterwarnings("error:.*regression problem")
+def test_trees_take_nearly_as_many_classes_as_rows():
+    X, labels = np.arange(40.0)[:, None], np.arange(40) % 30
+    model = PartialLabelClassifier(predictor="forest:n_estimators=3").fit(X, labels)
+    assert (model.predict(X) == labels).all()
+
+
 def test_a_weak_member_is_dropped_early():
     X, sets, _ = blobs(900, d=3)
     noise = np.random.default_rng(0).normal(size=(900, 150))

@@ -37,7 +37,8 @@ def number_ids(
                 what=what,
             )
             break
-    folded = pd.Series([] if case_sensitive else [key.casefold() for key in keys], dtype=object)
+    distinct = case_sensitive or (whole := "".join(keys)) == whole.casefold()
+    folded = pd.Series([] if distinct else [key.casefold() for key in keys], dtype=object)
     if len(again := folded[folded.duplicated()]):
         wording = (
             "{names:*2} differ only in case, and are read as different {what}s. If they are one, "

@@ -43,8 +43,11 @@ class Grower:
             random_state=int(rng.integers(2**31)),
         )
         points, labels = self.points if cut == n else self.points[used], labels[used]
+        # scikit-learn warns of a regression problem if there are under two rows a class.
+        # Each row twice grows the same tree.
+        rows = np.arange(cut).repeat(2) if cut < 2 * self._q else slice(None)
         with config_context(skip_parameter_validation=True):
-            tree.fit(points, labels, check_input=False)
+            tree.fit(points[rows], labels[rows], check_input=False)
         # A leaf votes for the label of one of its rows, at random if they differ.
         shuffled = rng.permutation(cut)
         votes = np.zeros(tree.tree_.node_count, dtype=np.int16)

@@ -43,7 +43,8 @@ def python(*words, tree=ROOT, runs=2):
     for _ in range(runs):
         start = time.perf_counter()
         command = [sys.executable, "-c", _WATCH, sys.executable, "-P", *words]
-        peak = int(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": path}))
+        env = os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}  # As if installed.
+        peak = int(subprocess.check_output(command, env=env))
         times.append(time.perf_counter() - start)
     return np.array([min(times), peak / (2**30 if sys.platform == "darwin" else 2**20)])
 

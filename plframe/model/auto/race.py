@@ -14,13 +14,14 @@ from plframe.model.auto.scoring import HeldOutScorer
 from plframe.model.classifier import PartialLabelClassifier
 from plframe.model.folds import ShuffledKFold
 from plframe.model.training import Training
-from plframe.runtime import parallel_map, progress
+from plframe.runtime import parallel_map, progress, using_threads
 
 # The race costs the same on any large data set.
 _MOST_TRAINING_ROWS = 5_000
 _MOST_SCORED_ROWS = 2_000
 _SMALL = 600  # Below it, rows are scarce and time is not: there are more folds, and full fits.
 _TINY = 120  # Below it, the scores are too noisy for full fits to change the choice.
+_WIDE = 1_000  # features
 # Standard errors behind the best, once every fold is in. It is wide because a member that is
 # somewhat worse alone often still improves the blend.
 _MARGIN = 6.0
@@ -63,6 +64,8 @@ class Race:
         self._training, self._deadline = training, deadline
         small = len(X) < _SMALL
         in_full = small and len(X) >= _TINY
+        # The smallest fits are all Python, so threads would only wait for each other.
+        self._one_thread = len(X) < _TINY and X.shape[1] < _WIDE
         self.runners = [
             Runner(name, model if in_full else model.for_trial()) for name, model in members.items()
         ]
@@ -188,7 +191,7 @@ class Race:
         run, step = (parallel_map, -1) if self._deadline is None else (map, 1)
         jobs = [(runner, fold) for runner in self.running[::step] for fold in data]
         # The chosen members will warn again.
-        with holding_warnings():
+        with holding_warnings(), using_threads(1 if self._one_thread else None):
             for (runner, _), result in zip(jobs, run(attempt, jobs), strict=True):
                 if result and not runner.error:
                     runner.fitted.append(result[0])

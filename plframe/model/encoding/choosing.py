@@ -51,9 +51,9 @@ def choose_encoders(X: Any, model: Any, seed: int) -> dict[str, Any]:
 
 def _guess(X: Any, columns: list[Any], given: dict[Medium, Any]) -> dict[str, Medium]:
     worded = {
-        c: X.iloc[:, i]
-        for i, c in enumerate(columns)
-        if X.dtypes.iloc[i].kind in "OU" and X.dtypes.iloc[i].name != "category"
+        columns[place]: X.iloc[:, place]
+        for place, dtype in enumerate(X.dtypes if columns else ())
+        if dtype.kind in "OU" and dtype.name != "category"
     }
     prose = [name for name, cells in worded.items() if TEXT.fills(cells)]
     media = {
