@@ -19,7 +19,7 @@ from plframe import __version__
 from plframe.cli import options as shared
 from plframe.cli.console import show
 from plframe.cli.disambiguate import votes_record, without_features
-from plframe.cli.outputs import provenance, tell_what_was_read
+from plframe.cli.outputs import check_report, provenance, tell_what_was_read
 from plframe.cli.remembered import recalled, remember, run_settings
 from plframe.errors import InputError, PlframeError, holding_warnings, note
 from plframe.runtime import reporting, write_text
@@ -239,6 +239,7 @@ def _learner(
         return resolved
 
     def report(resolved: Any) -> str:
+        check_report(Path("report.html"))
         with holding_warnings():
             return labels_page(
                 resolved, resolved.prevalence(), summary.of_resolution(resolved), made

@@ -88,6 +88,17 @@ def test_from_the_first_row_to_a_target_and_signed_labels(serve, page):
     assert pd.read_csv("again.csv")["label"].equals(labels["label"])
 
 
+def test_without_its_extra_the_report_says_what_to_install(serve, page):
+    write_blobs()
+    Path("matplotlib.py").write_text("raise ImportError")  # The working folder is searched first.
+    page.goto(serve(*PETS)[1])
+    page.wait_for_selector("#card")
+    page.click("#finish")
+    page.click("[data-file='report.html']")
+    until(page, "#outcome", "pip install matplotlib")
+    download(page, "labels.csv")
+
+
 def test_a_kill_and_a_restart_lose_nothing(serve, page):
     truth = write_blobs(spread=3)
     process, address = serve(*PETS, "--audit", 8)
