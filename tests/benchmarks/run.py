@@ -13,7 +13,6 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from baselines import nca_objective, plain_ipal, synthetic
 from large import fit_rows_letter, fit_rows_million, ten_million, two_workers
 from scipy.optimize import nnls
@@ -24,7 +23,7 @@ from waiting import blocks, few_rows, many_classes, many_votes, reading, sentenc
 
 from plframe import AutoPartialLabelClassifier, PartialLabelClassifier, Space
 from plframe.datasets import ambiguate, load
-from plframe.io import load_model, read_data, save_model
+from plframe.io import load_model, save_model
 from plframe.runtime import using_threads
 from plframe_builtins.metrics.gmml import GMML
 from plframe_builtins.metrics.spfml import SPFML, Objective
@@ -196,26 +195,6 @@ def latency(name, model, X):
     print(f"    one row, loaded {name}: {1000 * np.median(times):.2f} ms", flush=True)
 
 
-def memory():
-    """What reading and predicting allocate, at one and at ten times the rows."""
-    import tracemalloc
-
-    model = PartialLabelClassifier().fit(*synthetic(2_000, 32, 20))
-    for n in (5_000, 50_000):
-        X, sets = synthetic(n, 32, 20)
-        table = pd.DataFrame(X).add_prefix("x").assign(labels=["|".join(map(str, s)) for s in sets])
-        with tempfile.TemporaryDirectory() as folder:
-            table.to_csv(path := Path(folder, "rows.csv"), index=False, float_format="%.5f")
-            for name, work, source in (
-                ("reading CSV", read_data, path),
-                ("predict", model.predict, X),
-            ):
-                tracemalloc.start()
-                work(source)
-                print(f"{name}, {n:,} × 32: {tracemalloc.get_traced_memory()[1] / 2**20:.0f} MB")
-                tracemalloc.stop()
-
-
 def sparse_matrix():
     from scipy import sparse
 
@@ -251,7 +230,7 @@ CASES = {
     case.__name__: case
     for case in (
         *(ipal_birdsong, ipal_letter, ipal_yahoo, solver, spfml_gradient, spfml_fit),
-        *(ipal_million, auto_birdsong, auto_large, memory, sparse_matrix, startup),
+        *(ipal_million, auto_birdsong, auto_large, sparse_matrix, startup),
         *(million_accuracy, ties, gmml),
         *(reading, blocks, many_votes, many_classes, few_rows, sentence),
         *(fit_rows_letter, fit_rows_million, ten_million, two_workers, small_data),

@@ -76,3 +76,13 @@ def test_a_released_model_keeps_its_sets_taxonomy_and_familiar_rows(path):
         cli("predict", model, path.with_name(f"{path.stem}-rows.csv"), *options, "-o", "p.csv")
         expected = pd.read_csv(path.with_suffix(".csv"))
         pd.testing.assert_frame_equal(pd.read_csv("p.csv")[list(expected)], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("release-*/with-votes.csv")), ids=lambda path: path.parent.name
+)
+def test_a_released_model_keeps_its_trust_in_the_voters(path):
+    voted = path.with_name("new-votes.csv"), "--join", path.with_name("votes-rows.csv")
+    cli("predict", path.with_name("votes.plf"), *voted, "--use-labels", "-o", "p.csv")
+    expected = pd.read_csv(path)
+    pd.testing.assert_frame_equal(pd.read_csv("p.csv")[list(expected)], expected, atol=1e-3)
