@@ -17,6 +17,8 @@ _LEAST_SHARE = 0.05  # of a row's best class. Below it, a class is no candidate 
 class VoteModel:
     """Votes under an aggregator. With `voted_only`, an item stays among the classes voted for."""
 
+    _last_run: tuple[FloatArray | None, Any] | None = None
+
     def __init__(
         self, votes: Any, aggregator: Any, voted_only: bool = False, seed: int = 0
     ) -> None:
@@ -42,7 +44,8 @@ class VoteModel:
 
     def skills(self, proba: FloatArray | None = None) -> FloatArray | None:
         """A number for each voter, if the aggregator keeps one in `skills_`."""
-        aggregator = self._run(proba)[0]
+        ran = self._last_run
+        aggregator = ran[1] if ran and ran[0] is proba else self._run(proba)[0]
         if (found := getattr(aggregator, "skills_", None)) is None:
             return None
         with blaming("aggregator", aggregator):
@@ -70,6 +73,7 @@ class VoteModel:
             output = aggregator.aggregate(
                 self.votes.ballots, None if proba is None else read_only(proba)
             )
+            self._last_run = proba, aggregator
             return aggregator, contracts.checked_probabilities(output, self.votes.shape)
 
     def _kept(self, proba: FloatArray) -> FloatArray:

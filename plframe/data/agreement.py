@@ -15,9 +15,15 @@ _FEWEST_IDENTICAL = 100  # items, for two voters to be copies with no one else t
 _CLOSE = 0.6  # The kappa below which two voters are no copies.
 
 
+def single_votes(ballots: Any) -> Any:
+    """The sparse counts (n, q) of the votes that name one class."""
+    single = ballots.answer & (ballots.answer.sum(axis=1, keepdims=True) == 1)
+    return ballots.counts @ sparse.csr_array(single)
+
+
 def krippendorff_alpha(ballots: Any) -> float | None:
     """For nominal labels, over the votes for one class. None if there is nothing to compare."""
-    counts = ballots.counts @ (ballots.answer & (ballots.answer.sum(axis=1, keepdims=True) == 1))
+    counts = single_votes(ballots)
     counts = counts[counts.sum(axis=1) > 1]
     sizes, totals = counts.sum(axis=1), counts.sum(axis=0)
     observed = ((sizes**2 - (counts**2).sum(axis=1)) / (sizes - 1)).sum()

@@ -105,7 +105,7 @@ class CandidateSets:
     @property
     def prior(self) -> FloatArray:
         """Confidence (n, q) before any learning: uniform on the candidates, or the vote shares."""
-        weights = self.mask if self.votes is None else self.votes
+        weights = self.mask if (votes := self.votes) is None else votes
         shares: FloatArray = weights / weights.sum(axis=1, keepdims=True)
         return shares
 

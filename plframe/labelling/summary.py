@@ -41,7 +41,7 @@ def summarise(
     truth = class_indices(data.truth, sets.classes) if known.any() else best
     if not (tally := sets.tally()):
         return summary | {"accuracy": _mean(best == truth, known)}
-    counts, voted = sets.prior, sets.voted
+    counts, voted = np.asarray(sets.votes), sets.voted
     leading = counts >= counts.max(axis=1, keepdims=True) - 1e-9
     summary["votes"] = {
         **tally,

@@ -10,6 +10,7 @@ from scipy import stats
 from plframe.arrays import FloatArray, LabelArray
 from plframe.confidence.vote_model import VoteModel
 from plframe.data import Ballots, CandidateSets, Dataset, Votes
+from plframe.data.agreement import single_votes
 from plframe.errors import Finding, InputError, Notice, PlframeWarning, tell
 from plframe.registry import contracts
 from plframe.registry.contracts import BrokenRule
@@ -186,14 +187,14 @@ def unheard_classes(votes: CandidateSets) -> Iterator[Finding]:
 
 def _agree_by_chance(ballots: Ballots) -> bool:
     """Whether Fleiss's kappa, over the votes for one class, is small and could well be zero."""
-    counts = ballots.counts @ (ballots.answer & (ballots.answer.sum(axis=1, keepdims=True) == 1))
+    counts = single_votes(ballots)
     others = (counts.sum(axis=1) - 1).clip(0)
     if (pairs := counts.sum(axis=1) @ others) < 2 * _ENOUGH_OVERLAP:
         return False
     shares = others @ counts / pairs
     if (room := (spread := shares * (1 - shares)).sum()) < 0.001:
         return False
-    kappa = 1 - (1 - (counts * (counts - 1)).sum() / pairs) / room
+    kappa = 1 - (1 - counts.data @ (counts.data - 1) / pairs) / room
     # Its standard error if the votes are random (Fleiss, Nee & Landis, 1979)
     error = np.sqrt(2 / pairs * max(1 - spread @ (1 - 2 * shares) / room**2, 0))
     # Reversed voters bring kappa down, and yet they disagree far beyond chance.

@@ -1,12 +1,10 @@
-"""Votes: accuracy, calibration, speed and memory, beside the peers if they are installed.
+"""Votes: accuracy, calibration and speed, beside the peers if they are installed.
 
 `PLFRAME_DATA/votes/NAME/` holds `votes.csv` (item, annotator, label), `items.csv` (item, truth)
 and, for the cases with features, `embeddings.npy`. True labels only score.
 """
 
 import os
-import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -231,35 +229,11 @@ def speed():
     print(f"20 steps on relevance: {ours:.3f} s, {theirs / ours:.1f}× faster than crowd-kit")
 
 
-def growth():
-    """The whole command, on 10,000 voters and 20 classes, at five votes an item."""
-    for n in (500_000, 5_000_000):
-        rng = np.random.default_rng(0)
-        item, voter = (
-            np.arange(n) // 5,
-            (rng.integers(10_000, size=n // 5).repeat(5) + np.arange(n) % 5) % 10_000,
-        )
-        knows = rng.random(n) < rng.uniform(0.2, 0.9, 10_000)[voter]
-        label = np.where(knows, rng.integers(20, size=n // 5)[item], rng.integers(20, size=n))
-        with tempfile.TemporaryDirectory() as folder:
-            pd.DataFrame({"item": item, "worker": voter, "label": label}).to_csv(
-                Path(folder, "v.csv"), index=False
-            )
-            del item, voter, knows, label  # A child's peak memory starts at its parent's size.
-            words = "-m plframe disambiguate v.csv -q -o labels.csv --voter-report voters.csv"
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, *words.split()], cwd=folder, check=True, stdout=subprocess.DEVNULL
-            )
-            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
-            print(f"{n:,} votes: {time.perf_counter() - start:.1f} s, {peak:.2f} GB")
-
-
-CASES = {case.__name__: case for case in (growth, alone, features, speed, raw, encoding)}
+CASES = {case.__name__: case for case in (alone, features, speed, raw, encoding)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(CASES):
         sys.exit(f"Unknown cases {sorted(unknown)}. Choose from {list(CASES)}.")
     warnings.simplefilter("ignore")
-    for name in sys.argv[1:] or list(CASES)[:4]:
+    for name in sys.argv[1:] or list(CASES)[:3]:
         CASES[name]()

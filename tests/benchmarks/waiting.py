@@ -122,11 +122,9 @@ def blocks():
 
 def many_votes():
     with beside_the_release() as old:
-        write_votes("votes.csv", 1_000_000, 5, 2_000, 5)
-        now, then = (
-            plframe("disambiguate", "votes.csv", "-o", "out.csv", tree=tree, runs=1)
-            for tree in (ROOT, old)
-        )
+        words = "disambiguate", "votes.csv", "-o", "out.csv", "--voter-report", "voters.csv"
+        write_votes("votes.csv", 1_000_000, 5, 10_000, 20)
+        now, then = (plframe(*words, tree=tree, runs=1) for tree in (ROOT, old))
         print(
             f"5 million votes: {now[0]:.0f} s, {then[0] / now[0]:.1f}× as fast as 0.2.0; "
             f"{now[1]:.2f} GB, {now[1] / then[1]:.2f}× as much"

@@ -3,12 +3,20 @@ import pytest
 
 import oracles
 from helpers import builtin, crowd, expecting
-from plframe import AutoPartialLabelClassifier, ComponentError, InputError, PlframeWarning, Votes
+from plframe import (
+    AutoPartialLabelClassifier,
+    ComponentError,
+    InputError,
+    PlframeWarning,
+    Votes,
+    row_blocks,
+)
 from plframe.io import read_data
 from plframe.labelling import aggregate, resolve, voter_report
 from plframe.labelling.summary import summarise
 from plframe.model import calibration_error
 from plframe.testing import check_component
+from plframe_builtins.aggregators import _voters
 from plframe_builtins.aggregators.shares import Shares
 
 MODELS = ["accuracy", "confusion", "blend"]
@@ -179,12 +187,25 @@ def test_on_real_votes(real_data, name, least):
     assert summarise(data, aggregate(data.y))["accuracy"]["value"] > least
 
 
+def test_the_blocks_of_items_change_nothing(monkeypatch):
+    said = crowd()[0]
+    votes, proba = Votes.from_matrix(said), np.random.default_rng(0).random((len(said), 1))
+    proba = np.hstack([proba, np.ones((len(said), len(votes.classes) - 1))])
+    proba /= proba.sum(axis=1, keepdims=True)
+    whole = aggregate(votes, "blend", proba=proba)
+    monkeypatch.setattr(_voters, "row_blocks", lambda n, size: row_blocks(n, 37))
+    np.testing.assert_allclose(aggregate(votes, "blend", proba=proba), whole, atol=1e-4)
+
+
 def test_an_aggregators_own_skills_reach_the_voter_report():
+    runs = []
+
     class Counting:
         def aggregate(self, ballots, proba):
+            runs.append(proba)
             self.skills_ = np.arange(ballots.n_voters) / 10
             return Shares().aggregate(ballots, proba)
 
     votes = Votes.from_matrix(crowd()[0])
     report = resolve(votes, AutoPartialLabelClassifier(aggregator=Counting())).voter_report()
-    assert report["skill"].tolist() == (report["voter"] / 10).tolist()
+    assert report["skill"].tolist() == (report["voter"] / 10).tolist() and len(runs) == 1

@@ -125,6 +125,7 @@ class Table:
                 own, numbers = pd.factorize(values, use_na_sentinel=False)
                 cells = map(number_text, numbers.tolist())
             codes[block] = np.array([found.setdefault(cell, len(found)) for cell in cells])[own]
+        pa.default_memory_pool().release_unused()
         return codes, list(found)
 
     def take(self, rows: IntArray) -> Self:

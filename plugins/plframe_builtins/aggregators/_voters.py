@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from plframe import Ballots, FloatArray, row_blocks
+from plframe import Ballots, FloatArray, parallel_map, row_blocks
 from plframe_builtins._confidence import normalise_rows
 
 FIRST_SKILL = 0.6
@@ -59,23 +59,40 @@ class Crowd:
 
         `silence` is each class's log likelihood for an item with no vote.
         """
-        scores: FloatArray = self.counts @ np.log(likelihood).astype(np.float32)
-        scores += silence
-        if self._features is not None:
-            scores += self._features
-        elif classes is not None:
-            scores += np.log(classes).astype(np.float32)
-        if self.ballots.allowed is not None:
-            scores[~self.ballots.allowed] = -np.inf
-        scores -= scores.max(axis=1, keepdims=True)
-        scores *= scores < -_TIED
-        np.exp(scores.clip(-80, out=scores), out=scores)
-        scores /= scores.sum(axis=1, keepdims=True)
-        return scores
+        logs = np.log(likelihood).astype(np.float32)
+        result = np.empty((len(self.voted), self.q), np.float32)
+
+        def fill(rows: slice) -> None:
+            scores = self._counts_of(rows) @ logs
+            scores += silence
+            if self._features is not None:
+                scores += self._features[rows]
+            elif classes is not None:
+                scores += np.log(classes).astype(np.float32)
+            if self.ballots.allowed is not None:
+                scores[~self.ballots.allowed[rows]] = -np.inf
+            scores -= scores.max(axis=1, keepdims=True)
+            scores *= scores < -_TIED
+            np.exp(scores.clip(-80, out=scores), out=scores)
+            np.divide(scores, scores.sum(axis=1, keepdims=True), out=result[rows])
+
+        list(parallel_map(fill, row_blocks(len(result), 2**19 // self.q)))
+        return result
+
+    def _counts_of(self, rows: slice) -> Any:
+        """Without the copy that slicing makes."""
+        ends = self.counts.indptr[rows.start : rows.stop + 1]
+        cells, shape = slice(ends[0], ends[-1]), (len(ends) - 1, len(self.voter))
+        parts = self.counts.data[cells], self.counts.indices[cells], ends - ends[0]
+        return sparse.csr_array(parts, shape)
 
     def tally(self, posterior: FloatArray) -> FloatArray:
         """How often each ballot was cast on an item of each class (b, q)."""
-        return np.asarray(self.counts.T @ posterior, dtype=np.float64)
+        blocks = row_blocks(len(posterior), 2**19)
+        total = np.zeros((len(self.voter), self.q))
+        for part in parallel_map(lambda rows: self._counts_of(rows).T @ posterior[rows], blocks):
+            total += part
+        return total
 
     def correlation(self, posterior: FloatArray) -> float:
         """The intraclass correlation of being right, among the votes on one item."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from plframe import Ballots, FloatArray, Range, parallel_map
+from plframe import Ballots, FloatArray, Range
 from plframe_builtins.aggregators._panels import as_stated, capped, dependence
 from plframe_builtins.aggregators._rules import firing_posterior, idle_voters, rule_likeness
 from plframe_builtins.aggregators._voters import Crowd
@@ -46,16 +46,17 @@ class Blend:
         if (stated := as_stated(ballots, proba)) is not None:
             return stated
         weights = ballots.voter_weights * ~idle_voters(Crowd(ballots, None))
-        counts = ballots.counts.multiply(weights[ballots.voter]).tocsr()
+        counts = ballots.counts
+        if (weights != 1).any():
+            counts = counts.multiply(weights[ballots.voter]).tocsr()
         crowd = Crowd(replace(ballots, counts=counts), proba)
         rules = rule_likeness(crowd, sets=False)
         confusion = self.weight * (1 - rule_likeness(crowd, sets=True))
         models = Confusion().posterior, Accuracy().posterior, firing_posterior
-        shares = zip(models, (confusion, 1 - confusion - rules, rules), strict=True)
-        used = {model: np.float32(share) for model, share in shares if share > 0}
         posterior = np.zeros((len(crowd.voted), crowd.q), dtype=np.float32)
-        for part in parallel_map(lambda model: used[model] * model(crowd), list(used)):
-            posterior += part
+        for model, weight in zip(models, (confusion, 1 - confusion - rules, rules), strict=True):
+            if weight > 0:
+                posterior += np.float32(weight) * model(crowd)
         if not self.temper:
             return posterior
         tempered, strength = crowd.tempered(posterior), dependence(ballots, posterior) * (1 - rules)

@@ -76,6 +76,7 @@ class Confusion:
         pull = self.shrinkage * max(crowd.q / 5, 1)
         for _ in range(self.max_iter):
             tally, classes = crowd.tally(posterior), crowd.voted @ posterior + 1
+            del posterior  # The next takes its place in memory.
             # One vote's worth is left out, or a rare answer would vouch for itself.
             own = tally / crowd.uses.clip(1)[:, None]
             totals = (crowd.by_voter(tally) + pull)[crowd.voter]
