@@ -20,7 +20,7 @@ class Leases:
     def __init__(self, store: Path) -> None:
         self._path, self._lock = store.with_name(store.name + "-leases"), Lock()
         self._server = psutil.Process().pid
-        self._file = sqlite3.connect(self._path, 30, check_same_thread=False)
+        self._file = sqlite3.connect(self._path, timeout=30, check_same_thread=False)
         with self._file as file:
             file.execute("PRAGMA synchronous = OFF")
             file.execute("PRAGMA journal_mode = MEMORY")

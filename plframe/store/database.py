@@ -53,7 +53,7 @@ def prepare(path: Path, create: bool) -> None:
                 raise InputError(f"{path.name} is not a plframe store, or its start is damaged.")
             if len(head) == 100 and int.from_bytes(head[68:72]) != APPLICATION_ID:
                 raise InputError(f"{path.name} is another program's database, not a plframe store.")
-        with closing(sqlite3.connect(path, _WAIT)) as connection:
+        with closing(sqlite3.connect(path, timeout=_WAIT)) as connection:
             version = _version(connection, path)
             if (found := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(found)
@@ -81,7 +81,9 @@ def transaction(path: Path, write: bool = True) -> Iterator[sqlite3.Connection]:
     address = path.resolve().as_uri() + "?mode=rw"  # A file that has gone is not made anew.
     with (
         _explained(path),
-        closing(sqlite3.connect(address, _WAIT, isolation_level=None, uri=True)) as connection,
+        closing(
+            sqlite3.connect(address, timeout=_WAIT, isolation_level=None, uri=True)
+        ) as connection,
     ):
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")

@@ -162,8 +162,8 @@ def test_a_page_names_rows_as_the_file_does(rows, in_blocks):
     page = Path("page.html").read_text("utf-8")
     content = json.loads(re.search(r'type="application/json"[^>]*>(.*?)</script>', page, re.S)[1])
     assert all(int(each["id"]) + 1 == each["row"] for each in content["rows"] + content["earlier"])
-    earlier = {each["row"]: each["drawnFrom"] for each in content["earlier"]}
-    assert earlier == dict(review.set_index("input_row")["drawn_from"].replace(np.nan, None))
+    earlier = {each["row"]: each["drawnFrom"] or "" for each in content["earlier"]}
+    assert earlier == dict(review.set_index("input_row")["drawn_from"].fillna(""))
     assert {each["drawnFrom"] for each in content["rows"][:5]} == {review["drawn_from"][0]}
 
 
