@@ -5,12 +5,14 @@ from typing import Annotated
 
 import numpy as np
 
-from plframe import Ballots, FloatArray, Range
+from plframe import Ballots, FloatArray, Range, parallel_map
 from plframe_builtins.aggregators._panels import as_stated, capped, dependence
 from plframe_builtins.aggregators._rules import firing_posterior, idle_voters, rule_likeness
 from plframe_builtins.aggregators._voters import Crowd
 from plframe_builtins.aggregators.accuracy import Accuracy
 from plframe_builtins.aggregators.confusion import Confusion
+
+_MANY_ITEMS = 100_000
 
 
 class Blend:
@@ -53,10 +55,13 @@ class Blend:
         rules = rule_likeness(crowd, sets=False)
         confusion = self.weight * (1 - rule_likeness(crowd, sets=True))
         models = Confusion().posterior, Accuracy().posterior, firing_posterior
+        shares = zip(models, (confusion, 1 - confusion - rules, rules), strict=True)
+        used = {model: np.float32(share) for model, share in shares if share > 0}
+        # With many items, each model keeps the cores busy by itself, and memory is scarcer.
+        run = parallel_map if len(crowd.voted) < _MANY_ITEMS else map
         posterior = np.zeros((len(crowd.voted), crowd.q), dtype=np.float32)
-        for model, weight in zip(models, (confusion, 1 - confusion - rules, rules), strict=True):
-            if weight > 0:
-                posterior += np.float32(weight) * model(crowd)
+        for part in run(lambda model: used[model] * model(crowd), list(used)):
+            posterior += part
         if not self.temper:
             return posterior
         tempered, strength = crowd.tempered(posterior), dependence(ballots, posterior) * (1 - rules)
