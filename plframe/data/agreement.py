@@ -43,9 +43,9 @@ class Agreement:
         kept = np.isin(ballots.voter[ballot], self.voters)
         item, ballot = item[kept], ballot[kept]
         who = np.searchsorted(self.voters, ballots.voter[ballot])
-        said = np.unique(np.packbits(ballots.answer, axis=1), axis=0, return_inverse=True)[1][
-            ballot
-        ]
+        used, ballot = np.unique(ballot, return_inverse=True)
+        answers = np.packbits(ballots.answer[used], axis=1)
+        said = np.unique(answers, axis=0, return_inverse=True)[1][ballot]
 
         def pairs(keys: IntArray) -> FloatArray:
             """For each two voters, how many pairs of their votes have the same key."""

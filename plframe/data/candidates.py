@@ -227,8 +227,13 @@ def candidates_for(classes: LabelArray, y: Any) -> CandidateSets:
 
 def twins(sets: CandidateSets) -> list[list[int]]:
     """Groups of classes that every row treats alike, so that nothing can tell them apart."""
-    groups, counts = defaultdict(list), sets.votes
-    for index, rows in enumerate(sets.mask.T):
+    groups = _alike(sets.mask, None)
+    return groups and _alike(sets.mask, sets.votes)  # Counting many votes is slow.
+
+
+def _alike(mask: BoolArray, counts: FloatArray | None) -> list[list[int]]:
+    groups = defaultdict(list)
+    for index, rows in enumerate(np.ascontiguousarray(mask.T)):
         votes = b"" if counts is None else counts[rows, index].tobytes()
         if rows.any():
             groups[np.packbits(rows).tobytes(), votes].append(index)

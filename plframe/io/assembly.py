@@ -35,8 +35,10 @@ def as_dataset(
     X: Any,
     sets: Any,
     taxonomy: Any,
+    spelt: list[str] | None,
     labelled: bool,
 ) -> Dataset:
+    """`spelt` is the id column's text, if it has been read already."""
     if not X.shape[1] and not (sets and sets.ballots):
         found = listing(f"{column}: {role}" for column, role in roles.of.items())
         advice = "Add some, or give a .npy with --embeddings."
@@ -46,7 +48,7 @@ def as_dataset(
         raise InputError(f"{table.source} has no feature columns: {found}. {advice}")
     truth = read_truth(table, roles.truth, options, sets) if roles.truth else None
     groups, folds = _parts(table, roles.groups, "group"), _parts(table, options.fold, "fold")
-    ids = _ids(table, roles, labelled)
+    ids = _ids(table, roles, spelt, labelled)
     data = Dataset(
         X, sets, truth, table.source, ids, roles.id or "id", groups, taxonomy=taxonomy, folds=folds
     )
@@ -88,13 +90,13 @@ def _parts(table: Table, column: str | None, what: str) -> Any:
     return cells
 
 
-def _ids(table: Table, roles: Roles, labelled: bool) -> Any:
+def _ids(table: Table, roles: Roles, spelt: list[str] | None, labelled: bool) -> Any:
     if not roles.id:
         if not table.batches and table.skips_rows():
             wording = "Empty rows are skipped, so results will not line up with the file."
             table.note("empty-rows", wording)
         return None
-    warn_of_rounded(table, roles.id, ids := table.text(roles.id))
+    warn_of_rounded(table, roles.id, ids := spelt or table.text(roles.id))
     if labelled and (repeats := len(ids) - len(set(ids))):
         wording = (
             "The id column {column!r} repeats itself in {n:#row}. "

@@ -203,6 +203,7 @@ def read_file(
         table, roles, options, sets, taxonomy = _read_joined(table, options)
         roles = _expecting(table, roles, schema, options) if schema else roles
         items = first = np.arange(len(table))
+        spelt = None
     else:
         roles = voting = stated_roles(table, options)
         if labelled:
@@ -216,12 +217,12 @@ def read_file(
         if schema:
             roles = _expecting(table, roles, schema, options)
         items, first = number_rows(table, roles.id if options.item else None, "item", options)
-        ids = first
         if roles.id and options.item:
             codes, cells = table.codes(roles.id)
-            ids = np.array(cells, dtype=object)[codes[first]]
-        elif roles.id:
-            ids = np.array(table.text(roles.id), dtype=object)
+            spelt = [cells[code] for code in codes[first].tolist()]
+        else:
+            spelt = table.text(roles.id) if roles.id else None
+        ids = first if spelt is None else np.array(spelt, dtype=object)
         with opening(Path(options.taxonomy or paths[0])):
             sets, taxonomy = (
                 read_candidates(table, voting, options, Items(items, ids))
@@ -238,7 +239,7 @@ def read_file(
     X = with_embeddings(choose_features(table, roles, options), options, whole, items, first)
     if table.matrix:
         X = with_matrix(X, table, first, schema)
-    return as_dataset(table, roles, options, X, sets, taxonomy, labelled=schema is None)
+    return as_dataset(table, roles, options, X, sets, taxonomy, spelt, labelled=schema is None)
 
 
 def _with_one_recording(

@@ -146,9 +146,11 @@ def inseparable(sets: CandidateSets) -> Iterator[Finding]:
 
 def _shadowed(sets: CandidateSets) -> Iterator[tuple[Any, Any]]:
     """Each class of ten rows or more, if another, commoner one is in all its sets."""
+    if sets.ballots or sets.votes is not None:
+        return
     mask = sets.mask[~sets.mask.all(axis=1)]
     counts = mask.sum(axis=0)
-    for index in np.flatnonzero(counts >= 10) if sets.votes is None else ():
+    for index in np.flatnonzero(counts >= 10):
         beside = mask[mask[:, index]].all(axis=0) & (counts > counts[index])
         if beside.any():
             yield sets.classes[index], sets.classes[beside.argmax()]

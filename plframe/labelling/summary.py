@@ -11,6 +11,7 @@ from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data import Dataset, class_indices
 from plframe.errors import Finding
 from plframe.labelling.resolution import Resolution
+from plframe.runtime import row_blocks
 
 
 def of_resolution(resolved: Resolution, min_confidence: float = 0.0) -> dict[str, Any]:
@@ -41,8 +42,8 @@ def summarise(
     truth = class_indices(data.truth, sets.classes) if known.any() else best
     if not (tally := sets.tally()):
         return summary | {"accuracy": _mean(best == truth, known)}
-    counts, voted = np.asarray(sets.votes), sets.voted
-    leading = counts >= counts.max(axis=1, keepdims=True) - 1e-9
+    blocks = row_blocks(len(sets), 2**22 // len(sets.classes))
+    leading, voted = np.concatenate([_leading(sets[block].votes) for block in blocks]), sets.voted
     summary["votes"] = {
         **tally,
         "ties": int((voted & (leading.sum(axis=1) > 1)).sum()),
@@ -54,6 +55,10 @@ def summarise(
         "majority_accuracy": _mean(credit, known & voted),
         "unvoted_accuracy": _mean(best == truth, known & ~voted),
     }
+
+
+def _leading(counts: FloatArray) -> BoolArray:
+    return np.asarray(counts >= counts.max(axis=1, keepdims=True) - 1e-9)
 
 
 def count_outside(frame: Any) -> int:

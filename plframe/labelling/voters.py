@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import sparse, stats
 
 from plframe.arrays import FloatArray, LabelArray
 from plframe.confidence.vote_model import VoteModel
@@ -150,11 +150,12 @@ def require_voters(votes: Any) -> Votes:
 
 def _doubt(ballots: Ballots, confidence: FloatArray) -> FloatArray:
     """Each voter's sum of p(1 − p), where p is a vote's chance of being right."""
-    doubt = np.zeros(len(ballots.voter))
+    doubt, answers = np.zeros(len(ballots.voter)), sparse.csr_array(ballots.answer)
     per_item = max(ballots.counts.nnz // len(confidence), 1)
     for block in row_blocks(len(confidence), 2**21 // (per_item * confidence.shape[1])):
         item, ballot = ballots.counts[block].tocoo().coords
-        right = np.einsum("vq,vq->v", confidence[block][item], ballots.answer[ballot])
+        vote, named = answers[ballot].tocoo().coords
+        right = np.bincount(vote, confidence[block][item[vote], named], len(item))
         np.add.at(doubt, ballot, right * (1 - right))
     return ballots.by_voter(doubt)
 
