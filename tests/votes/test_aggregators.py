@@ -11,6 +11,7 @@ from plframe import (
     Votes,
     row_blocks,
 )
+from plframe.data.candidates import twins
 from plframe.io import read_data
 from plframe.labelling import aggregate, resolve, voter_report
 from plframe.labelling.summary import summarise
@@ -195,6 +196,22 @@ def test_the_blocks_of_items_change_nothing(monkeypatch):
     whole = aggregate(votes, "blend", proba=proba)
     monkeypatch.setattr(_voters, "row_blocks", lambda n, size: row_blocks(n, 37))
     np.testing.assert_allclose(aggregate(votes, "blend", proba=proba), whole, atol=1e-4)
+
+
+def test_accuracy_stops_once_it_has_settled(monkeypatch):
+    votes, steps, tally = Votes.from_matrix(crowd()[0]), [], _voters.Crowd.tally
+    monkeypatch.setattr(_voters.Crowd, "tally", lambda *a: steps.append(1) or tally(*a))
+    early = aggregate(votes, "accuracy:max_iter=100,temper=false")
+    assert len(steps) < 30
+    monkeypatch.setattr("plframe_builtins.aggregators.accuracy._SETTLED", 0)
+    full = aggregate(votes, "accuracy:max_iter=100,temper=false")
+    assert len(steps) > 100
+    np.testing.assert_allclose(early, full, atol=1e-3)
+
+
+def test_classes_in_the_same_rows_are_twins_only_if_their_votes_tie():
+    assert twins(Votes.from_matrix([[0, 1, -1], [2, 2, 2]])) == [[0, 1]]
+    assert twins(Votes.from_matrix([[0, 1, 1], [2, 2, 2]])) == []
 
 
 def test_an_aggregators_own_skills_reach_the_voter_report():

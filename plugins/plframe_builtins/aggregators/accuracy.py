@@ -12,6 +12,8 @@ import numpy as np
 from plframe import Ballots, FloatArray, Range
 from plframe_builtins.aggregators._voters import FIRST_SKILL, Crowd
 
+_SETTLED = 1e-4
+
 
 class Accuracy:
     """Weigh each voter by one estimated accuracy. It needs few votes, and takes votes for a set.
@@ -25,7 +27,7 @@ class Accuracy:
     shrinkage : float
         How many votes' worth each voter is pulled towards the crowd.
     max_iter : int
-        Steps of EM.
+        The most steps of EM. It stops sooner once no voter's accuracy moves.
     temper : bool
         Whether to allow for voters who err together. It changes the confidence, not the labels.
 
@@ -59,5 +61,7 @@ class Accuracy:
             tally = crowd.tally(crowd.posterior(likelihood))
             knew = skill * crowd.by_voter((tally * crowd.shares / likelihood).sum(axis=1))
             usual = (knew.sum() + pull * FIRST_SKILL) / (crowd.cast.sum() + pull)
-            skill = ((knew + pull * usual) / (crowd.cast + pull)).clip(0.001, 0.995)
+            before, skill = skill, ((knew + pull * usual) / (crowd.cast + pull)).clip(0.001, 0.995)
+            if np.abs(skill - before).max() < _SETTLED:
+                break
         return crowd.posterior(crowd.knowing(skill))
