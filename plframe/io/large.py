@@ -18,7 +18,8 @@ from plframe.io.batches import joined, stacked
 from plframe.io.blocks import Block, NotInBlocks, blocks_of, comes_in_blocks
 from plframe.io.labels.columns import mentioned_classes
 from plframe.io.readers import with_assumed
-from plframe.io.tables.roles import guess_labels, stated_roles, with_item
+from plframe.io.tables.like_votes import with_item
+from plframe.io.tables.roles import guess_labels, stated_roles
 from plframe.options import ReadOptions
 from plframe.runtime import progress
 

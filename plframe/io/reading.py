@@ -36,13 +36,13 @@ from plframe.io.tables import (
     text_column,
     tidy,
 )
+from plframe.io.tables.like_votes import with_item
 from plframe.io.tables.roles import (
     Roles,
     expect_features,
     guess_labels,
     number_rows,
     stated_roles,
-    with_item,
 )
 from plframe.options import (
     LABEL_OPTIONS,

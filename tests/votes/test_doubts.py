@@ -23,6 +23,48 @@ def test_votes_with_one_more_column(tmp_path):
     assert read(tmp_path, timed, ignore="seconds").y.items.tolist() == list("xyz")
 
 
+@pytest.mark.parametrize(
+    ("columns", "repeated"),
+    [
+        ({"item": LONG["item"], "model": LONG["annotator"]}, "item"),
+        ({"question": [1, 1, 2, 2, 3, 3], "annotator": LONG["annotator"]}, "question"),
+        ({"doc": [1, 1, 2, 2, 3, 3], "llm": LONG["annotator"]}, "doc"),
+        ({"item": [1, 1, 2, 2, 3, 3]}, "item"),
+        ({"item": [1, 1, 1, 2, 2, 2], "annotator": list("pppppp"), "draw": [1, 2, 3] * 2}, "item"),
+    ],
+)
+def test_votes_under_other_names(tmp_path, columns, repeated):
+    with pytest.warns(UserWarning, match=f"'{repeated}' repeats. If the rows are votes"):
+        read(tmp_path, columns | {"label": LONG["label"]})
+
+
+def test_a_voter_who_is_asked_several_times(tmp_path):
+    with pytest.warns(UserWarning, match="If the rows are votes"):
+        read(tmp_path, {name: cells * 3 for name, cells in LONG.items()})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "features",
+    [{"u": [1.5, 2.5, 0.5, 4.5, 3.5, 9.5]}, {"u": [1, 1, 2, 2, 1, 2], "v": [1, 2, 3, 3, 2, 2]}],
+)
+def test_a_task_among_the_features_is_no_item(tmp_path, features):
+    data = read(tmp_path, {"task": list("xxxyyy"), **features, "label": LONG["label"]})
+    assert data.roles["task"] == "categorical feature"
+
+
+def test_distributions_need_no_flag(tmp_path):
+    rows = {name: np.repeat(LONG[name], 2) for name in ("item", "annotator")}
+    rows |= {"label": list("ab") * 6, "probability": [0.9, 0.1, 0.7, 0.3, 0.2, 0.8] * 2}
+    found, told = read(tmp_path, rows).y, read(tmp_path, rows, probability="probability").y
+    assert found.items.tolist() == list("xyz")
+    np.testing.assert_array_equal(found.ballots.stated, told.ballots.stated)
+    with pytest.warns(UserWarning, match="votes more than once"):
+        assert len(read(tmp_path, rows, ignore="probability").y) == 3
+    with pytest.warns(UserWarning, match="If the rows are votes"):
+        read(tmp_path, rows | {"u": np.arange(12) / 7, "v": np.arange(12) % 5})
+
+
 def test_minus_one_beside_classes_from_zero(tmp_path):
     with pytest.warns(UserWarning, match="-1 is read as a class"):
         read(tmp_path, {"a1": [0, -1, 1], "a2": [0, 1, -1]}, annotators="a*")

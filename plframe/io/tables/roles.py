@@ -1,7 +1,7 @@
 """Which of a table's columns are labels and ids. The rest may be features."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from plframe.arrays import IntArray
 from plframe.data import MEDIA, Role, Schema
 from plframe.data.ids import number_ids
-from plframe.data.votes import ITEM_NAMES, VOTER_NAMES
+from plframe.data.votes import VOTER_NAMES
 from plframe.errors import InputError, listing, warn
 from plframe.io.tables.table import (
     CANDIDATE_NAMES,
@@ -33,7 +33,9 @@ _ROUNDED = re.compile(r"\d([.,]\d{1,6})?[eE]\+\d\d")
 _SURE_VOTERS = ("annotator", "worker", "rater", "labeler", "labeller")
 _PEOPLE = (*_SURE_VOTERS, "user", "judge", "coder")
 _OF_VOTE = (*_PEOPLE, *(name + "id" for name in _PEOPLE), "leadtime")
-_VOTER_NAMES = tuple(n + end for n in {*VOTER_NAMES, *_PEOPLE} for end in ("", "id", "name"))
+VOTER_COLUMNS = tuple(
+    n + end for n in {*VOTER_NAMES, *_PEOPLE, "llm"} for end in ("", "id", "name")
+)
 PROBABILITY_NAMES = (
     "probability",
     "prob",
@@ -44,7 +46,6 @@ PROBABILITY_NAMES = (
     "logprobability",
     "certainty",
 )
-_ITEM_NAMES = (*ITEM_NAMES, *(name + "id" for name in ITEM_NAMES))
 
 
 @dataclass
@@ -81,56 +82,6 @@ class Roles:
 
 def named_like_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
-
-
-def with_item(table: Table, options: ReadOptions) -> ReadOptions:
-    """Find the item column of a file that can only be votes, and warn of one that may be."""
-    if options.item or (
-        options.id and not (options.voter or options.probability) and table.lookup(options.id)
-    ):
-        return options
-    named = {*table.find_all(() if options.join else options.ignore), options.exclusions}
-    keys = {name_key(column): column for column in table.columns if column not in named}
-    found = [keys[key] for key in _ITEM_NAMES if key in keys]
-    if options.probability and not found and options.id:
-        found = [table.find(options.id)]
-    if not (options.join or options.voter or options.probability):
-        voters = [keys[key] for key in keys if key in _VOTER_NAMES]
-        if not voters or options.annotators or options.votes:
-            return options
-        of_votes = *_ITEM_NAMES, *_VOTER_NAMES, *PROBABILITY_NAMES
-        only_votes = keys.keys() <= {*of_votes, *LABELLED_NAMES, *TRUTH_NAMES}
-        plain = only_votes and len(found) == 1 and not (options.id or options.embeddings)
-        if not plain or _share_of_pairs(table, found[0], voters[0]) <= 0.5:
-            others = [keys[medium.name] for medium in MEDIA.values() if medium.name in keys]
-            _doubt_rows(table, found + others, voters[0])
-            return options
-    if len(found) != 1:
-        raise InputError(
-            f"{table.source}: which column names the item? Name it with --item. "
-            f"The columns are {listing(table.columns, 30)}."
-        )
-    table.note("item", "Rows with the same {column!r} are votes on one item.", column=found[0])
-    return replace(options, item=found[0])
-
-
-def _share_of_pairs(table: Table, item: str, voter: str) -> float:
-    """The share of rows with a pair of their own. Among votes it is close to 1."""
-    who, names = table.codes(voter)
-    pairs = np.sort(table.codes(item)[0].astype(np.int64) * len(names) + who)
-    return (np.count_nonzero(np.diff(pairs)) + 1) / len(table)
-
-
-def _doubt_rows(table: Table, columns: list[str], voter: str) -> None:
-    for item in columns:
-        repeats = len(table.codes(item)[1]) < 0.9 * len(table)
-        if repeats and _share_of_pairs(table, item, voter) > 0.9:
-            wording = (
-                "Each row is read as an item of its own, but {column!r} repeats, each time with "
-                "another {voter!r}. If the rows are votes, name the column with --item."
-            )
-            warn("like-votes", wording, column=item, voter=voter)
-            return
 
 
 def stated_roles(table: Table, options: ReadOptions) -> Roles:
@@ -213,7 +164,7 @@ def guess_labels(
             column = only(found, "true labels" if truth_only else "candidate labels", flags)
             roles.label_cells = [roles.claim(column, Role.CANDIDATES)]
     if options.item and not (roles.voter or options.annotators or options.votes):
-        roles.voter = _voter(table, free(_VOTER_NAMES), table.find(options.item))
+        roles.voter = _voter(table, free(VOTER_COLUMNS), table.find(options.item))
     if roles.voter:
         roles.claim(roles.voter, Role.VOTER)
     for column in free(PROBABILITY_NAMES) if options.item else ():
