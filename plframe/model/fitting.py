@@ -15,6 +15,7 @@ from plframe.confidence.views import Views
 from plframe.confidence.vote_model import VoteModel
 from plframe.data import Answers, CandidateSets, Dataset, as_rows, take_rows
 from plframe.errors import holding_warnings, note, warn
+from plframe.model.auto.race import UNDER_RULE
 from plframe.model.base import Model
 from plframe.model.encoding.choosing import choose_encoders
 from plframe.model.encoding.columns import Column, is_frozen
@@ -25,7 +26,7 @@ from plframe.model.scaling import FeatureScaler
 from plframe.model.training import Training, seed_from
 from plframe.model.uncertainty import take_audit
 from plframe.registry.contracts import blaming, checked_points, medium_of
-from plframe.runtime import row_blocks
+from plframe.runtime import row_blocks, setting
 
 _VOTE_FOLDS = 3
 _SCALED_ON = 10_000
@@ -134,7 +135,8 @@ def make_views(
     held_out = points = None
     own = slice(None) if sample is None else np.flatnonzero(sample)
     if data.X.shape[1]:
-        fit_dataset(model, known := taught if sample is None else taught.take(own))
+        with setting(UNDER_RULE, bool(data.group_rule)):
+            fit_dataset(model, known := taught if sample is None else taught.take(own))
         fitted, points = np.asarray(model.confidence_), partial(_encoded_points, model, data.X, own)
         if outside or given.audit.any() or _placing(model, data) or sample is not None:
             held_out = model.held_out_proba(Training(known.X, known.y, known.groups))

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 
 from helpers import NAMES, cli, expecting, write
-from plframe import InputError, PartialLabelClassifier, PlframeWarning
+from plframe import AutoPartialLabelClassifier, InputError, PartialLabelClassifier, PlframeWarning
 from plframe.confidence import group_rules
 from plframe.confidence.group_rules import labels_under, marginals
 from plframe.io import Dataset, read_data
 from plframe.labelling import fit, resolve
+from plframe.model.auto import race
 
 OBEYS = {
     "complete": lambda labels, required: {*required} <= {*labels},
@@ -124,6 +125,15 @@ def test_an_audited_rows_answer_does_not_come_back_through_its_group():
     assert (
         taught.audit()["low"] < (taught.table()["label"] == truth).mean() < taught.audit()["high"]
     )
+
+
+@pytest.mark.parametrize(("rule", "folds"), [(None, 2), ("same", 3)])
+def test_auto_keeps_its_third_fold_under_a_rule(monkeypatch, rule, folds):
+    monkeypatch.setattr(race, "_MOST_SCORED_ROWS", 100)
+    groups, model = np.arange(900) // 3, AutoPartialLabelClassifier(["pl-knn"])
+    X = np.random.default_rng(0).normal(size=(900, 2)) + 4 * (groups % 3)[:, None]
+    resolve(Dataset(X, groups % 3, groups=groups, group_rule=rule), model)
+    assert model.trials_[0]["rows"] == 100 * folds
 
 
 @expecting("always appear together", "never occur without")
