@@ -217,6 +217,19 @@ def test_many_candidates_a_taxonomy_and_long_numbers_in_a_narrow_window(page):
     assert downloaded(page, data)[0] == {rows[0]: {*names[3::10]}, rows[1]: {*names} - {names[7]}}
 
 
+@expecting("always appear together", "never occur without")
+def test_a_click_counts_although_the_list_of_all_classes_opens_meanwhile(page):
+    review = open_review(page, data := many_classes())
+    page.locator("#options .option").first.hover()
+    page.mouse.down()
+    # A browser reports the opening when it has time, which may be after the next press.
+    page.evaluate("document.getElementById('all-part').open = true")
+    page.wait_for_selector("#all .option")
+    page.mouse.up()
+    assert page.inner_text("#progress").startswith("1 of")
+    assert downloaded(page, data)[0] == {review["input_row"][0]: {review["label"][0]}}
+
+
 def test_a_clip_plays_and_shows_its_spectrogram(page):
     soundfile, time = pytest.importorskip("soundfile"), np.arange(16_000) / 16_000
     for i in range(4):

@@ -90,7 +90,11 @@ function drawOptions(card) {
   $("options").replaceChildren(...names.map((name) => option(card, [name], name, details(name))));
   $("all-part").hidden = few && !data.groups.length;
   $("all-title").textContent = `All ${count(data.classes.length)} classes`;
-  $("all").replaceChildren(...($("all-part").open ? allClasses(card) : []));
+  drawAllClasses(card);
+}
+
+function drawAllClasses(card) {
+  $("all").replaceChildren(...(card && $("all-part").open ? allClasses(card) : []));
 }
 
 // Each class stands under the smallest of the taxonomy's names that holds it.

@@ -148,7 +148,8 @@ $("undo").onclick = undo;
 $("redo").onclick = redo;
 $("clear").onclick = () => change(null);
 $("zoom").onclick = () => $("zoom").close();
-$("all-part").ontoggle = draw;
+// This event can come late, and a button that is drawn anew while it is pressed loses the click.
+$("all-part").ontoggle = () => drawAllClasses(shown);
 $("reset").onclick = async () => {
   const scope = desk.canAddClasses ? "Take back all of your answers? The store's history keeps them." : "Delete all the answers that this browser holds for this data?";
   if (!confirm(scope)) return;
