@@ -217,16 +217,19 @@ class Learner:
         return f"files/{name}"
 
     def _finished(self) -> Resolution:
-        self.refresh()
-        if any(str(name).startswith(UNNAMED_CLASS) for name in self.link.data.y.classes):
-            raise InputError("There are no labels until answers have named two classes.")
-        return self.resolved
+        """With all that the store holds. Once the lock is free, a refit may leave `resolved`
+        without the newest answers until the next refresh."""
+        with self._lock:
+            self.refresh()
+            if any(str(name).startswith(UNNAMED_CLASS) for name in self.link.data.y.classes):
+                raise InputError("There are no labels until answers have named two classes.")
+            return self.resolved
 
     def _sign(self, reviewer: str) -> dict[str, int]:
         with self._lock, holding_warnings():
-            self.resolved = self._finished().sign_off(reviewer=reviewer)
+            self.resolved = signed = self._finished().sign_off(reviewer=reviewer)
         self._desk.stale.set()
-        return {"rows": int(self.resolved.taught.signed.sum())}
+        return {"rows": int(signed.taught.signed.sum())}
 
 
 def _teaching(answers: Answers) -> int:
