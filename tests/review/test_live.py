@@ -99,6 +99,19 @@ def test_without_its_extra_the_report_says_what_to_install(serve, page):
     download(page, "labels.csv")
 
 
+def test_a_download_waits_for_the_answers_that_are_on_their_way(serve, page):
+    truth, held = write_blobs(spread=3), []
+    page.goto(serve(*PETS)[1])
+    page.route("**/answer", lambda route: route.continue_() if held else held.append(route))
+    seen = answer(page, truth, 2)
+    page.click("#finish")
+    with page.expect_download() as pending:
+        page.click("[data-file='answers.csv']")
+        page.wait_for_timeout(500)  # time enough for a download that does not wait
+        held[0].continue_()
+    assert pd.read_csv(pending.value.path(), dtype=str)["id"].tolist() == seen
+
+
 def test_a_kill_and_a_restart_lose_nothing(serve, page):
     truth = write_blobs(spread=3)
     process, address = serve(*PETS, "--audit", 8)

@@ -4,7 +4,7 @@ const tab = crypto.randomUUID();
 const AHEAD = 2; // rows that are fetched before they are needed
 const given = new Map(); // by key: {said, receipts}
 let state = data.state;
-let [fetching, sending, exhausted, offline, serial] = [false, false, false, false, 0];
+let [fetching, sending, exhausted, offline, serial] = [false, null, false, false, 0];
 
 async function call(route, body = {}) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, keepalive: route === "leave" };
@@ -31,9 +31,10 @@ function take(news) {
   else desk.drawStatus();
 }
 
-async function send() {
-  if (sending) return;
-  sending = true;
+// One sending at a time. A download or a sign-off waits for the one that is under way.
+const send = () => (sending ??= emptyOutbox().finally(() => (sending = null)));
+
+async function emptyOutbox() {
   for (let name; (name = outbox.names().sort()[0]); outbox.set(name, null)) {
     const entry = outbox.get(name);
     try {
@@ -43,7 +44,6 @@ async function send() {
       break;
     }
   }
-  sending = false;
   desk.drawStatus();
 }
 
