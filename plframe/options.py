@@ -1,7 +1,7 @@
 """The choices a user can make about how a file is read: keywords, flags and experiment keys."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeAlias
@@ -116,6 +116,18 @@ LABEL_OPTIONS = (
     "case_sensitive",
 )
 """Those that a model remembers, to read the labels of new rows alike."""
+
+
+NEED_ALL_ROWS = (
+    *("item", "voter", "annotators", "votes", "join", "embeddings", "group_labels", "group_rule"),
+    *("ambiguate", "store", "report", "voter_report", "use_labels"),
+)
+"""The options with which a file cannot be worked on in blocks, nor a folder file by file."""
+
+
+def needing_all_rows(given: Mapping[str, Any]) -> str | None:
+    """The flag of the first such option that has a value."""
+    return next(("--" + name.replace("_", "-") for name in NEED_ALL_ROWS if given.get(name)), None)
 
 
 def paths_of(files: Files) -> list[Path]:

@@ -22,7 +22,7 @@ from plframe.cli.outputs import (
     tell_what_was_read,
 )
 from plframe.cli.remembered import remember
-from plframe.cli.sampled import open_sweep
+from plframe.cli.sampled import open_large_data
 from plframe.errors import InputError, Notice, holding_warnings, note, tell, warn
 from plframe.runtime import write_text
 
@@ -85,7 +85,8 @@ def disambiguate(
     """
     from plframe.io import write_table
     from plframe.labelling import summary, voters
-    from plframe.labelling.disambiguation import resolution_of, sampled
+    from plframe.labelling.block_resolver import BlockResolver
+    from plframe.labelling.disambiguation import choose_sample, resolve_rows
     from plframe.labelling.prevalence import group_values
     from plframe.labelling.report import labels_page, voters_page
     from plframe.review import sheets
@@ -116,27 +117,32 @@ def disambiguate(
         for line in () if as_json else [*summary.in_words(scores), step]:
             show(str(line)) if table.output else tell(line, Notice)
 
-    needing_all = {
-        "--store": store,
-        "--report": report,
-        "--voter-report": voter_report,
-        "--ambiguate": ambiguate,
+    others = {
+        "store": store,
+        "report": report,
+        "voter_report": voter_report,
+        "ambiguate": ambiguate,
     }
-    if sweep := open_sweep(source, options, fit_rows, seed, answers, needing_all, audit, model):
-        group_values(sweep.data, by) if by else None
-        tell_what_was_read(sweep.data)
-        sweep.tell()
+    if large := open_large_data(source, options, fit_rows, seed, answers, others, audit, model):
+        if by:
+            group_values(large.held, by)
+        tell_what_was_read(large.held)
+        large.tell()
         with on_cluster(scheduler):
-            sweep.fit(check_outside)
-            record = explain(model, stages, sweep.data)
-            frames = sweep.frames(columns, by, partial(check_contents, outputs))
-            counts = deliver(frames, table, inputs)
-            _explain_outside(sweep.n_outside, model, sweep.data, seed)
+            held = resolve_rows(
+                large.held, model, large.given, None, check_outside, large.in_sample
+            )
+            record = explain(model, stages, large.held)
+            blocks = BlockResolver(large, held, model.schema_, table.min_confidence, by)
+            counts = deliver(
+                blocks.tables(columns, partial(check_contents, outputs)), table, inputs
+            )
+            _explain_outside(blocks.n_outside, model, large.held, seed)
             if review:
-                sweep.write_review(review, audit, escape, **columns)
+                blocks.write_review(review, audit, seed, escape_formulas=escape, **columns)
         if prevalence:
-            write_table(sweep.prevalence(by), prevalence, escape_formulas=escape)
-        return conclude(counts, record, sweep.summary())
+            write_table(blocks.prevalence(), prevalence, escape_formulas=escape)
+        return conclude(counts, record, blocks.summary())
     data = options.load(source, ambiguate, seed, labels_are_optional=bool(store and store.exists()))
     check_contents(outputs, data)
     data, given, link = _answers(answers, store, data, audit)
@@ -149,8 +155,8 @@ def disambiguate(
     if not (has_features := bool(data.X.shape[1])):
         model = without_features(stages, seed, jobs)
     with on_cluster(scheduler):
-        sample = sampled(data, model, fit_rows)
-        resolved = resolution_of(data, model, given, link, check_outside, sample)
+        sample = choose_sample(data, model, fit_rows)
+        resolved = resolve_rows(data, model, given, link, check_outside, sample)
     resolved = resolved.sign_off(table.min_confidence) if sign_off else resolved
     record = explain(model, stages, data) if has_features else votes_record(model)
     frame = resolved.table(**columns)
@@ -175,10 +181,10 @@ def disambiguate(
 def _answers(files: list[Path] | None, store: Path | None, data: Any, audit: int) -> Any:
     """Read before the fit, so that a mistake in them, or too large an audit, costs no time."""
     from plframe.data.copies import originals
-    from plframe.labelling.disambiguation import gathered
+    from plframe.labelling.disambiguation import load_answers
     from plframe.review.queue import check_audit
 
-    data, given, link = gathered(data, files or None, store)
+    data, given, link = load_answers(data, files or None, store)
     settling = (
         given.with_copies(originals(data.X), data.y) if audit and given.given.any() else given
     )

@@ -26,7 +26,7 @@ from plframe.cli.outputs import (
     explain,
     tell_what_was_read,
 )
-from plframe.cli.sampled import open_sweep
+from plframe.cli.sampled import open_large_data
 from plframe.errors import counted, note
 
 
@@ -54,22 +54,22 @@ def fit(
     """
     from plframe import labelling
     from plframe.io import save_model
-    from plframe.labelling.disambiguation import gathered
+    from plframe.labelling.disambiguation import load_answers
 
     model = stages.model(seed, jobs)
     check_outputs([output], [*options.paths(source), *(answers or ())])
     check_store(store, [output])
-    needing_all = {"--store": store, "--ambiguate": ambiguate}
-    if sweep := open_sweep(source, options, fit_rows, seed, answers, needing_all):
-        data, given, link, fit_rows = sweep.data, sweep.given, None, None
+    others = {"store": store, "ambiguate": ambiguate}
+    if large := open_large_data(source, options, fit_rows, seed, answers, others):
+        data, given, link, fit_rows = large.held, large.given, None, None
     else:
         optional = bool(store and store.exists())
         data = options.load(source, ambiguate, seed, labels_are_optional=optional)
-        data, given, link = gathered(data, answers or None, store)
+        data, given, link = load_answers(data, answers or None, store)
     check_contents([output], data)
     tell_what_was_read(data)
-    if sweep:
-        sweep.tell()
+    if large:
+        large.tell()
     labelling.fit(data, model, answers=given, scheduler=scheduler, store=link, fit_rows=fit_rows)
     record = explain(model, stages, data)
     save_model(model, output)

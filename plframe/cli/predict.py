@@ -18,9 +18,7 @@ from plframe.cli.options import (
 )
 from plframe.cli.outputs import announce, check_contents, check_tables, deliver
 from plframe.errors import InputError
-from plframe.options import paths_of
-
-_ACROSS_FILES = "join", "item", "embeddings", "group_labels"
+from plframe.options import needing_all_rows, paths_of
 
 
 def predict(
@@ -57,7 +55,7 @@ def predict(
 
     inputs, columns = options.paths(source), {**table.columns, "unfamiliar": unfamiliar}
     is_folder = len(source) == 1 and paths_of(source) != [Path(source[0])]
-    by_file = len(source) == 1 and not (use_labels or any(map(options.get, _ACROSS_FILES)))
+    by_file = len(source) == 1 and not needing_all_rows(options | {"use_labels": use_labels})
     if is_folder and by_file and scheduler:
         from plframe.labelling.folders import predict_folder
 

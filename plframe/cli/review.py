@@ -138,7 +138,7 @@ def review(
         desk.leases.close()
     note("resume", "To go on: plframe review --store {store}", store=path)
     sys.stderr.flush()
-    os._exit(0)  # Python would wait for a refit that is under way.
+    os._exit(0)  # Python would wait for a fit that is under way.
 
 
 def _beside(run: Run) -> Path:
@@ -221,7 +221,7 @@ def _learner(
     keep: Any,
 ) -> Any:
     from plframe.labelling import summary
-    from plframe.labelling.disambiguation import resolution_of
+    from plframe.labelling.disambiguation import resolve_rows
     from plframe.labelling.live import Learner
     from plframe.labelling.report import labels_page
     from plframe.model import description
@@ -234,7 +234,7 @@ def _learner(
             if has_features
             else without_features(run.stages, run.seed, jobs)
         )
-        resolved = resolution_of(link.data, model, given, link, check_outside)
+        resolved = resolve_rows(link.data, model, given, link, check_outside)
         made.update(description.record(model) if has_features else votes_record(model))
         return resolved
 

@@ -1,1 +1,1 @@
-"""The fast half: from the views of one fit, and any answers, to each row's confidence."""
+"""How a row's confidence is made. `steps.py` lists the steps, and is the place to start reading."""

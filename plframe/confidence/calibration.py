@@ -4,6 +4,7 @@ A class that is a candidate nearly everywhere is in the set whether or not it is
 likelihood counts each of its classes by how rarely that class is a candidate.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,15 @@ from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp, softmax
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
-from plframe.confidence.pool import Posterior, View, floored_logs, log_loss, pooled_logits
+from plframe.confidence.combine import combine
+from plframe.confidence.pool import Posterior, ScoreTerm, log_loss, pooled_logits
+from plframe.confidence.probabilities import floored_logs, with_outside_share
 from plframe.confidence.vote_model import VoteModel
 from plframe.data import CandidateSets, twins
-from plframe.errors import Finding
+from plframe.errors import Finding, warn
 
 _FEATURE_SPREAD = 0.5**0.5  # of the prior on the features' weight beside votes
-UNTRUSTED = "The confidence cannot be trusted: {reason}. Do not read it as a probability."
+_UNTRUSTED = "The confidence cannot be trusted: {reason}. Do not read it as a probability."
 FEW_ROWS = 50
 _ABOVE_CHANCE = 3.5  # Standard errors. It is high because the best of many members is judged.
 
@@ -90,7 +93,44 @@ class Temperature(NamedTuple):
         return proba
 
 
-def distrust(candidates: CandidateSets, held_out: FloatArray) -> Finding | None:
+class Calibrated(NamedTuple):
+    held_out: FloatArray
+    confidence: FloatArray
+
+
+def calibrate_rows(
+    labels: CandidateSets | VoteModel,
+    held_out: list[FloatArray],
+    own: FloatArray,
+    temperature: Temperature,
+) -> Calibrated:
+    """Calibrate the training rows, for either classifier, and warn if that cannot be trusted.
+
+    `held_out` has one model's out-of-fold probabilities at the `temperature`, or with votes those
+    of several. `own` is the confidence that the fit itself gave.
+    """
+    if isinstance(labels, VoteModel):
+        # Its own confidence would count the votes twice, so it only gives the classes' shares.
+        proba = pool_for_votes(labels, held_out, own)
+        confidence, reason = combine(proba, labels), _distrust_votes(labels)
+    else:
+        (proba,) = held_out
+        inside = temperature.even_out(_pool_with_sets(labels, proba, own, temperature.sharpness))
+        confidence = with_outside_share(inside, own * ~labels.mask)  # as a miss rate gave it
+        reason = _distrust_sets(labels, proba)
+    if reason:
+        warn("untrusted-confidence", _UNTRUSTED, reason=reason)
+    return Calibrated(proba, confidence)
+
+
+def _distrust_votes(voters: VoteModel) -> Finding | None:
+    n = int(voters.votes.informative.sum())
+    if n < FEW_ROWS:
+        return Finding("few-rows", "only {n:#item} have a vote, too few to calibrate", n=n)
+    return None
+
+
+def _distrust_sets(candidates: CandidateSets, held_out: FloatArray) -> Finding | None:
     """Why these sets cannot vouch for the calibration, if they cannot."""
     informative = ~candidates.mask.all(axis=1)
     mask, proba = candidates.mask[informative], held_out[informative]
@@ -113,25 +153,25 @@ def distrust(candidates: CandidateSets, held_out: FloatArray) -> Finding | None:
     return None
 
 
-def pool_with_sets(
+def _pool_with_sets(
     candidates: CandidateSets, held_out: FloatArray, own: FloatArray, sharpness: float
 ) -> FloatArray:
     """Training rows' confidence, from calibrated out-of-fold probabilities and the members' own.
 
     The first comes from models that saw fewer rows, and the second is not calibrated. Their
     geometric mean is right more often than either. If calibration had to soften the members'
-    predictions, it softens their confidence too. With votes, Bayes' rule is used instead, since
-    the members' own confidence would count the votes twice.
+    predictions, it softens their confidence too. Where the sets are counts of votes, the members'
+    confidence is left out, since it would count those twice.
     """
     mask = candidates.mask
     logs = np.log(held_out + 1e-12)
-    if candidates.votes is None:
-        logs += np.log(_rarity(candidates)) * 0.5 * ~mask.all(axis=1, keepdims=True)
-        logs = 0.5 * (logs + min(sharpness, 1) * floored_logs(own))
-    else:
-        logs += _vote_worth(candidates.votes, logs) * candidates.votes
-    confidence: FloatArray = softmax(np.where(mask, logs, -np.inf), axis=1)
-    return confidence
+    if candidates.votes is not None:
+        evidence = _vote_worth(candidates.votes, logs) * candidates.votes
+        likelihood = softmax(np.where(mask, evidence, -np.inf), axis=1)
+        return combine(np.exp(logs), CandidateSets.from_votes(likelihood, candidates.classes))
+    logs += np.log(_rarity(candidates)) * 0.5 * ~mask.all(axis=1, keepdims=True)
+    logs = 0.5 * (logs + min(sharpness, 1) * floored_logs(own))
+    return combine(softmax(logs, axis=1), candidates)
 
 
 def _vote_worth(votes: FloatArray, logs: FloatArray) -> float:
@@ -154,8 +194,10 @@ def pool_for_votes(voters: VoteModel, views: list[FloatArray], labels: FloatArra
     """
     voted = voters.votes.informative
     shares = (labels[voted].sum(axis=0) + 1) / (voted.sum() + labels.shape[1])
-    terms = [View(floored_logs(each) - floored_logs(shares), _FEATURE_SPREAD) for each in views]
-    sample = np.flatnonzero(voted)[:: -(-voted.sum() // 20_000)]
+    terms = [
+        ScoreTerm(floored_logs(each) - floored_logs(shares), _FEATURE_SPREAD) for each in views
+    ]
+    sample = np.flatnonzero(voted)[:: math.ceil(voted.sum() / 20_000)]
     seen = [term.take(sample) for term in terms]
     weights = Posterior(np.log(shares), seen, voters.likelihood[sample]).mode(positive=True)
     return np.asarray(softmax(pooled_logits(np.log(shares), terms, weights), axis=1))

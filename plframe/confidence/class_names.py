@@ -1,4 +1,4 @@
-"""The classes' names as a view: a row is likelier of a class whose name is placed near it.
+"""The classes' names as evidence: a row is likelier of a class whose name is placed near it.
 
 Names can mislead, so their weight comes from the likelihood of whatever labels there are. Rounds of
 leave-one-out regression then move each class from where its name lies to where its rows do.
@@ -14,7 +14,8 @@ from scipy.special import softmax
 
 from plframe.arrays import FloatArray
 from plframe.confidence.calibration import SetLikelihood
-from plframe.confidence.spreading import LeaveOneOut, normalised
+from plframe.confidence.probabilities import bayes_rule, normalised
+from plframe.confidence.spreading import LeaveOneOut
 from plframe.data import CandidateSets
 
 _SCALE = 2.0  # in log odds, for one standard deviation of a row's cosines
@@ -60,7 +61,7 @@ def _weights(sets: CandidateSets, views: list[FloatArray], start: list[float]) -
     return np.asarray(minimize(objective, start, jac=True, bounds=[(0, 3)] * len(start)).x)
 
 
-class Named:
+class ClassNamePrior:
     """What the names make of the rows. Its weight, from 0 to 1, is what the sets grant them."""
 
     def __init__(self, logits: FloatArray, sets: CandidateSets, ridge: LeaveOneOut) -> None:
@@ -68,8 +69,8 @@ class Named:
         self.weight = min(float(_weights(sets, [logits], [1.0])[0]), 1.0)
         prior, proba = sets.prior, softmax(self.weight * logits, axis=1)
         anchor = proba**_ANCHOR
-        for _ in range(_ROUNDS * self.credible):
-            proba = normalised(anchor * ridge(normalised(prior * _balanced(proba, prior))))
+        for _ in range(_ROUNDS if self.credible else 0):
+            proba = normalised(anchor * ridge(bayes_rule(_balanced(proba, prior), prior)))
         self.proba = _balanced(proba, prior)
         """Each row's probabilities, blind to its own set."""
 
@@ -92,6 +93,6 @@ class Named:
 def _balanced(proba: FloatArray, prior: FloatArray) -> FloatArray:
     """A general name is near every row, and would take them all."""
     for _ in range(3):
-        found = normalised(prior * proba).sum(axis=0)
+        found = bayes_rule(proba, prior).sum(axis=0)
         proba = normalised(proba * (prior.sum(axis=0) + 1) / (found + 1)) + 1e-12
     return proba

@@ -37,9 +37,11 @@ def marginals(rule: str, proba: FloatArray, required: BoolArray) -> FloatArray:
             return _propagated(proba, used, at_most_one=True)
         # Each class takes one row, or none.
         result[:, used] = _covering(proba[:, used].T, np.ones(used.sum()), repeats=False)[0].T
+    elif not required.any():
+        return result
     elif required.sum() > _MOST_EXACT or len(proba) > _MOST_STEPS:
         return _propagated(proba, required, at_most_one=False)
-    elif required.any():
+    else:
         rest = proba[:, ~required].sum(axis=1)
         result[:, required], passing = _covering(proba[:, required], rest, repeats=True)
         result[:, ~required] *= (passing / rest.clip(1e-300))[:, None]
@@ -121,20 +123,15 @@ class GroupRule:
     of_row: IntArray
     members: list[IntArray]
     required: BoolArray
-    """For each group, its labels: the candidates of those of its rows that rule any class out."""
+    """For each group, its labels: the candidates of those of its rows that have a label."""
 
     @classmethod
     def of(cls, rule: str, groups: LabelArray, sets: CandidateSets) -> Self:
         codes, names = pd.factorize(groups)
         members = [*pd.Series(codes).groupby(codes).indices.values()]
-        listed = sets.mask & ~sets.mask.all(axis=1, keepdims=True)
-        return cls(
-            rule,
-            np.asarray(names),
-            codes,
-            members,
-            np.array([listed[m].any(axis=0) for m in members]),
-        )
+        labelled = _labelled_rows(sets, codes)
+        required = np.array([sets.mask[rows[labelled[rows]]].any(axis=0) for rows in members])
+        return cls(rule, np.asarray(names), codes, members, required)
 
     def _each(
         self, proba: FloatArray, possible: BoolArray, groups: IntArray | None
@@ -162,6 +159,20 @@ class GroupRule:
         labels, broken = confidence.argmax(axis=1), []
         for group, rows, own in self._each(confidence, possible, None):
             found = labels_under(self.rule, own, self.required[group])
-            labels[rows] = labels[rows] if found is None else found
-            broken += [group] * (found is None)
+            if found is None:
+                broken.append(group)
+            else:
+                labels[rows] = found
         return np.asarray(labels), self.names[broken]
+
+
+def _labelled_rows(sets: CandidateSets, groups: IntArray) -> BoolArray:
+    """A set of all the classes may list them, or mean that nothing is known. A file tells which.
+    Sets made in Python are taken to list them, where all of a group's rows have such a set."""
+    rules_out = np.asarray(~sets.mask.all(axis=1))
+    if sets.ballots:
+        return rules_out | sets.voted
+    if sets.blank is not None:
+        return ~sets.blank
+    whole_group_lists_all = np.bincount(groups, rules_out)[groups] == 0
+    return np.asarray(rules_out | (whole_group_lists_all & rules_out.any()))

@@ -26,12 +26,11 @@ class Misses:
     def __init__(
         self,
         similarity: Similarity,
-        rows: IntArray,
         mask: BoolArray,
         confidence: FloatArray,
         held_out: FloatArray,
     ) -> None:
-        """The arrays are those of `rows`."""
+        rows = np.arange(len(mask))
         self._similarity, self._rows, self._confidence = similarity, rows, confidence
         nearby = self._mean_of(similarity.nearest(rows, rows, _NEIGHBOURS), held_out)
         places, best = np.arange(len(rows)), held_out.argmax(axis=1)
@@ -67,7 +66,7 @@ class Misses:
         return chances, outside
 
     def _mean_of(self, neighbours: IntArray, otherwise: FloatArray) -> FloatArray:
-        columns = np.searchsorted(self._rows, neighbours.T)
+        columns = neighbours.T
         total: Any = sum(self._confidence[column] for column in columns)
         return total / len(columns) if neighbours.size else otherwise
 

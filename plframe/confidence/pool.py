@@ -6,6 +6,7 @@ Every term is linear in its weights, and the weights have a Gaussian prior aroun
 They are fitted to the likelihood of whatever is known of the rows: sets, votes or answers.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
@@ -16,7 +17,7 @@ from scipy.special import softmax
 
 from plframe.arrays import FloatArray
 
-_FLOOR = 0.02  # Methods state exact zeros, and none deserves a veto.
+_MOST_TESTED_ROWS = 1_500
 
 
 class Term(Protocol):
@@ -28,32 +29,45 @@ class Term(Protocol):
     def take(self, rows: Any) -> "Term":
         """The same term on these rows."""
 
+    def scaled(self, factor: float) -> "Term":
+        """The same term with its spread multiplied."""
+
     def logits(self, weights: FloatArray) -> FloatArray:
         """What it adds to each row and class (n, q)."""
 
     def gradient(self, slope: FloatArray) -> FloatArray:
         """Of a loss in the weights, from its gradient (n, q) in the logits."""
 
+    def gram(self, slope: FloatArray) -> FloatArray:
+        """The inner products (n, n) of the rows' own parts of that gradient."""
+
 
 @dataclass(frozen=True, eq=False)
-class View:
-    """Log probabilities (n, q), with one weight."""
+class ScoreTerm:
+    """A score for each row and class (n, q), such as a log probability, with one weight."""
 
-    logs: FloatArray
+    scores: FloatArray
     spread: float
 
     def take(self, rows: Any) -> Self:
-        return replace(self, logs=self.logs[rows])
+        return replace(self, scores=self.scores[rows])
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, spread=factor * self.spread)
 
     def logits(self, weights: FloatArray) -> FloatArray:
-        return np.asarray(weights * self.logs)
+        return np.asarray(weights * self.scores)
 
     def gradient(self, slope: FloatArray) -> FloatArray:
-        return np.array([np.vdot(self.logs, slope)])
+        return np.array([np.vdot(self.scores, slope)])
+
+    def gram(self, slope: FloatArray) -> FloatArray:
+        of_rows = (self.scores * slope).sum(axis=1)
+        return np.outer(of_rows, of_rows)
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class FeatureTerm:
     """Numbers (n, m), each with a weight for each class."""
 
     values: FloatArray
@@ -62,16 +76,33 @@ class Features:
     def take(self, rows: Any) -> Self:
         return replace(self, values=self.values[rows])
 
+    def scaled(self, factor: float) -> Self:
+        return replace(self, spread=factor * self.spread)
+
+    def centred(self, row_weights: FloatArray) -> Self:
+        mean = np.average(self.values, axis=0, weights=row_weights + 1e-12)
+        return replace(self, values=self.values - mean)
+
     def logits(self, weights: FloatArray) -> FloatArray:
         return np.asarray(self.values @ weights)
 
     def gradient(self, slope: FloatArray) -> FloatArray:
         return np.asarray(self.values.T @ slope)
 
+    def gram(self, slope: FloatArray) -> FloatArray:
+        return np.asarray((self.values @ self.values.T) * (slope @ slope.T))
 
-def floored_logs(proba: FloatArray) -> FloatArray:
-    logs: FloatArray = np.log(proba + _FLOOR)
-    return logs
+
+def score_statistic(term: Term, slope: FloatArray) -> float:
+    """How far different rows pull the term's weights the same way, in standard errors.
+
+    `slope` (n, q) is the gradient of a model that lacks the term. If that lacks nothing, the rows
+    pull at random, and the statistic is near 0.
+    """
+    rows = np.arange(0, len(slope), math.ceil(len(slope) / _MOST_TESTED_ROWS))
+    pairs = term.take(rows).gram(slope[rows])
+    np.fill_diagonal(pairs, 0)
+    return float(pairs.sum() / np.sqrt(2 * (pairs**2).sum() + 1e-12))
 
 
 def log_loss(logits: FloatArray, likelihood: FloatArray, counts: Any = 1.0) -> tuple[float, Any]:

@@ -4,124 +4,130 @@ As a term of the pool, likeness carries an answer over to similar rows. That is 
 classification (Rasmussen & Williams, 2006, ch. 3), with the fit's confidence as its prior mean.
 """
 
+import math
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import linalg
-from scipy.spatial.distance import pdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import euclidean_distances
 
-from plframe.arrays import FloatArray, IntArray
-from plframe.confidence.pool import Features
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.pool import FeatureTerm
 from plframe.runtime import row_blocks
 from plframe.space import Space
 
 _MOST_REFERENCE_ROWS = 10_000
+_MOST_EXPLORED_ROWS = 3_000
 _MOST_LANDMARKS = 500
+_MOST_EUCLIDEAN_FEATURES = 10
 _NEIGHBOURS, _CLUSTERS = 10, 20
 _LINEAR_SPREAD = 1.5
-_WIDTH = 0.6  # of the kernel, over the mean distance between rows
+_WIDTH = 0.6  # of the kernel, over the usual distance between rows
 _SPREAD = 2.0  # in log odds: how far wrong the fit may be throughout a neighbourhood
 
 
 class Similarity:
-    def __init__(self, points: FloatArray) -> None:
-        self._points = points
-        self._geometry = "cosine" if points.shape[1] > 10 else "euclidean"
+    """`make_points` gives the standardised features. It is called when they are first needed."""
+
+    def __init__(self, make_points: Callable[[], FloatArray]) -> None:
+        self._make_points = make_points
+
+    @cached_property
+    def points(self) -> FloatArray:
+        return self._make_points()
 
     def nearest(self, rows: IntArray, among: IntArray, k: int) -> IntArray:
         """For each of `rows`, the k nearest of `among`, itself left out."""
-        found = self.nearest_to(self._points[rows], among, k + 1)
+        found = self.nearest_to(self.points[rows], among, k + 1)
         others_first = np.argsort(found == rows[:, None], axis=1, kind="stable")
         return np.take_along_axis(found, others_first, 1)[:, :-1]
 
     def nearest_to(self, points: FloatArray, among: IntArray, k: int) -> IntArray:
         among = _sample(among, _MOST_REFERENCE_ROWS)
-        space = Space(self._points[among], self._geometry, search="exact")
+        geometry = "cosine" if _is_wide(points) else "euclidean"
+        space = Space(self.points[among], geometry, search="exact")
         blocks = row_blocks(len(points), 2**14)
         return np.concatenate([among[space.neighbors(k, points[b]).indices] for b in blocks])
 
-    def points(self, rows: Any) -> FloatArray:
-        return np.asarray(self._points[rows])
-
-    def placed(self, rows: Any) -> FloatArray:
-        return self.place(self._points[rows])
-
-    def place(self, points: FloatArray) -> FloatArray:
-        if self._geometry == "cosine":
-            return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-12))
-        return np.asarray(points)
-
     @cached_property
-    def smoothed(self) -> Features:
+    def smoothed(self) -> FeatureTerm:
         """Each row with its neighbours' mean, which takes out much that is peculiar to it."""
-        rows = np.arange(len(self._points))
-        points = self.placed(rows).copy()
+        rows = np.arange(len(self.points))
+        own = _placed(self.points)
+        points = own.copy()
         if len(rows) > _NEIGHBOURS:
             points += (
-                sum(self.placed(each) for each in self.nearest(rows, rows, _NEIGHBOURS).T)
-                / _NEIGHBOURS
+                sum(own[each] for each in self.nearest(rows, rows, _NEIGHBOURS).T) / _NEIGHBOURS
             )
-        return Features(points / np.sqrt((points**2).sum(axis=1).mean() + 1e-12), _LINEAR_SPREAD)
+        return FeatureTerm(points / np.sqrt((points**2).sum(axis=1).mean() + 1e-12), _LINEAR_SPREAD)
 
     @cached_property
     def typical(self) -> IntArray:
         """The row at the centre of each of some clusters, the largest first."""
-        rows = _sample(np.arange(len(self._points)), 3_000)
-        points = self.placed(rows)
+        rows = _sample(np.arange(len(self.points)), _MOST_EXPLORED_ROWS)
+        points = _placed(self.points[rows])
         k = min(_CLUSTERS, len(np.unique(points, axis=0)))
         clusters = KMeans(k, n_init=1, random_state=0).fit(points)
+        centres = rows[clusters.transform(points).argmin(axis=0)]
         sizes = np.bincount(clusters.labels_, minlength=k)
-        return np.asarray(
-            rows[clusters.transform(points).argmin(axis=0)][np.argsort(-sizes, kind="stable")]
-        )
+        return np.asarray(centres[np.argsort(-sizes, kind="stable")])
 
     def least_covered(self, rows: IntArray, answered: IntArray, n: int) -> IntArray:
         """Of `rows`, some that are far from the `answered` ones and from each other. Smoothing
         keeps lone outliers from being the farthest."""
-        rows, points = rows[:: -(-len(rows) // 3_000)], self.smoothed.values
+        rows, points = rows[:: math.ceil(len(rows) / _MOST_EXPLORED_ROWS)], self.smoothed.values
         own, chosen = points[rows], []
         others = points[_sample(answered, _MOST_LANDMARKS)] if len(answered) else 0 * own[:1]
         gaps = euclidean_distances(own, others).min(axis=1)
         for _ in range(min(n, len(rows))):
-            chosen.append(farthest := gaps.argmax())
+            farthest = gaps.argmax()
+            chosen.append(farthest)
             gaps = np.minimum(gaps, np.linalg.norm(own - own[farthest], axis=1))
         return np.asarray(rows[chosen])
 
-    def around(
-        self, answered: IntArray, width: float = _WIDTH, most: int = _MOST_LANDMARKS
-    ) -> "KernelFeatures":
-        usual = pdist(self.placed(_sample(np.arange(len(self._points)), 200)))
-        bandwidth = width * (float(usual.mean()) if usual.any() else 1.0)
-        return KernelFeatures(self, _sample(answered, most), bandwidth)
+    def kernel_around(
+        self, rows: IntArray, among: BoolArray, width: float = _WIDTH, most: int = _MOST_LANDMARKS
+    ) -> "GaussianKernel":
+        """With up to `most` of `rows` as landmarks. The rows `among` set the usual distance."""
+        usual = np.flatnonzero(among)
+        usual = _placed(self.points[usual[:: math.ceil(len(usual) / _MOST_EXPLORED_ROWS)]])
+        distance = math.sqrt(2) * float(np.linalg.norm(usual - usual.mean(axis=0), axis=1).mean())
+        return GaussianKernel(self.points[_sample(rows, most)], width * (distance or 1.0))
 
 
-class KernelFeatures:
-    """Nyström features of a Gaussian kernel, made for a few rows at a time."""
+class GaussianKernel:
+    """Its Nyström features, made for a few rows at a time."""
 
-    def __init__(self, similarity: Similarity, landmarks: IntArray, bandwidth: float) -> None:
-        self._similarity, self._bandwidth = similarity, bandwidth
-        self._centres = similarity.placed(landmarks) / bandwidth
-        gram = self._kernel(similarity.points(landmarks)).astype(np.float64) + 1e-2 * np.eye(
-            len(landmarks)
-        )
+    def __init__(self, landmarks: FloatArray, bandwidth: float) -> None:
+        self._bandwidth = bandwidth
+        self._centres = _placed(landmarks) / bandwidth
+        gram = self._kernel(landmarks).astype(np.float64) + 1e-2 * np.eye(len(landmarks))
         self._whitener = linalg.lapack.dtrtri(linalg.cholesky(gram))[0].astype(np.float32)
 
     def _kernel(self, points: FloatArray) -> FloatArray:
-        points, centres = self._similarity.place(points) / self._bandwidth, self._centres
+        points, centres = _placed(points) / self._bandwidth, self._centres
         halves = (points**2).sum(axis=1)[:, None] / 2 + (centres**2).sum(axis=1) / 2
         return np.asarray(np.exp((points @ centres.T - halves).clip(-40, 0)))
 
-    def take(self, rows: Any) -> Features:
-        return self.at(self._similarity.points(rows))
+    def features(self, points: FloatArray) -> FloatArray:
+        return np.asarray(self._kernel(points) @ self._whitener)
 
-    def at(self, points: FloatArray) -> Features:
-        return Features((self._kernel(points) @ self._whitener).astype(np.float64), _SPREAD)
+    def term(self, points: FloatArray) -> FeatureTerm:
+        return FeatureTerm(self.features(points).astype(np.float64), _SPREAD)
 
-    def values(self, rows: Any) -> FloatArray:
-        return np.asarray(self._kernel(self._similarity.points(rows)) @ self._whitener)
+
+def _is_wide(points: FloatArray) -> bool:
+    """Many features are compared by their angle, and few by their distance."""
+    return bool(points.shape[1] > _MOST_EUCLIDEAN_FEATURES)
+
+
+def _placed(points: FloatArray) -> FloatArray:
+    """Where plain distances compare them rightly."""
+    if _is_wide(points):
+        return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-12))
+    return points
 
 
 def _sample(rows: IntArray, most: int) -> IntArray:

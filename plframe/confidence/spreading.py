@@ -5,6 +5,7 @@ from scipy import linalg
 
 from plframe.arrays import BoolArray, FloatArray
 from plframe.confidence.group_rules import GroupRule
+from plframe.confidence.probabilities import normalised
 from plframe.confidence.similarity import Similarity
 
 _MOST_LANDMARKS = 1_200
@@ -16,9 +17,11 @@ _POWER = 0.6  # of the fit and of the regression, which have seen the same rows
 class LeaveOneOut:
     """Kernel ridge regression that predicts each row from all the others."""
 
-    def __init__(self, similarity: Similarity, n: int, penalty: float = 0.15) -> None:
+    def __init__(self, similarity: Similarity, penalty: float = 0.15) -> None:
+        n = len(similarity.points)
         landmarks = np.random.default_rng(0).permutation(n)[: min(_MOST_LANDMARKS, 2**27 // n)]
-        features = similarity.around(landmarks, _WIDTH, len(landmarks)).values(slice(None))
+        kernel = similarity.kernel_around(landmarks, np.ones(n, bool), _WIDTH, len(landmarks))
+        features = kernel.features(similarity.points)
         normal = (features.T @ features).astype(np.float64) + penalty * np.eye(len(landmarks))
         self._basis = features @ linalg.lapack.dtrtri(linalg.cholesky(normal))[0].astype(np.float32)
         self._leverage = (self._basis**2).sum(axis=1, keepdims=True).clip(0, 0.999)
@@ -29,10 +32,6 @@ class LeaveOneOut:
         fitted = self._basis @ (self._basis.T @ centred)
         held_out = (fitted - self._leverage * centred) / (1 - self._leverage) + targets.mean(axis=0)
         return normalised(held_out.clip(0) + min(0.02, 0.5 / targets.shape[1]))
-
-
-def normalised(values: FloatArray) -> FloatArray:
-    return np.asarray(values / values.sum(axis=1, keepdims=True))
 
 
 def spread_by_rule(

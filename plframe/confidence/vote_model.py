@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from plframe.arrays import FloatArray
+from plframe.confidence.probabilities import bayes_rule
 from plframe.data import CandidateSets, Votes
 from plframe.errors import note
 from plframe.registry import build, contracts, fresh, registry
@@ -39,9 +40,6 @@ class VoteModel:
             note("idle-miss-rate", "The miss rate is not needed: votes are evidence already.")
         return made
 
-    def on(self, votes: CandidateSets) -> "VoteModel":
-        return VoteModel(votes, self._aggregator, self._voted_only)
-
     def skills(self, proba: FloatArray | None = None) -> FloatArray | None:
         """A number for each voter, if the aggregator keeps one in `skills_`."""
         ran = self._last_run
@@ -55,7 +53,7 @@ class VoteModel:
         """Each item's class probabilities, given what its features say, if anything."""
         found = self._run(proba)[1]
         if proba is not None and np.allclose(found, self._flat, atol=1e-9):  # It ignores them.
-            found = _normalised(found * proba)
+            found = bayes_rule(proba, found)
         return self._kept(found)
 
     @property
@@ -77,7 +75,7 @@ class VoteModel:
             return aggregator, contracts.checked_probabilities(output, self.votes.shape)
 
     def _kept(self, proba: FloatArray) -> FloatArray:
-        return proba if self._allowed is None else _normalised((proba + 1e-300) * self._allowed)
+        return proba if self._allowed is None else bayes_rule(proba, 1.0 * self._allowed)
 
     def as_sets(self) -> CandidateSets:
         """The likelihood as weighted sets, by which to score what the features say."""
@@ -87,7 +85,3 @@ class VoteModel:
         """The plausible classes. Methods that learn from what is ruled out need some to be."""
         plausible = posterior >= _LEAST_SHARE * posterior.max(axis=1, keepdims=True)
         return CandidateSets.from_votes(posterior * plausible, self.votes.classes)
-
-
-def _normalised(values: FloatArray) -> FloatArray:
-    return np.asarray(values / values.sum(axis=1, keepdims=True))

@@ -4,16 +4,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
-from plframe.confidence.pool import Features, Term, View, floored_logs
+from plframe.confidence.pool import FeatureTerm, ScoreTerm, Term
+from plframe.confidence.probabilities import floored_logs
 from plframe.data import CandidateSets
 
 _MOST_CLASSES = 30  # for a matrix of classes × classes
 
 
 @dataclass(frozen=True, eq=False)
-class BallotWeights:
+class BallotTerm:
     """Each vote adds its value, times a weight, to the classes that it names."""
 
     values: Any
@@ -26,30 +28,51 @@ class BallotWeights:
     def take(self, rows: Any) -> Self:
         return replace(self, values=self.values[rows])
 
+    def scaled(self, factor: float) -> Self:
+        return replace(self, spread=factor * self.spread)
+
     def logits(self, weights: FloatArray) -> FloatArray:
         return np.asarray(self.values @ (weights[self.owner, None] * self.answer))
 
     def gradient(self, slope: FloatArray) -> FloatArray:
         return np.bincount(self.owner, ((self.values.T @ slope) * self.answer).sum(axis=1))
 
+    def gram(self, slope: FloatArray) -> FloatArray:
+        votes = sparse.coo_array(self.values)
+        row, ballot = votes.coords
+        pulls = votes.data * (slope[row] * self.answer[ballot]).sum(axis=1)
+        shape = len(slope), self.owner.max(initial=0) + 1
+        of_rows = sparse.csr_array((pulls, (row, self.owner[ballot])), shape)
+        return np.asarray((of_rows @ of_rows.T).toarray())
 
-def voter_terms(labels: CandidateSets) -> list[Term]:
-    """A weight a voter, one for the mean vote, and a bias a class; and more where they apply."""
+
+def queue_terms(labels: CandidateSets) -> list[Term]:
+    """A weight for each voter, one for the mean vote, and which class a vote stands for.
+
+    All of them leave a row with no votes as it is.
+    """
     if not (ballots := labels.ballots):
         return []
-    shares, (n, q) = labels.prior, labels.shape
+    q = labels.shape[1]
+    lead = labels.prior - 1 / q
     terms: list[Term] = [
-        BallotWeights(ballots.counts, ballots.answer, ballots.voter, 0.3),
-        View(shares, 1.0),
-        Features(np.ones((n, 1)), 0.3),
+        BallotTerm(ballots.counts, ballots.answer, ballots.voter, 0.3),
+        ScoreTerm(lead, 1.0),
     ]
     if q <= _MOST_CLASSES:  # This learns shifts: "the voters say 4 where the reviewer says 5".
-        terms.append(Features(shares, 1.0))
+        terms.append(FeatureTerm(lead, 1.0))
+    return terms
+
+
+def audit_terms(labels: CandidateSets) -> list[Term]:
+    """Those, and what only random rows can teach: the classes' shares, and stated probabilities."""
+    if not (ballots := labels.ballots):
+        return []
+    terms = [*queue_terms(labels), FeatureTerm(np.ones((len(labels), 1)), 0.6)]
     if ballots.stated is not None:
         mean = ballots.stated / ballots.counts.sum(axis=1).clip(1)[:, None]
-        terms.append(View(floored_logs(mean), 0.5))
+        terms.append(ScoreTerm(floored_logs(mean), 0.5))
         # A weight for each label, as a number may be the chance of one class whatever the label.
-        terms.append(
-            BallotWeights(ballots.sureness, ballots.answer, np.arange(len(ballots.voter)), 0.15)
-        )
+        each_ballot = np.arange(len(ballots.voter))
+        terms.append(BallotTerm(ballots.sureness, ballots.answer, each_ballot, 0.15))
     return terms

@@ -4,7 +4,6 @@ import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data import CandidateSets
-from plframe.errors import note
 
 
 def best_outsider(proba: FloatArray, mask: BoolArray) -> tuple[IntArray, FloatArray]:
@@ -25,14 +24,15 @@ class WidenedSets:
     def __init__(self, candidates: CandidateSets, proba: FloatArray, miss_rate: float) -> None:
         mask = candidates.mask
         sizes = mask.sum(axis=1)
+        # A vote of a few neighbours states exact zeros, which would outweigh any prior.
+        proba = (proba + 0.02 / mask.shape[1]) / 1.02
         self._outsider, outside = best_outsider(proba, mask)
         odds = miss_rate * sizes / ((1 - miss_rate) * (mask.shape[1] - sizes).clip(1))
         outside *= np.sqrt(odds)
         self._doubt = outside / (outside + (proba * mask).sum(axis=1)).clip(1e-300)
         rows = np.flatnonzero(self._doubt > 0.5)
         self._doubt[rows] = 0  # These are weighed in the fit, like any other candidate.
-        if len(rows):
-            note("widened", "{n:#row} may leave the candidates for another class.", n=len(rows))
+        self.n_widened = len(rows)
         shares = candidates.prior
         shares[rows, self._outsider[rows]] = shares[rows].max(axis=1)
         if candidates.votes is None:

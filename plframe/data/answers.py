@@ -88,6 +88,17 @@ class Answers:
         signed = self.signed and Signed(*(each[rows] for each in self.signed))
         return type(self)(self.allowed[rows], self.audit[rows], draws, signed)
 
+    def moved(self, sources: IntArray) -> Self:
+        """For other rows. `sources` has each one's place among these, or -1 if it has none.
+
+        The draws keep their rows, but no longer know what they were drawn from.
+        """
+        known = sources >= 0
+        draws = {name: Draw(draw.rows[sources] & known, None) for name, draw in self.draws.items()}
+        return type(self)(
+            self.allowed[sources] | ~known[:, None], self.audit[sources] & known, draws
+        )
+
     def unaudited(self) -> Self:
         return self.only(~self.audit)
 

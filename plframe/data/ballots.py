@@ -32,8 +32,8 @@ class Ballots:
     n_voters : int
         The number of voters. Within a fold, some may have no vote.
     allowed : ndarray of shape (n, q) or None
-        Booleans: the classes that exclusions and a reviewer's answers leave each item. They show
-        which voters were right. The framework keeps the result within them in any case.
+        Booleans: the classes that the data's exclusions leave each item. The framework keeps the
+        result within them in any case. A reviewer's answers are not among them.
     stated : ndarray of shape (n, q) or None
         If the voters stated probabilities: the sum of their distributions. The ballots are then
         each voter's likeliest answer.

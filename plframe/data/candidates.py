@@ -52,6 +52,9 @@ class CandidateSets:
     votes: FloatArray | None
     """Votes (n, q) for each class, if the sets were made from votes."""
 
+    blank: BoolArray | None = None
+    """For sets from a file: the rows whose cell was empty, as opposed to listing every class."""
+
     # What `Votes` answer otherwise, so that no caller need ask which it holds.
     ballots: Ballots | None = None
     voters: LabelArray = np.array([])
@@ -136,10 +139,13 @@ class CandidateSets:
         return self.from_votes(np.where(self.mask, self.votes, 1.0) * allowed, self.classes)
 
     def with_classes(self, names: Sequence[Any]) -> CandidateSets:
-        """With these classes at the end. A row that allowed every class allows them too."""
+        """With these classes at the end. A row with no label allows them too."""
         classes = self._classes_with(names)
         if self.votes is None:
-            return CandidateSets(widened(self.mask, len(names), self.mask.all(axis=1)), classes)
+            allow_all = self.mask.all(axis=1) if self.blank is None else self.blank
+            sets = CandidateSets(widened(self.mask, len(names), allow_all), classes)
+            sets.blank = self.blank
+            return sets
         return self.from_votes(widened(self.votes, len(names), 0), classes)
 
     def _classes_with(self, names: Sequence[Any]) -> LabelArray:
@@ -184,6 +190,7 @@ class CandidateSets:
         part = copy(self)
         part.mask, part.votes = self.mask[rows], take_rows(self.votes, rows)
         part.mask.flags.writeable = False
+        part.blank = take_rows(self.blank, rows)
         return part
 
     def __repr__(self) -> str:

@@ -47,6 +47,12 @@ def places_of(data: Dataset) -> tuple[IntArray, int]:
     return np.arange(n := data.X.shape[0]), n
 
 
+def positions_in(places: IntArray, wanted: IntArray) -> IntArray:
+    """Where each of `wanted` stands among the sorted `places`, or -1."""
+    positions = np.searchsorted(places, wanted).clip(max=len(places) - 1)
+    return np.where(places[positions] == wanted, positions, -1)
+
+
 def name_of_keys(keys: Iterable[str]) -> str:
     """A name for a set of rows, whatever their order: their number, and a sum of hashes."""
     n = total = 0

@@ -15,7 +15,7 @@ from plframe.data.agreement import krippendorff_alpha
 from plframe.data.ballots import Ballots, count_ballots, merge_repeats, of_items
 from plframe.data.candidates import CandidateSets, widened
 from plframe.data.ids import id_key, locate_ids, number_ids
-from plframe.data.rows import as_pandas, is_frame
+from plframe.data.rows import as_pandas, is_frame, take_rows
 from plframe.data.stated import Where, as_probabilities, stated_ballots
 from plframe.errors import InputError, listing, warn
 
@@ -237,8 +237,10 @@ class Votes(CandidateSets):
         return self.voted if self.allowed is None else self.voted | ~self.allowed.all(axis=1)
 
     def within(self, allowed: BoolArray) -> Votes:
+        """The aggregator is not told: given only corrections, it would think voters reversed."""
         votes = copy(self)
         Votes._hold(votes, self.ballots, self.classes, self.items, self.voters, allowed)
+        votes.ballots = self.ballots
         return votes
 
     def with_classes(self, names: Any) -> Votes:
@@ -277,6 +279,8 @@ class Votes(CandidateSets):
         ballots = of_items(self.ballots, rows)
         part = self.of(ballots, self.classes, self.items[rows], self.voters, ballots.allowed)
         part.order_is_assumed, part.has_ids = self.order_is_assumed, self.has_ids
+        if self.allowed is not self.ballots.allowed:
+            return part.within(take_rows(self.allowed, rows))
         return part
 
     def __repr__(self) -> str:

@@ -23,24 +23,11 @@ from plframe.io.tables.roles import guess_labels, stated_roles
 from plframe.options import ReadOptions
 from plframe.runtime import progress
 
-_ACROSS_ROWS = (
-    "item",
-    "voter",
-    "annotators",
-    "votes",
-    "join",
-    "embeddings",
-    "group_labels",
-    "group_rule",
-)
-
 
 class LargeTable:
     def __init__(self, files: list[Path], options: ReadOptions) -> None:
         if whole := next((path for path in files if not comes_in_blocks(path, options)), None):
             raise NotInBlocks(f"{whole.name} is not of a format that is read in blocks.")
-        if name := next((name for name in _ACROSS_ROWS if getattr(options, name)), None):
-            raise NotInBlocks(f"--{name.replace('_', '-')} needs all the rows at once.")
         self._files, self._options = files, options
         self._n_blocks: int | None = None
 

@@ -1,32 +1,26 @@
 """Resolving the labels of the rows that a model is fitted on."""
 
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from plframe.arrays import BoolArray
 from plframe.confidence.prediction_sets import check_coverage
-from plframe.confidence.teaching import Taught
-from plframe.data import NO_LABELS, Answers, CandidateSets, Dataset, Votes
-from plframe.data.copies import originals
-from plframe.errors import note, warn
+from plframe.confidence.steps import pool_answers
+from plframe.data import Answers, Dataset, Votes
+from plframe.errors import holding_warnings
 from plframe.io.answers import read_answers
-from plframe.labelling.inspection import tell_blind_spots
-from plframe.labelling.resolution import Resolution, resolution
+from plframe.labelling.doubts import tell_doubts
+from plframe.labelling.resolution import Resolution
 from plframe.labelling.results import check_min_confidence
-from plframe.labelling.voters import tell_voter_doubts
-from plframe.model import AutoPartialLabelClassifier, Model, Training, as_model, as_resolver
-from plframe.model.fitting import can_place_names, fit_dataset, make_views, views_of_nothing
+from plframe.labelling.training import train_classifier
+from plframe.model import AutoPartialLabelClassifier, as_model, as_resolver
+from plframe.model.fitting import run_slow_steps
 from plframe.model.pipelines import last_step
-from plframe.model.sampling import sample_of, tell_sample
+from plframe.model.sampling import sample_rows, tell_sample
 from plframe.model.training import seed_from
 from plframe.model.uncertainty import take_audit
 from plframe.runtime import using_threads
 from plframe.runtime.executors import on_cluster
 from plframe.store.link import Link
-
-_PLAUSIBLE = 0.1  # of a row's best class
 
 
 def disambiguate(
@@ -54,7 +48,8 @@ def disambiguate(
     data : Dataset or Votes
         The rows to resolve. Votes with no features need only the model's aggregator.
     model : classifier, optional
-        One of ours, or a pipeline that ends in one. It is fitted in place. By default, `auto`.
+        One of ours, or a pipeline that ends in one. By default, `auto`. It is fitted in place, on
+        the given labels alone; `fit` makes a classifier that has learnt from the answers too.
     min_confidence : float
         Leave the label empty below this confidence. With a taxonomy, also add a column
         `fallback`: the most specific name that is sure enough.
@@ -127,70 +122,46 @@ def resolve(
     """
     if isinstance(data, Votes):
         data = Dataset(None, data, ids=data.items, id_name="item")
-    data, given, link = gathered(data, answers, store)
-    sample = sampled(data, model, fit_rows)
+    data, given, link = load_answers(data, answers, store)
+    sample = choose_sample(data, model, fit_rows)
     with on_cluster(scheduler):
-        return resolution_of(
-            data, model, given, link, check_outside, sample, must_fit=model is not None
-        )
+        resolved = resolve_rows(data, model, given, link, check_outside, sample)
+        if model is not None and data.y.say_nothing and data.X.shape[1]:
+            with holding_warnings():  # The answers are its only labels.
+                train_classifier(as_model(model), data, given)
+    return resolved
 
 
-def sampled(data: Dataset, model: Any, fit_rows: int | None) -> BoolArray | None:
+def choose_sample(data: Dataset, model: Any, fit_rows: int | None) -> BoolArray | None:
     """The rows to fit on, or None for all."""
     if fit_rows is None:
         return None
     seed = seed_from(0 if model is None else as_model(model).random_state)
-    sample = sample_of(data.y, fit_rows, seed)
+    sample = sample_rows(data.y, fit_rows, seed)
     if sample is None or not data.X.shape[1] or data.y.say_nothing:
         return None
     tell_sample(int(sample.sum()), len(sample))
     return sample
 
 
-def resolution_of(
+def resolve_rows(
     data: Dataset,
     model: Any,
     given: Answers,
     link: Link | None,
     check_outside: bool,
     sample: BoolArray | None = None,
-    must_fit: bool = False,
 ) -> Resolution:
-    """Where there are no labels, `auto` leaves the answers to the pool, which learns more from
-    few. It is then fitted only if the caller `must_fit` it."""
+    """The slow steps and then the fast ones. `sample` is the rows to fit on."""
     model = as_resolver(AutoPartialLabelClassifier(impute=True) if model is None else model)
-    original = originals(data.X)
-    _with_copies(given, original, data)
-    # The audit must judge labels that did not know its answers, so those teach the pool alone.
-    seen = given.unaudited().with_copies(original, data.y)
-    answered = replace(data, candidates=seen.applied(data.y))
-    pooling = isinstance(model, Model) and (model.chooses or not seen.given.any())
     with using_threads(model.n_jobs):
-        if from_nothing := data.y.say_nothing and pooling:
-            views = views_of_nothing(model, data, seen)
-            if must_fit and data.X.shape[1]:
-                fit_dataset(model, answered)
-        else:
-            # An audited row stays as the others are, so that it stands for them.
-            sample = None if sample is None else sample | given.unaudited().given
-            views = make_views(model, data, seen, given, check_outside, sample)
-        taught = Taught(views, given, original)
-        resolved = resolution(data, taught, link)
-    if not from_nothing:
-        if not views.by_names:  # Names tell apart what the sets do not.
-            tell_blind_spots(answered)
-        tell_voter_doubts(data, resolved.confidence)
-    elif views.by_names and not given.given.any():
-        warn(
-            "names-alone",
-            "The labels rest on the classes' names alone, so their confidence is unchecked.",
-        )
-    elif not (given.given.any() or (link and link.is_live)):
-        warn("no-labels", NO_LABELS)
-    if n := int(taught.doubted.sum()):
-        wording = "The model now doubts {n:#signed label}. They stand, and come first in a review."
-        note("doubted", wording, n=n)
-    return resolved
+        for_audit = bool(given.audit.any())
+        fitted, result = run_slow_steps(model, data, sample, check_outside, for_audit)
+        pooled = pool_answers(result, given)
+    if result.held_out is not None:
+        take_audit(last_step(model), result.held_out, given)
+    tell_doubts(data, pooled, is_live=bool(link and link.is_live))
+    return Resolution(data, pooled.confidence, pooled, link, fitted)
 
 
 def fit(
@@ -220,41 +191,13 @@ def fit(
     ['b', 'a', 'b', 'b']
     """
     model = AutoPartialLabelClassifier(impute=True) if model is None else model
-    ours, (data, given, _) = as_model(model), gathered(data, answers, store)
-    if data.folds is not None:
-        warn("folds-unused", "The model is fitted on every row, those of the test folds too.")
-    if (sample := sampled(data, ours, fit_rows)) is not None:
-        if data.group_rule:  # A rule speaks of whole groups.
-            sample = np.isin(groups := np.asarray(data.groups), groups[sample])
-        data, given = data.take(rows := np.flatnonzero(sample | given.given)), given.take(rows)
-    if knows_more := bool(data.group_rule or can_place_names(ours, data)):
-        # The model itself knows nothing of rules or names. It learns from what they resolve.
-        with on_cluster(scheduler):
-            first = resolution_of(data, ours, given, None, check_outside=False)
-        likely = first.confidence >= _PLAUSIBLE * first.confidence.max(axis=1, keepdims=True)
-        sets = CandidateSets.from_votes(first.confidence * likely, data.y.classes)
-        data = replace(
-            data
-            if data.group_rule in (None, "same")
-            else replace(data, groups=None, group_rule=None),
-            candidates=sets,
-        )
-    elif given.given.any():
-        data = replace(
-            data, candidates=_with_copies(given, originals(data.X), data).applied(data.y)
-        )
+    data, given, _ = load_answers(data, answers, store)
     with on_cluster(scheduler):
-        fit_dataset(ours, data)
-        if given.audit.any():
-            held_out = ours.held_out_proba(Training(data.X, data.y, data.groups))
-            take_audit(last_step(ours), held_out, given)
-    if not knows_more:
-        tell_blind_spots(data)
-        tell_voter_doubts(data, ours.confidence_)
+        train_classifier(as_model(model), data, given, choose_sample(data, model, fit_rows))
     return model
 
 
-def gathered(data: Dataset, answers: Any, store: Any) -> tuple[Dataset, Answers, Link | None]:
+def load_answers(data: Dataset, answers: Any, store: Any) -> tuple[Dataset, Answers, Link | None]:
     """The data, with any class that only the store names, and all the answers."""
     if store is None:
         return data, read_answers(answers, data), None
@@ -263,10 +206,3 @@ def gathered(data: Dataset, answers: Any, store: Any) -> tuple[Dataset, Answers,
         return link.data, answers, link
     link.add(answers)
     return link.data, link.answers(), link
-
-
-def _with_copies(given: Answers, original: Any, data: Dataset) -> Answers:
-    answers = given.with_copies(original, data.y)
-    if n := int(answers.given.sum() - given.given.sum()):
-        note("answered-copies", "The answers also settle {n:#row} with the same features.", n=n)
-    return answers

@@ -1,9 +1,9 @@
-"""The model behind a live review. One thread learns from each answer, and another fits anew."""
+"""The model behind a live review. In a thread of its own, it learns from each answer."""
 
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from threading import Event, RLock, Thread
+from threading import RLock, Thread
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from plframe.io.answers import id_column
 from plframe.labelling.resolution import Resolution
 from plframe.review.cards import Cards, class_list
 from plframe.review.desk import Deck, Desk, answers_shown
+from plframe.review.exploring import knows_enough
 from plframe.review.goal import Goal, progress_to
 from plframe.review.queue import check_audit, draw, make_queue
 from plframe.review.rows import RowView
@@ -25,7 +26,6 @@ from plframe.store.store import Record, agreed, in_force
 
 _CARDS = 40
 _DRAW = 10
-_REFIT_AFTER = 25  # answers, or a tenth of those that the last fit had if that is more
 
 Fit = Callable[[Link, Answers], Resolution]
 
@@ -45,9 +45,9 @@ class Learner:
     ) -> None:
         self._desk, self._data, self._fit, self._report, self._keep = desk, data, fit, report, keep
         self._target, self._seed = target, seed
-        self._lock, self._refit_is_due = RLock(), Event()
+        self._lock = RLock()
         self._paths: dict[str, str] = {}
-        self._last, self._held, self._fitted_on = -1, set[str](), 0
+        self._last, self._held = -1, set[str]()
         self.link = Link(desk.store, data, live=True)
         self._view = RowView(data, self._address)
 
@@ -56,7 +56,7 @@ class Learner:
         answers = self.link.answers()
         unfinished = bool(self._pending(answers))
         check_audit(0 if unfinished else audit, int((~answers.given).sum()))
-        self.resolved, self._fitted_on = self._fit(self.link, answers), _teaching(answers)
+        self.resolved = self._fit(self.link, answers)
         if audit and not unfinished:
             self._draw(audit)
         self.refresh()
@@ -68,34 +68,19 @@ class Learner:
         }
 
     def run(self) -> None:
-        Thread(
-            target=self._forever, args=(self._refit_is_due, None, self.refit), daemon=True
-        ).start()
-        # Another reviewer's server may add answers too, so it also looks each second.
-        Thread(target=self._forever, args=(self._desk.stale, 1, self.refresh), daemon=True).start()
+        Thread(target=self._keep_learning, daemon=True).start()
 
-    def _forever(self, due: Event, seconds: float | None, work: Callable[[], None]) -> None:
+    def _keep_learning(self) -> None:
         while True:
-            due.wait(seconds)
-            due.clear()
+            self._desk.stale.wait(1)  # Another reviewer's server may add answers too.
+            self._desk.stale.clear()
             try:
-                work()
+                self.refresh()
             except Exception as error:
                 cause = error if isinstance(error, PlframeError) else repr(error)
                 self._desk.trouble = (
                     f"Your answers are stored, but learning from them failed: {cause}"
                 )
-
-    def refit(self) -> None:
-        with holding_warnings(), self._lock:
-            link, answers = self.link, self.link.answers()
-            self._fitted_on = _teaching(answers)
-        with holding_warnings():
-            resolved = self._fit(link, answers)
-        with self._lock:
-            if link is self.link:  # Otherwise a class was added meanwhile.
-                self.resolved, self._last = resolved, -1
-        self._desk.stale.set()
 
     def refresh(self) -> None:
         """Learn from the answers that are new, and make a deck of the rows that no one holds."""
@@ -122,10 +107,7 @@ class Learner:
         if named - {*class_list(self.link.data)["classes"]}:
             link = Link(self._desk.store, self._data, live=True)
             self.resolved, self.link = self._fit(link, link.answers()), link
-        self.resolved = self.resolved.update(answers := self.link.answers())
-        enough = self._fitted_on + max(_REFIT_AFTER, self._fitted_on // 10)
-        if not self._fitted_on - _REFIT_AFTER < _teaching(answers) < enough:
-            self._refit_is_due.set()
+        self.resolved = self.resolved.update(self.link.answers())
 
     def _pending(self, answers: Answers) -> dict[int, str]:
         """The rows that were drawn and have no answer yet, in order, each with its population."""
@@ -137,50 +119,50 @@ class Learner:
         return {row: name for row, name in rows.items() if row >= 0}
 
     def _draw(self, size: int) -> None:
-        taught, drawn = self.resolved.taught, self._drawn()
+        pooled, drawn = self.resolved.pooled, self._drawn()
         # A row that someone holds is shown with its guess.
         taken = [
             *drawn,
             *(row for key in self._desk.leases.held() if (row := self.link.row_of(key)) >= 0),
         ]
-        free = ~taught.answers.given
+        free = ~pooled.answers.given
         free[taken] = False
         if size := min(size, int(free.sum())):
-            rows, frame = draw(taught, size, self._seed + len(drawn), any_frame=True, among=free)
+            rows, frame = draw(pooled, size, self._seed + len(drawn), any_frame=True, among=free)
             self.link.add_draw(frame, rows)
 
     def _order(
         self, disputed: list[int], held: IntArray, goal: Goal | None
     ) -> tuple[list[int], dict[int, str]]:
         """The rows to hand out, and the pending audit. Disputes come first."""
-        taught = self.resolved.taught
-        pending = self._pending(taught.answers)
+        pooled = self.resolved.pooled
+        pending = self._pending(pooled.answers)
         share = goal.audit_share if goal and not goal.vouched else 0
-        share = share if taught.knows_enough else 0
+        share = share if knows_enough(pooled) else 0
         if share and len(pending.keys() - {*held.tolist()}) < _DRAW / 2:
             self._draw(_DRAW)
-            pending = self._pending(taught.answers)
-        queue = make_queue(taught, 0, self._seed)
+            pending = self._pending(pooled.answers)
+        queue = make_queue(pooled, 0, self._seed)
         rest = queue.rows[
-            ~queue.spare & ~np.isin(queue.rows, [*held, *pending, *disputed])
+            ~queue.is_copy & ~np.isin(queue.rows, [*held, *pending, *disputed])
         ].tolist()
         random = [row for row in pending if row not in held]
         every = 1 if len(random) > 1.5 * _DRAW or not share else round(1 / share)
         # The turns go by the rows handed out so far, as only the top of each deck is ever used.
-        turn = int((taught.given.given | np.isin(np.arange(len(taught.original)), held)).sum())
+        turn = int((pooled.given.given | np.isin(np.arange(len(pooled.confidence)), held)).sum())
         for place, row in enumerate(random):
             rest.insert(-turn % every + place * every, row)
         return [*(row for row in disputed if row not in held), *rest], pending
 
     def _deck(self, current: dict[str, list[Record]], held_keys: set[str]) -> Deck:
         resolved, link = self.resolved, self.link
-        taught, held = resolved.taught, np.array([*map(link.row_of, held_keys)], np.intp)
+        pooled, held = resolved.pooled, np.array([*map(link.row_of, held_keys)], np.intp)
         disputed = [link.row_of(key) for key, each in current.items() if not agreed(each)]
         disputed = [row for row in disputed if row >= 0]
-        goal = progress_to(self._target, taught) if self._target else None
+        goal = progress_to(self._target, pooled) if self._target else None
         order, pending = self._order(disputed, held, goal)
         rows = np.array(order[:_CARDS], np.intp)
-        cards = Cards(link.data, taught, resolved.outside(), self._view, link.identity)
+        cards = Cards(link.data, pooled, resolved.outside(), self._view, link.identity)
         deck = cards.of(rows, [pending.get(row) for row in rows.tolist()])
         for card in deck["rows"]:
             card["answers"] = answers_shown(current.get(card["key"], []))
@@ -190,13 +172,11 @@ class Learner:
             name for name in classes["classes"] if not name.startswith(UNNAMED_CLASS)
         ]
         state = {
-            "rows": len(taught.original),
-            "answered": int(taught.answers.decided(link.data.y).sum()),
+            "rows": len(pooled.confidence),
+            "answered": int(pooled.answers.decided(link.data.y).sum()),
             "available": len(order),
             "audit": resolved.audit(),
-            "expected": float(1 - taught.risk(taught.labels).mean())
-            if taught.knows_enough
-            else None,
+            "expected": float(1 - pooled.risk.mean()) if knows_enough(pooled) else None,
             "goal": goal and self._shown(goal, pending),
         }
         about = {"name": link.data.name, "idColumn": id_column(link.data)}
@@ -217,8 +197,7 @@ class Learner:
         return f"files/{name}"
 
     def _finished(self) -> Resolution:
-        """With all that the store holds. Once the lock is free, a refit may leave `resolved`
-        without the newest answers until the next refresh."""
+        """With all that the store holds."""
         with self._lock:
             self.refresh()
             if any(str(name).startswith(UNNAMED_CLASS) for name in self.link.data.y.classes):
@@ -229,12 +208,7 @@ class Learner:
         with self._lock, holding_warnings():
             self.resolved = signed = self._finished().sign_off(reviewer=reviewer)
         self._desk.stale.set()
-        return {"rows": int(signed.taught.signed.sum())}
-
-
-def _teaching(answers: Answers) -> int:
-    """How many answers a fit learns from."""
-    return int(answers.unaudited().given.sum())
+        return {"rows": int(signed.pooled.signed.sum())}
 
 
 def _as_csv(table: Any) -> bytes:

@@ -13,11 +13,11 @@ import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
-from plframe.confidence.teaching import Taught
+from plframe.confidence.pooled import PooledConfidence
 from plframe.data import Dataset, is_frame
 from plframe.errors import InputError, note, unknown
 from plframe.io.tables import cell_text, name_key
-from plframe.review.audit import common_risk, summed, wilson
+from plframe.review.audit import summed, wilson
 
 FEWEST_AUDITED = 20
 _UNSEEN_ERRORS = 2.0  # The audit may by luck have met fewer errors than there are.
@@ -56,13 +56,15 @@ class Totals(NamedTuple):
     """Summed over the rows that no answer has settled."""
 
 
-def add_totals(totals: dict[Any, Totals], taught: Taught, groups: LabelArray | None) -> None:
-    q, unsettled = taught.confidence.shape[1], ~taught.answers.settled
+def add_totals(
+    totals: dict[Any, Totals], pooled: PooledConfidence, groups: LabelArray | None
+) -> None:
+    q, unsettled = pooled.confidence.shape[1], ~pooled.answers.settled
     for name, rows in _rows_by_group(len(unsettled), groups).items():
         labels, confidence = totals.get(name, (0, 0))
         totals[name] = Totals(
-            labels + np.bincount(taught.labels[rows], minlength=q),
-            confidence + taught.confidence[rows[unsettled[rows]]].sum(axis=0),
+            labels + np.bincount(pooled.labels[rows], minlength=q),
+            confidence + pooled.confidence[rows[unsettled[rows]]].sum(axis=0),
         )
     _check_groups(len(totals))
 
@@ -78,22 +80,22 @@ def _rows_by_group(n: int, groups: LabelArray | None) -> dict[Any, IntArray]:
 
 
 def prevalence_table(
-    taught: Taught, groups: LabelArray | None, of_all: dict[Any, Totals] | None = None
+    pooled: PooledConfidence, groups: LabelArray | None, of_all: dict[Any, Totals] | None = None
 ) -> Any:
     """If the data is an excerpt with all the answered rows, `of_all` is about the whole."""
-    classes, members = taught.views.labels.classes, _rows_by_group(len(taught.labels), groups)
+    classes, members = pooled.fit.labels.classes, _rows_by_group(len(pooled.labels), groups)
     # Among so many rows, those that the queue has taken away are too few to matter.
-    weights = 1.0 * (taught.audited & taught.answers.covered) if of_all else _audit_weights(taught)
+    weights = 1.0 * (pooled.audited & pooled.answers.covered) if of_all else _audit_weights(pooled)
     if not (totals := of_all or {}):
-        add_totals(totals, taught, groups)
+        add_totals(totals, pooled, groups)
     parts, thin = [], []
-    uncovered, settled = ~taught.answers.covered, taught.answers.settled
-    strata = [*(within for within, _ in taught.answers.strata()), uncovered]
+    uncovered, settled = ~pooled.answers.covered, pooled.answers.settled
+    strata = [*(within for within, _ in pooled.answers.strata()), uncovered]
     for name, total in totals.items():
         rows, size = members.get(name, np.zeros(0, np.intp)), total.labels.sum()
         estimates = np.full((3, len(classes)), np.nan)
         if weights.any():
-            estimates = _counts(taught, rows, weights, strata, total if of_all else None) / size
+            estimates = _counts(pooled, rows, weights, strata, total if of_all else None) / size
         columns = {"class": classes, "counted": _rounded(total.labels / size)}
         columns |= {"share": _rounded(estimates[0]), "low": estimates[1], "high": estimates[2]}
         parts.append(pd.DataFrame(columns if groups is None else {"group": name, **columns}))
@@ -122,30 +124,30 @@ def _rounded(shares: FloatArray) -> FloatArray:
     return np.diff(np.cumsum(shares).round(6), prepend=0).round(6)
 
 
-def _audit_weights(taught: Taught) -> FloatArray:
+def _audit_weights(pooled: PooledConfidence) -> FloatArray:
     """For each audited row, the share of the rows of like risk that the queue has left open."""
-    weights, strata = np.zeros(len(taught.audited)), taught.answers.strata()
-    risk = common_risk(taught) if strata else weights
+    weights, strata = np.zeros(len(pooled.audited)), pooled.answers.strata()
+    risk = pooled.risk_before_audit if strata else weights
     for within, audited in strata:
         order = np.flatnonzero(within)[np.argsort(risk[within], kind="stable")]
         left, every = (
             uniform_filter1d(1.0 * rows[order], max(len(order) // 25, 25))
-            for rows in (~taught.answers.settled, ~taught.audited)
+            for rows in (~pooled.answers.settled, ~pooled.audited)
         )
-        weights[order] = (left + 1e-3) / (every + 1e-3) * (audited & taught.audited)[order]
+        weights[order] = (left + 1e-3) / (every + 1e-3) * (audited & pooled.audited)[order]
     return weights
 
 
 def _counts(
-    taught: Taught,
+    pooled: PooledConfidence,
     rows: IntArray,
     weights: FloatArray,
     strata: list[BoolArray],
     of_all: Totals | None,
 ) -> FloatArray:
     """The estimate and both ends (3, q). Rows that have an answer count as what it says."""
-    truth, guess, weights = taught.confidence[rows], taught.cross_fitted[rows], weights[rows]
-    allowed = taught.answers.allowed[rows]
+    truth, guess, weights = pooled.confidence[rows], pooled.cross_fitted[rows], weights[rows]
+    allowed = pooled.answers.allowed[rows]
     settled = allowed.sum(axis=1) == 1
     parts = [np.tile(truth[settled].sum(axis=0), (3, 1))]
     unknown = np.zeros(parts[0].shape)

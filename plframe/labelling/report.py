@@ -44,7 +44,7 @@ def labels_page(
 
 
 def _opening(resolved: Resolution, scores: dict[str, Any], warnings: list[str]) -> Iterator[str]:
-    (n, q), answered = resolved.confidence.shape, int(resolved.taught.answers.given.sum())
+    (n, q), answered = resolved.confidence.shape, int(resolved.pooled.answers.given.sum())
     yield (
         f"{resolved.data.name} has {counted(n, 'row')} in {counted(q, 'class')}. People have "
         f"answered {f'{answered:,}' if answered else 'none'} of them, and the other labels "
@@ -70,7 +70,7 @@ def _opening(resolved: Resolution, scores: dict[str, Any], warnings: list[str]) 
 
 
 def _reviewer_section(resolved: Resolution) -> Section:
-    answers = resolved.taught.given
+    answers = resolved.pooled.given
     if not answers.given.any():
         return Section()
     words = (

@@ -16,17 +16,17 @@ from plframe.runtime import row_blocks
 
 def of_resolution(resolved: Resolution, min_confidence: float = 0.0) -> dict[str, Any]:
     """`summarise`, and where they apply `audit`, `unaudited` and `signed_off`."""
-    taught, data = resolved.taught, resolved.data
-    summary = summarise(data, resolved.confidence, taught.labels)
+    pooled, data = resolved.pooled, resolved.data
+    summary = summarise(data, resolved.confidence, pooled.labels)
     if audit := resolved.audit(min_confidence):
         summary["audit"] = audit
-        if len(rows := np.flatnonzero(~taught.answers.covered)):
+        if len(rows := np.flatnonzero(~pooled.answers.covered)):
             ends = (rows + 1 if data.ids is None else data.ids[rows])[[0, -1]].tolist()
             summary["unaudited"] = {"rows": len(rows), "first": str(ends[0]), "last": str(ends[1])}
-    if taught.given.signed:
+    if pooled.given.signed:
         summary["signed_off"] = {
-            "rows": int(taught.signed.sum()),
-            "doubted": int(taught.doubted.sum()),
+            "rows": int(pooled.signed.sum()),
+            "doubted": int(pooled.doubted.sum()),
         }
     return summary
 

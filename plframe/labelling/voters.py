@@ -1,6 +1,7 @@
 """What the finished labels say of each voter."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -187,8 +188,13 @@ def unheard_classes(votes: CandidateSets) -> Iterator[Finding]:
 
 
 def _agree_by_chance(ballots: Ballots) -> bool:
-    """Whether Fleiss's kappa, over the votes for one class, is small and could well be zero."""
-    counts = single_votes(ballots)
+    """Whether Fleiss's kappa, over the votes for one class, is small and could well be zero.
+
+    Voters who always give the same answer are left out: they hide how well the others agree.
+    """
+    uses = ballots.counts.sum(axis=0)
+    constant = (uses == ballots.by_voter(uses)[ballots.voter]) & (uses >= _ENOUGH_OVERLAP)
+    counts = single_votes(replace(ballots, answer=ballots.answer & ~constant[:, None]))
     others = (counts.sum(axis=1) - 1).clip(0)
     if (pairs := counts.sum(axis=1) @ others) < 2 * _ENOUGH_OVERLAP:
         return False

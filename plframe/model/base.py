@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from plframe.arrays import BoolArray, FloatArray, LabelArray
 from plframe.confidence.prediction_sets import check_coverage
+from plframe.confidence.widening import WidenedSets
 from plframe.data import CandidateSets, Schema, as_rows, candidates_for, class_indices, take_rows
 from plframe.errors import (
     Finding,
@@ -18,6 +19,7 @@ from plframe.errors import (
     Notice,
     PlframeError,
     holding_warnings,
+    note,
     tell,
     unknown,
     warn,
@@ -83,9 +85,10 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             predictions are wanted. `confidence_` is then the prior.
         """
         self.check()
-        training = replace(
-            Training.checked(X, y, groups, sample_weight), cache=cache, resolve=resolve
-        )
+        training = Training.checked(X, y, groups, sample_weight)
+        return self._fit(replace(training, cache=cache, resolve=resolve), Schema.carried_by(X))
+
+    def _fit(self, training: Training, schema: Schema) -> Self:
         _require_search(self, training)
         training.y.check_order(training.X)
         for name in RESULTS:  # A refit that fails must not look fitted.
@@ -102,9 +105,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_: LabelArray = training.y.classes
         self.transduction_ = self.classes_[self.confidence_.argmax(axis=1)]
         self.n_features_in_ = training.X.shape[1]
-        self.schema_ = replace(
-            Schema.carried_by(X), features=self.encoding_.features(self.scaler_.columns)
-        )
+        self.schema_ = replace(schema, features=self.encoding_.features(self.scaler_.columns))
         if self.schema_.features:
             self.feature_names_in_ = np.array(training.X.columns, dtype=object)
         return self
@@ -176,6 +177,13 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"`fence` must be true or false, not {self.fence!r}.")
         if not (isinstance(rate := self.miss_rate, Real) and 0 <= float(rate) < 1):
             raise InputError(f"The miss rate must be at least 0 and below 1, not {rate!r}.")
+
+    def _widened(self, sets: CandidateSets, held_out: FloatArray) -> WidenedSets:
+        """The training sets under the miss rate."""
+        widened = WidenedSets(sets, held_out, self.miss_rate)
+        if n := widened.n_widened:
+            note("widened", "{n:#row} may leave the candidates for another class.", n=n)
+        return widened
 
     @abstractmethod
     def _learn(self, training: Training, seed: int) -> FloatArray:

@@ -11,17 +11,11 @@ from sklearn.base import clone
 from sklearn.utils.metadata_routing import UNUSED
 
 from plframe.arrays import FloatArray
-from plframe.confidence.calibration import (
-    UNTRUSTED,
-    Temperature,
-    distrust,
-    pool_for_votes,
-    pool_with_sets,
-)
-from plframe.confidence.pool import floored_logs
+from plframe.confidence.calibration import Temperature, calibrate_rows
+from plframe.confidence.combine import combine
+from plframe.confidence.probabilities import floored_logs, with_outside_share
 from plframe.confidence.vote_model import VoteModel
-from plframe.confidence.widening import WidenedSets
-from plframe.data import as_rows, take_rows
+from plframe.data import CandidateSets, as_rows, take_rows
 from plframe.errors import InputError, PlframeError, note, unknown, warn
 from plframe.model.base import Model
 from plframe.model.copies import without_copies
@@ -225,15 +219,10 @@ class PartialLabelClassifier(Model):
         sets = voters.as_sets() if voters else training.y
         temperature = Temperature.fit(sets, np.arange(len(sets)), floored_logs(held_out))
         self.calibration_ = temperature._asdict()
-        held_out = self._calibrated(held_out)
         if voters:
-            return voters.posterior(pool_for_votes(voters, [held_out], voters.posterior()))
-        if reason := distrust(sets, held_out):
-            warn("untrusted-confidence", UNTRUSTED, reason=reason)
-        confidence = temperature.even_out(
-            pool_with_sets(sets, held_out, own, temperature.sharpness)
-        )
-        return _with_rest(confidence, own * ~sets.mask)[places]  # as a miss rate gave it
+            own = voters.posterior()
+        calibrated = calibrate_rows(voters or sets, [self._calibrated(held_out)], own, temperature)
+        return np.asarray(calibrated.confidence[places])
 
     def _calibrated(self, proba: FloatArray) -> FloatArray:
         found = getattr(self, "calibration_", None)
@@ -244,22 +233,20 @@ class PartialLabelClassifier(Model):
             return self._learn_from_sets(training, seed, self.miss_rate)
         sets = voters.plausible(prior := voters.posterior())
         confidence = self._learn_from_sets(replace(training, y=sets), seed, 0.0)
-        return _with_rest(confidence, prior * ~sets.mask)
+        return with_outside_share(confidence, prior * ~sets.mask)
 
     def _learn_from_sets(self, training: Training, seed: int, miss_rate: float) -> FloatArray:
         stages, widening = self.stages(seed), None
         if miss_rate and len(training.y) >= 3:
-            # A vote of a few neighbours states exact zeros, which would outweigh any prior.
-            proba = (self.held_out_proba(training) + 0.02 / training.y.shape[1]) / 1.02
-            widening = WidenedSets(training.y, proba, miss_rate)
+            widening = self._widened(training.y, self.held_out_proba(training))
             training = replace(training, y=widening.candidates)
         used = None if training.sample_weight is None else training.sample_weight > 0
         confidence = self._fit_stages(training if used is None else training.take(used), stages)
         if used is not None and not used.all():  # A row of no weight is judged as a new one is.
-            judged = training.y.prior
-            judged[~used] *= self._predict(take_rows(training.X, ~used)) + 1e-9
-            judged[used] = confidence
-            confidence = judged / judged.sum(axis=1, keepdims=True)
+            of_used, confidence = confidence, np.empty(training.y.shape)
+            confidence[used] = of_used
+            unused = training.take(~used)
+            confidence[~used] = combine(self._predict(unused.X), unused.y)
         if used is None and spec_of("solver", self.solver_) not in ("nnls", "plframe/nnls"):
             self.report_idle_solver()
         return widening.doubted(confidence) if widening else confidence
@@ -304,16 +291,16 @@ class PartialLabelClassifier(Model):
                 own = self.predictor_.training_confidence()
                 confidence = contracts.checked_confidence(own, prior > 0)
         elif training.resolve and getattr(self.disambiguator_, "defers", False):
-            confidence = self._best_candidates(points, prior)
+            confidence = self._best_candidates(points, training.y)
         return confidence if confidence.flags.writeable else confidence.copy()
 
-    def _best_candidates(self, points: FloatArray, prior: FloatArray) -> FloatArray:
+    def _best_candidates(self, points: FloatArray, sets: CandidateSets) -> FloatArray:
         """The predictor's view of each training row, within the row's candidates."""
-        confidence, rows = prior.copy(), np.flatnonzero(np.count_nonzero(prior, axis=1) > 1)
-        for block in row_blocks(len(rows), min(2**14, 2**22 // prior.shape[1])):
+        confidence, open_rows = sets.prior, np.flatnonzero(sets.mask.sum(axis=1) > 1)
+        for block in row_blocks(len(open_rows), min(2**14, 2**22 // sets.shape[1])):
+            rows = open_rows[block]
             with self.space_.unannounced():
-                joint = prior[rows[block]] * (self._proba(points[rows[block]]) + 1e-300)
-            confidence[rows[block]] = joint / joint.sum(axis=1, keepdims=True)
+                confidence[rows] = combine(self._proba(points[rows]), sets[rows])
         return confidence
 
     def report_idle_solver(self) -> None:
@@ -384,11 +371,6 @@ class PartialLabelClassifier(Model):
         specs = {kind: spec_of(kind, stage) for kind, stage in self.stages().items()}
         own = {key: specs.get(key, getattr(self, key)) for key in _OWN_SETTINGS}
         return as_flags(self, own, "shares") + " --calibrate" * bool(self.calibrate)
-
-
-def _with_rest(confidence: FloatArray, rest: FloatArray) -> FloatArray:
-    """The classes outside the stages' sets keep their share, `rest`."""
-    return np.asarray(confidence * (1 - rest.sum(axis=1, keepdims=True)) + rest)
 
 
 def _scale(X: Any, copies: Any, scale: str, impute: bool) -> tuple[FeatureScaler, FloatArray]:

@@ -1,232 +1,193 @@
-"""The slow half: one fit on a data set, and the views that come of it."""
+"""The slow steps: fit a model once, and combine what it says of each row with the row's labels.
 
-from dataclasses import replace
+No answer of a reviewer's comes here. All the rows take one way, whether they are those of the fit,
+those outside a sample, or a block of a large file.
+"""
+
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from plframe.arrays import BoolArray, FloatArray
-from plframe.confidence.class_names import Named, name_logits, words_for
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.combine import combine
+from plframe.confidence.fit_result import FitResult
 from plframe.confidence.group_rules import GroupRule
 from plframe.confidence.misses import Misses
+from plframe.confidence.similarity import Similarity
 from plframe.confidence.spreading import LeaveOneOut, spread_by_rule
-from plframe.confidence.views import Views
 from plframe.confidence.vote_model import VoteModel
-from plframe.data import Answers, CandidateSets, Dataset, as_rows, take_rows
-from plframe.errors import holding_warnings, note, warn
-from plframe.model.auto.race import UNDER_RULE
+from plframe.data import Dataset, take_rows
+from plframe.data.copies import originals
+from plframe.data.identity import places_of, positions_in
 from plframe.model.base import Model
 from plframe.model.encoding.choosing import choose_encoders
-from plframe.model.encoding.columns import Column, is_frozen
 from plframe.model.encoding.step import Encoding
+from plframe.model.names import credible_prior, logits_from_names
 from plframe.model.pipelines import last_step
-from plframe.model.sampling import predicted, within_sets
-from plframe.model.scaling import FeatureScaler
+from plframe.model.points import Standardiser
 from plframe.model.training import Training, seed_from
-from plframe.model.uncertainty import take_audit
-from plframe.registry.contracts import blaming, checked_points, medium_of
-from plframe.runtime import row_blocks, setting
-
-_VOTE_FOLDS = 3
-_SCALED_ON = 10_000
+from plframe.runtime import progress, row_blocks
 
 
-def embedded(model: Any, data: Dataset) -> Dataset:
-    """The data with what frozen encoders make of it, which no fold then needs to repeat."""
-    chosen = choose_encoders(data.X, model, 0) if isinstance(model, Model) else {}
-    encoding = Encoding({name: each for name, each in chosen.items() if is_frozen(each)})
-    if not encoding.encoders:
-        return data
-    X = encoding.fit_transform(data.X, 0)
-    test = data.test and replace(data.test, X=encoding.transform(data.test.X))
-    return replace(data, X=X, test=test)
+def training_of(data: Dataset) -> Training:
+    # Under these rules a group's rows are each other's best evidence, so the folds may part them.
+    groups = None if data.group_rule in ("complete", "distinct") else data.groups
+    return Training(data.X, data.y, groups, group_rule=data.group_rule)
 
 
 def fit_dataset(model: Any, data: Dataset) -> None:
     """Fit, and keep how the data was read."""
-    Training(data.X, data.y, data.groups).fit(model)
+    training_of(data).fit(model)
     if isinstance(model, Model):
         model.schema_ = replace(data.schema or model.schema_, features=model.schema_.features)
     if data.taxonomy:
         last_step(model).coarse_ = data.taxonomy.groups(data.y.classes)
 
 
-def _placing(model: Any, data: Dataset) -> dict[str, Any]:
-    """The encoders that may place names, by their columns."""
-    if not isinstance(model, Model) or data.descriptions is None or not data.X.shape[1]:
-        return {}
-    with holding_warnings():
-        encoders = choose_encoders(data.X, model, seed_from(model.random_state))
-    return {name: each for name, each in encoders.items() if hasattr(each, "encode_names")}
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """A model, with what it found in the rows that it was fitted on."""
+
+    model: Any
+    places: IntArray
+    """Those rows' places in the whole data, in order."""
+    n_rows: int
+    """Of the whole data."""
+    confidence: FloatArray
+    held_out: FloatArray | None
+    standardise: Standardiser
+    similarity: Similarity
+    misses: Misses | None
+
+    def result_for(self, data: Dataset, places: IntArray) -> FitResult:
+        """For the rows at these places in the whole data, each by itself."""
+        positions = positions_in(self.places, places)
+        if len(places) == len(self.places) and (positions >= 0).all():
+            confidence, held_out, similarity = self.confidence, self.held_out, self.similarity
+        else:
+            confidence, held_out = self._with_other_rows(data, positions)
+            similarity = Similarity(partial(self.standardise, data.X))
+        result = FitResult(
+            labels=data.y,
+            confidence=confidence,
+            original=np.arange(len(places)),
+            in_sample=positions >= 0,
+            sampling_weight=self.n_rows / len(self.places),
+            held_out=held_out,
+            similarity=similarity,
+        )
+        return self._with_misses(result, data, positions)
+
+    def _with_other_rows(self, data: Dataset, positions: IntArray) -> tuple[FloatArray, FloatArray]:
+        assert self.held_out is not None
+        confidence, held_out = self.confidence[positions], self.held_out[positions]
+        others = np.flatnonzero(positions < 0)
+        blocks = row_blocks(len(others), min(2**15, 2**22 // confidence.shape[1]))
+        for block in progress(blocks, "Resolving the other rows") if len(blocks) > 1 else blocks:
+            rows = others[block]
+            held_out[rows] = self.model.predict_proba(take_rows(data.X, rows))
+            confidence[rows] = combine(held_out[rows], data.y[rows], self.model.miss_rate)
+        return confidence, held_out
+
+    def _with_misses(self, result: FitResult, data: Dataset, positions: IntArray) -> FitResult:
+        if self.misses is None or result.held_out is None:
+            return result
+        chance, outside = (each[positions] for each in self.misses.of_fit)
+        others = np.flatnonzero(positions < 0)
+        chance[others], outside[others] = self.misses.of_others(
+            lambda some: self.standardise(take_rows(data.X, others[some])),
+            data.y.mask[others],
+            result.confidence[others],
+            result.held_out[others],
+        )
+        return replace(result, miss_chance=chance, outside=outside)
 
 
-def can_place_names(model: Any, data: Dataset) -> bool:
-    return _name_logits(model, data) is not None
+def run_slow_steps(
+    model: Any, data: Dataset, sample: BoolArray | None, check_outside: bool, for_audit: bool
+) -> tuple[FittedModel | None, FitResult]:
+    """Fit on all the rows or on a `sample`. With no features or no labels there is nothing to fit.
 
-
-def _name_logits(model: Any, data: Dataset) -> FloatArray | None:
-    encoders, found = _placing(model, data), []
-    if not encoders or not (words := words_for(data.y.classes.tolist(), data.descriptions or {})):
-        if data.descriptions and not encoders:
-            warn(
-                "idle-descriptions",
-                "The descriptions have no effect: they need --encoder sentence, or SigLIP.",
-            )
-        return None
-    for name, encoder in encoders.items():
-        column = Column(data.X[name], medium_of(encoder))
-        with blaming("encoder", column.fit(encoder)):
-            names = encoder.encode_names(words)
-            if names is not None:
-                found.append(name_logits(column.encode(encoder), checked_points(names, len(words))))
-    return np.mean(found, axis=0) if found else None
-
-
-def _named(model: Any, data: Dataset, views: Views, sets: CandidateSets) -> Named | None:
-    if not views.similarity or (logits := _name_logits(model, data)) is None:
-        return None
-    named = Named(logits, sets, LeaveOneOut(views.similarity, len(sets)))
-    views.by_names = named.credible
-    wording = (
-        "The classes' names count too."
-        if views.by_names
-        else "The labels speak against the classes' names, so those are not used."
-    )
-    note("class-names", wording + " --no-class-names leaves them out." * views.by_names)
-    return named if named.credible else None
-
-
-def views_of_nothing(model: Any, data: Dataset, seen: Answers) -> Views:
-    """With no labels there is nothing to fit. The pool learns on the encoded rows, from the
-    names."""
-    seed = seed_from(model.random_state)
-    X = Encoding(choose_encoders(data.X, model, seed)).fit_transform(data.X, seed)
-    even, points = data.y.prior, partial(_own_points, X) if X.shape[1] else None
-    views = Views(
-        data.y, even, even, np.ones(len(even), bool), points, from_nothing=True, rule=_rule(data)
-    )
-    if (named := _named(model, data, views, seen.applied(data.y))) is not None:
-        views.fitted = views.blind = named.proba
-    return views
-
-
-def _rule(data: Dataset) -> GroupRule | None:
-    return (
-        GroupRule.of(data.group_rule, np.asarray(data.groups), data.y) if data.group_rule else None
-    )
-
-
-def make_views(
-    model: Any,
-    data: Dataset,
-    seen: Answers,
-    given: Answers,
-    outside: bool,
-    sample: BoolArray | None = None,
-) -> Views:
-    """Fit on the labels and the `seen` ones of the `given` answers, of all rows or of a `sample`.
-    With `outside`, also look for sets that miss the truth."""
-    taught = replace(data, candidates=seen.applied(data.y))
-    if data.group_rule in ("complete", "distinct"):
-        # Rows of one recording are each other's best evidence, so the folds may part them.
-        taught = replace(taught, groups=None, group_rule=None)
-    voters = VoteModel.of(model, taught.y, seed_from(model.random_state))
-    held_out = points = None
-    own = slice(None) if sample is None else np.flatnonzero(sample)
-    if data.X.shape[1]:
-        with setting(UNDER_RULE, bool(data.group_rule)):
-            fit_dataset(model, known := taught if sample is None else taught.take(own))
-        fitted, points = np.asarray(model.confidence_), partial(_encoded_points, model, data.X, own)
-        if outside or given.audit.any() or _placing(model, data) or sample is not None:
-            held_out = model.held_out_proba(Training(known.X, known.y, known.groups))
-            if sample is not None:
-                fitted, held_out = _with_others(model, taught, sample, voters, held_out)
-            take_audit(last_step(model), held_out, given)
+    `check_outside` looks for sets that miss the truth. That needs held-out probabilities, which
+    cost a composition five more fits; so does an audit.
+    """
+    fitted, name_logits = None, logits_from_names(model, data)
+    voters = VoteModel.of(model, data.y, seed_from(model.random_state))
+    if data.y.say_nothing or not data.X.shape[1]:
+        result = _without_fit(model, data, voters)
     else:
-        voters = voters or VoteModel(taught.y, model.aggregator)
-        fitted = voters.posterior()
-    fitted = seen.imposed(fitted)
-    views = Views(data.y, fitted, *_blind(fitted, data, seen, voters, held_out), points, held_out)
-    if held_out is not None:
-        sets = voters.as_sets() if voters else taught.y
-        if (named := _named(model, data, views, sets)) is not None:
-            views.fitted = fitted = named.joined(fitted, held_out, bool(voters))
-            views.blind = named.joined(views.blind, held_out, bool(voters))
-    views.rule = _rule(data)
-    if views.rule and views.similarity and data.group_rule == "complete":
-        ridge = LeaveOneOut(views.similarity, len(fitted), penalty=0.05)
-        views.fitted = spread_by_rule(views.rule, ridge, fitted, taught.y.possible)
-        views.blind = np.where(seen.given[:, None], views.blind, views.fitted)
-    # With votes as evidence, the confidence has weighed the features already.
-    if outside and views.similarity and held_out is not None and (model.fence or not voters):
-        _find_misses(views, own, taught.y.mask, fitted, held_out)
-    elif outside:
-        views.outside = np.full(len(fitted), -1)
-    views.voters = voters
-    return views
+        # With votes as evidence, the confidence has weighed the features already.
+        find_misses = check_outside and (model.fence or not voters)
+        hold_out = check_outside or for_audit or name_logits is not None or sample is not None
+        fitted = _fit(model, data, sample, hold_out, find_misses)
+        result = replace(fitted.result_for(data, places_of(data)[0]), voters=voters)
+        if voters and sample is not None and result.held_out is not None:
+            # Every vote helps to judge the voters, in the sample or not.
+            result = replace(result, confidence=combine(result.held_out + 1e-9, voters))
+    if name_logits is not None:
+        result = _with_names(result, name_logits)
+    if data.group_rule:
+        result = _with_rule(result, GroupRule.of(data.group_rule, np.asarray(data.groups), data.y))
+    if check_outside and result.outside is None and not result.from_nothing:
+        result = replace(result, outside=np.full(len(data.y), -1))
+    return fitted, replace(result, original=originals(data.X))
 
 
-def _with_others(
-    model: Any, data: Dataset, sample: BoolArray, voters: VoteModel | None, of_sample: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """The confidence and the held-out probabilities of all the rows."""
-    fitted, held_out = np.empty(data.y.shape), np.empty(data.y.shape)
-    fitted[sample], held_out[sample] = model.confidence_, of_sample
-    if len(rest := np.flatnonzero(~sample)):
-        held_out[rest] = predicted(model, data.X, rest)
-        fitted[rest] = within_sets(model, held_out[rest], data.y[rest])
-    # Every vote helps to judge the voters, in the sample or not.
-    return voters.posterior((held_out + 1e-9) / (1 + 1e-9)) if voters else fitted, held_out
+def _fit(
+    model: Any, data: Dataset, sample: BoolArray | None, hold_out: bool, find_misses: bool
+) -> FittedModel:
+    places, n_rows = places_of(data)
+    if sample is not None:
+        data, places = data.take(np.flatnonzero(sample)), places[sample]
+    fit_dataset(model, data)
+    confidence = np.asarray(model.confidence_)
+    held_out = model.held_out_proba(training_of(data)) if hold_out else None
+    standardise = Standardiser(model.encoded, data.X)
+    similarity = Similarity(partial(standardise, data.X))
+    misses = None
+    if find_misses and held_out is not None:
+        misses = Misses(similarity, data.y.mask, confidence, held_out)
+    return FittedModel(model, places, n_rows, confidence, held_out, standardise, similarity, misses)
 
 
-def _find_misses(
-    views: Views, own: Any, mask: BoolArray, fitted: FloatArray, held_out: FloatArray
-) -> None:
-    similarity, rows = views.similarity, np.arange(len(mask))
-    assert similarity is not None
-    views.misses = misses = Misses(similarity, rows[own], mask[own], fitted[own], held_out[own])
-    chance, outside, rest = np.empty(len(rows)), np.empty_like(rows), np.delete(rows, own)
-    chance[own], outside[own] = misses.of_fit
-    chance[rest], outside[rest] = misses.of_others(
-        lambda some: similarity.points(rest[some]), mask[rest], fitted[rest], held_out[rest]
+def _without_fit(model: Any, data: Dataset, voters: VoteModel | None) -> FitResult:
+    """Votes alone; or no labels at all, where the answers will teach on the encoded rows."""
+    n, similarity = len(data.y), None
+    if data.X.shape[1]:
+        seed = seed_from(model.random_state)
+        X = Encoding(choose_encoders(data.X, model, seed)).fit_transform(data.X, seed)
+        similarity = Similarity(partial(Standardiser(lambda rows: rows, X), X))
+    from_nothing = data.y.say_nothing
+    voters = None if from_nothing else voters or VoteModel(data.y, model.aggregator)
+    return FitResult(
+        labels=data.y,
+        confidence=voters.posterior() if voters else data.y.prior,
+        original=np.arange(n),
+        in_sample=np.ones(n, bool),
+        similarity=similarity,
+        voters=voters,
+        from_nothing=from_nothing,
     )
-    views.miss_chance, views.outside = chance, outside
 
 
-def _blind(
-    fitted: FloatArray, data: Dataset, seen: Answers, voters: VoteModel | None, held_out: Any
-) -> tuple[FloatArray, BoolArray]:
-    """The confidence, with the rows of `seen` judged by their labels and held-out features alone;
-    and for which rows that could be done."""
-    rows = np.flatnonzero(seen.given)
-    if not len(rows) or (voters is None and held_out is None):
-        return fitted, ~seen.given
-    blind = fitted.copy()
-    if voters is None:
-        joint = data.y[rows].prior * (held_out[rows] + 0.02)
-        blind[rows] = joint / joint.sum(axis=1, keepdims=True)
-    for fold in range(min(_VOTE_FOLDS, len(rows))) if voters else ():
-        hidden = np.isin(np.arange(len(blind)), rows[fold::_VOTE_FOLDS])
-        assert voters is not None
-        blind[hidden] = voters.on(seen.only(~hidden).applied(data.y)).posterior(held_out)[hidden]
-    return blind, np.ones(len(blind), bool)
+def _with_names(result: FitResult, logits: FloatArray) -> FitResult:
+    assert result.similarity is not None
+    sets = result.voters.as_sets() if result.voters else result.labels
+    names = credible_prior(logits, sets, result.similarity)
+    if names is None:
+        return result
+    confidence = names.proba
+    if result.held_out is not None:
+        confidence = names.joined(result.confidence, result.held_out, bool(result.voters))
+    return replace(result, confidence=confidence, by_names=True)
 
 
-def _encoded_points(model: Any, X: Any, own: Any) -> FloatArray:
-    X = model.encoded(X)
-    return standardised(X, scaler_of(take_rows(X, own)))
-
-
-def _own_points(X: Any) -> FloatArray:
-    return standardised(X, scaler_of(X))
-
-
-def scaler_of(X: Any) -> FeatureScaler:
-    sample = np.sort(np.random.default_rng(0).permutation(X.shape[0])[:_SCALED_ON])
-    return FeatureScaler("standard", impute=True).fit(as_rows(take_rows(X, sample)))
-
-
-def standardised(X: Any, scaler: FeatureScaler) -> FloatArray:
-    blocks = (as_rows(take_rows(X, block)) for block in row_blocks(X.shape[0], 2**14))
-    return np.concatenate([scaler.transform(b).clip(-1e6, 1e6).astype(np.float32) for b in blocks])
+def _with_rule(result: FitResult, rule: GroupRule) -> FitResult:
+    """The rule is imposed later, with the answers. What it shows of similar rows is learnt now."""
+    confidence = result.confidence
+    if rule.rule == "complete" and result.similarity and not result.from_nothing:
+        ridge = LeaveOneOut(result.similarity, penalty=0.05)
+        confidence = spread_by_rule(rule, ridge, confidence, result.labels.possible)
+    return replace(result, confidence=confidence, rule=rule)

@@ -1,15 +1,13 @@
-"""Fitting on a sample: choosing it, and resolving the other rows by the fitted model."""
+"""Choosing the rows to fit on, where there are too many."""
 
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from plframe.arrays import BoolArray, FloatArray, IntArray
-from plframe.confidence.widening import WidenedSets
-from plframe.data import CandidateSets, take_rows
-from plframe.errors import InputError, holding_warnings, note
-from plframe.runtime import progress, row_blocks
+from plframe.arrays import BoolArray, IntArray
+from plframe.data import CandidateSets
+from plframe.errors import InputError, note
 
 FEWEST_ROWS = 10
 _ROWS_A_CLASS = 50
@@ -24,8 +22,8 @@ def checked_size(size: Any) -> int:
 class Sampler:
     """A random sample of rows that come in blocks. It is the same for any blocks.
 
-    Labelled rows go first. Each class is sure of some rows that name it, and those take up half
-    of the sample at most.
+    Labelled rows go first. So that no class is lost, the sample keeps up to 50 rows that name each
+    class, as long as those take up no more than half of it.
     """
 
     def __init__(self, size: Any, seed: int) -> None:
@@ -57,7 +55,7 @@ def _first(drawn: Any, n: int) -> Any:
     return drawn if len(drawn) <= n else drawn[np.argpartition(drawn["key"], n)[:n]]
 
 
-def sample_of(sets: CandidateSets, size: int | None, seed: int) -> BoolArray | None:
+def sample_rows(sets: CandidateSets, size: int | None, seed: int) -> BoolArray | None:
     """Which rows to fit on, or None for all."""
     if size is None or (sampler := Sampler(size, seed)).size >= len(sets):
         return None
@@ -69,21 +67,3 @@ def sample_of(sets: CandidateSets, size: int | None, seed: int) -> BoolArray | N
 def tell_sample(n: int, total: int) -> None:
     wording = "Fitted on a sample of {n:,} of the {total:,} rows, which keeps the rare classes."
     note("sampled", wording, n=n, total=total)
-
-
-def predicted(model: Any, X: Any, rows: IntArray) -> FloatArray:
-    blocks = row_blocks(len(rows), min(2**15, 2**22 // len(model.classes_)))
-    parts = progress(blocks, "Resolving the other rows") if len(blocks) > 1 else blocks
-    return np.vstack([model.predict_proba(take_rows(X, rows[block])) for block in parts])
-
-
-def within_sets(model: Any, proba: FloatArray, sets: CandidateSets) -> FloatArray:
-    """The confidence of rows that the model has not seen, from its prediction and their sets."""
-    widening = None
-    if model.miss_rate:
-        with holding_warnings():
-            widening = WidenedSets(sets, (proba + 0.02 / sets.shape[1]) / 1.02, model.miss_rate)
-        sets = widening.candidates
-    joint = sets.prior * (proba + 1e-30)
-    joint /= joint.sum(axis=1, keepdims=True)
-    return widening.doubted(joint) if widening else joint

@@ -29,6 +29,8 @@ class Training:
     cache: StageCache | None = None
     resolve: bool = True
     """Whether the training rows' own labels are wanted, and not only predictions."""
+    group_rule: str | None = None
+    """The rule that will act on those labels."""
 
     @classmethod
     def checked(cls, X: Any, y: Any, groups: Any = None, weights: Any = None) -> Self:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from plframe.arrays import FloatArray, LabelArray
+from plframe.confidence.combine import combine
 from plframe.confidence.vote_model import VoteModel
 from plframe.data import Ballots, CandidateSets, Votes
 from plframe.data.ballots import count_ballots, of_items
@@ -65,8 +66,8 @@ def with_labels(model: Any, proba: FloatArray, y: CandidateSets) -> tuple[LabelA
     classes, proba = np.array([*model.classes_.tolist(), *new], object), _widened(proba, len(new))
     if not y.ballots:
         blank = y.mask.all(axis=1, keepdims=True) & (len(y.classes) > 1)
-        joint = np.where(blank, 1, y.prior @ spread) * (proba + 1e-9)
-        return classes, joint / joint.sum(axis=1, keepdims=True)
+        sets = CandidateSets.from_votes(np.where(blank, 1, y.prior @ spread), classes)
+        return classes, combine(proba, sets, model.miss_rate)
     if model.votes_ is NOT_KEPT:
         raise InputError(
             "This model was saved before plframe kept what it learned of the voters. Fit it again."
@@ -76,9 +77,8 @@ def with_labels(model: Any, proba: FloatArray, y: CandidateSets) -> tuple[LabelA
         # A composition has no held-out view of its rows. Their votes still judge the voters.
         usual = np.broadcast_to(model.confidence_.mean(axis=0), model.confidence_.shape)
         earlier = _widened(getattr(model, "out_of_fold_proba_", usual)[kept.rows], len(new))
-    posterior = VoteModel(votes, model.aggregator, model.fence).posterior(
-        np.vstack([earlier, proba]) + 1e-9
-    )
+    voters = VoteModel(votes, model.aggregator, model.fence)
+    posterior = combine(np.vstack([earlier, proba]) + 1e-9, voters)
     return classes, np.where(
         y.voted[:, None] | ~y.possible.all(axis=1, keepdims=True), posterior[len(earlier) :], proba
     )

@@ -8,7 +8,6 @@ rows away. The interval is Wilson's, for as many rows as the estimate is worth.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from plframe.arrays import BoolArray, FloatArray
-from plframe.confidence.teaching import Taught
+from plframe.confidence.pooled import PooledConfidence
 
 _Z = stats.norm.ppf(0.975)
 _FEWEST_FOR_CURVE = 30
@@ -29,7 +28,7 @@ Interval = Callable[[float, float], tuple[float, float]]
 
 
 def audit_of(
-    taught: Taught,
+    pooled: PooledConfidence,
     min_confidence: float,
     interval: Interval | None = None,
     unheld: FloatArray | None = None,
@@ -40,16 +39,19 @@ def audit_of(
     If the data is an excerpt, `unheld` is the risk of each further row, or NaN if it has no label.
     """
     unheld = np.zeros(0) if unheld is None else unheld
-    answers, rows = taught.answers, np.arange(len(taught.original))
+    answers, rows = pooled.answers, np.arange(len(pooled.confidence))
     if not (strata := answers.strata()):
         return None
-    right, risk = answers.allowed[rows, taught.guesses] & (taught.guesses >= 0), common_risk(taught)
+    right, risk = (
+        answers.allowed[rows, pooled.guesses] & (pooled.guesses >= 0),
+        pooled.risk_before_audit,
+    )
     signed = answers.signed.labels >= 0 if answers.signed else False
-    written = signed | (taught.cross_fitted.max(axis=1).round(6) >= min_confidence)
+    written = signed | (pooled.cross_fitted.max(axis=1).round(6) >= min_confidence)
     # An answer that leaves the label and other classes too does not say whether it is right.
-    scored = taught.audited & (answers.settled | ~right) & written
+    scored = pooled.audited & (answers.settled | ~right) & written
     others = ~answers.settled & (
-        signed | (taught.confidence.max(axis=1).round(6) >= min_confidence)
+        signed | (pooled.confidence.max(axis=1).round(6) >= min_confidence)
     )
     parts, sizes, of = [], [], 0
     for within, audited in strata:
@@ -77,11 +79,6 @@ def summed(parts: Any) -> FloatArray:
     estimate, low, high = np.swapaxes(parts, 0, 1)
     below, above = (np.sqrt(((end - estimate) ** 2).sum(axis=0)) for end in (low, high))
     return np.asarray(estimate.sum(axis=0) + np.array([0 * below, -below, above]))
-
-
-def common_risk(taught: Taught) -> FloatArray:
-    """Every label's risk by one pool, which lacks the audit. A fold's own would shift its rows."""
-    return replace(taught, given=taught.given.unaudited()).risk(taught.guesses)
 
 
 def estimate_accuracy(

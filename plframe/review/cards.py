@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
-from plframe.confidence.teaching import Taught
+from plframe.confidence.pooled import PooledConfidence
 from plframe.data import Dataset
 from plframe.data.identity import Identity
 from plframe.io.answers import id_column
@@ -36,23 +36,23 @@ class Cards:
     def __init__(
         self,
         data: Dataset,
-        taught: Taught,
+        pooled: PooledConfidence,
         outside: IntArray | None,
         view: RowView,
         identity: Identity,
     ) -> None:
-        self._data, self._taught, self._outside = data, taught, outside
+        self._data, self._pooled, self._outside = data, pooled, outside
         self._view, self._identity = view, identity
         self._names = np.array(class_list(data)["classes"], object)
 
     def of(self, rows: IntArray, draws: Sequence[str | None]) -> dict[str, Any]:
         """`rows`, and the `examples` that they refer to. A row that has a draw is an audit's."""
-        taught, audit = self._taught, np.array([each is not None for each in draws], bool)
-        risk, answered = taught.risk(taught.labels), taught.answers.settled
+        pooled, audit = self._pooled, np.array([each is not None for each in draws], bool)
+        risk, answered = pooled.risk, pooled.answers.settled
         settled = answered | (risk <= min(1 - _SURE, np.median(risk)))
         settled[rows[audit]] = False
         similar: dict[int, list[int]] = {}
-        if (similarity := taught.views.similarity) and not audit.all() and settled.sum() > 1:
+        if (similarity := pooled.fit.similarity) and not audit.all() and settled.sum() > 1:
             nearest = similarity.nearest(rows[~audit], np.flatnonzero(settled), _SIMILAR)
             similar = dict(zip(rows[~audit].tolist(), nearest.tolist(), strict=True))
 
@@ -61,7 +61,7 @@ class Cards:
             return self._card(row, drawn_from) | {"similar": similar.get(row, [])}
 
         def example(row: int) -> tuple[str, dict[str, Any]]:
-            label = {"label": self._names[taught.labels[row]], "answered": bool(answered[row])}
+            label = {"label": self._names[pooled.labels[row]], "answered": bool(answered[row])}
             return str(row), self._view.brief(row) | label
 
         return {
@@ -73,14 +73,14 @@ class Cards:
 
     def _card(self, row: int, drawn_from: str | None) -> dict[str, Any]:
         """An audited row's card holds nothing of the model's guess, or of the votes behind it."""
-        sets, taught = self._data.y, self._taught
+        sets, pooled = self._data.y, self._pooled
         mask, facts = sets.mask[row], sets.holds_truth and not sets.mask[row].all()
         card = self._view.whole(row) | {
             "key": self._identity.keys[row],
             "check": self._identity.fingerprint(row),
             "drawnFrom": drawn_from,
             "candidates": self._names[mask].tolist() if facts else None,
-            "before": self._said(taught.given.allowed[row]),
+            "before": self._said(pooled.given.allowed[row]),
         }
         if drawn_from is not None:
             shown = np.ones(len(mask), bool) if len(mask) <= _KEYS else mask & facts
@@ -88,8 +88,8 @@ class Cards:
         remarks = (
             {} if self._outside is None else {int(self._outside[row]): "outside the candidates"}
         )
-        remarks |= {int(taught.labels[row]): "signed off"} if taught.signed[row] else {}
-        confidence = taught.confidence[row]
+        remarks |= {int(pooled.labels[row]): "signed off"} if pooled.signed[row] else {}
+        confidence = pooled.confidence[row]
         shares = confidence.round(3).tolist() if np.ptp(confidence) else [None] * len(mask)
         order = _options(confidence, mask & (not mask.all()), [*remarks])
         options = [[self._names[c], shares[c], remarks.get(c)] for c in order]
@@ -119,7 +119,7 @@ class Cards:
 
     def earlier_answers(self) -> list[dict[str, Any]]:
         """Those given so far. The page's download holds them too, so that it is the only file."""
-        given, ids = self._taught.given, self._data.ids
+        given, ids = self._pooled.given, self._data.ids
         draws = {
             row: name
             for name, draw in given.draws.items()
@@ -148,13 +148,13 @@ def _options(confidence: FloatArray, candidates: BoolArray, remarked: list[int])
 
 
 def page_content(
-    data: Dataset, taught: Taught, queue: Queue, outside: IntArray | None, has_store: bool
+    data: Dataset, pooled: PooledConfidence, queue: Queue, outside: IntArray | None, has_store: bool
 ) -> dict[str, Any]:
     """All that a page in a file holds."""
-    rows, audit = queue.rows[~queue.spare][:PAGE_ROWS], queue.audit[~queue.spare][:PAGE_ROWS]
+    rows, audit = queue.rows[~queue.is_copy][:PAGE_ROWS], queue.audit[~queue.is_copy][:PAGE_ROWS]
     identity = Identity(data)
     cards, frame = (
-        Cards(data, taught, outside, RowView(data), identity),
+        Cards(data, pooled, outside, RowView(data), identity),
         identity.name_of(queue.frame),
     )
     # Under this key the browser keeps the answers, so it must differ between data sets.
@@ -165,7 +165,7 @@ def page_content(
         "name": data.name,
         "key": digest.hexdigest()[:24],
         "idColumn": id_column(data),
-        "open": int((~queue.spare).sum()),
+        "open": int((~queue.is_copy).sum()),
         "earlier": [] if has_store else cards.earlier_answers(),
         **class_list(data),
         **cards.of(rows, [frame if each else None for each in audit]),

@@ -6,13 +6,14 @@ stopping time: it is a mixture of likelihood ratios, which by Ville's inequality
 with a chance of at most 5% (Robbins, 1970; Waudby-Smith & Ramdas, 2024).
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betainc, betaln
 
-from plframe.confidence.teaching import Taught
+from plframe.confidence.pooled import PooledConfidence
 from plframe.review.audit import audit_of
 
 _EVIDENCE = np.log(20)
@@ -45,16 +46,16 @@ class Goal(NamedTuple):
     """How many of the next rows should be random ones."""
 
 
-def progress_to(target: float, taught: Taught) -> Goal:
-    answers, n = taught.answers, len(taught.original)
-    settled, audit = int(answers.settled.sum()), audit_of(taught, 0, anytime_interval)
+def progress_to(target: float, pooled: PooledConfidence) -> Goal:
+    answers, n = pooled.answers, len(pooled.confidence)
+    settled, audit = int(answers.settled.sum()), audit_of(pooled, 0, anytime_interval)
     audit = audit if audit and audit["of"] == n else None
     if settled >= target * n or (audit and audit["low"] >= target):
         return Goal(target, True, 0, 0)
     if not audit or audit["rows"] < _FIRST_AUDIT:
         return Goal(target, False, None, 0.5)
     # The model says where the errors are, and the audit how many there are.
-    risks = -np.sort(-taught.risk(taught.labels)[~answers.settled])
+    risks = -np.sort(-pooled.risk[~answers.settled])
     errors = max((1 - audit["accuracy"]) * n, len(risks) / (audit["rows"] + 2))
     left = errors * np.r_[np.cumsum(risks[::-1] + 0.01)[::-1], 0] / (risks + 0.01).sum()
     plans = []
@@ -66,7 +67,7 @@ def progress_to(target: float, taught: Taught) -> Goal:
         counting = audit["rows"] * rest / (n - audit["rows"])
         plans.append((checks + max(_audit_size(left[checks], allowed, rest) - counting, 5), checks))
     remaining, checks = min(plans)
-    return Goal(target, False, int(-(-remaining // 10) * 10), 0.2 if checks else 1.0)
+    return Goal(target, False, 10 * math.ceil(remaining / 10), 0.2 if checks else 1.0)
 
 
 def _audit_size(errors: float, allowed: float, rows: int) -> float:

@@ -51,10 +51,10 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
         if (name != data.id_name or data.ids is None) and name not in data.kept:
             taken = name_key(name) in map(name_key, (*review, *REVIEW_COLUMNS))
             review["text:" * taken + name] = [_excerpt(cell) for cell in values[queue.rows]]
-    if queue.spare.any():
+    if queue.is_copy.any():
         first = np.zeros(len(original), np.intp)
         first[original[queue.rows[::-1]]] = numbers[::-1]
-        review["copy_of"] = np.where(queue.spare, first[original[queue.rows]], np.array(None))
+        review["copy_of"] = np.where(queue.is_copy, first[original[queue.rows]], np.array(None))
     review["answer"] = None
     if queue.audit.any():
         review["audit"] = queue.audit

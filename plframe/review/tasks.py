@@ -28,10 +28,10 @@ def write_tasks(review: Any, data: Dataset, queue: Queue, path: Path) -> None:
     """A task also holds its row of the review as a table, where Label Studio does not look."""
     view, tasks, n_pictures = RowView(data), [], 0
     records = json.loads(review.to_json(orient="records"))
-    for row, record, audit, spare in zip(
-        queue.rows, records, queue.audit, queue.spare, strict=True
+    for row, record, audit, is_copy in zip(
+        queue.rows, records, queue.audit, queue.is_copy, strict=True
     ):
-        if spare:
+        if is_copy:
             continue
         shown = view.whole(int(row))
         lines = [f"{name}: {text}" for name, text in (*shown["texts"], *shown["features"])]

@@ -142,7 +142,7 @@ def goal(runs=60):
         resolved = resolve(votes)
         target = (resolved.table()["label"] == truth).mean() + 0.01
         for step in count():
-            if (found := progress_to(target, resolved.taught)).vouched:
+            if (found := progress_to(target, resolved.pooled)).vouched:
                 break
             review = resolved.review(round(20 * found.audit_share), step)[:20]
             resolved = resolved.update(review.assign(answer=truth[review["input_row"] - 1]))
@@ -169,7 +169,7 @@ def waiting():
         with server(f"{n}.csv") as post:
             cards(post)
             first = time.perf_counter() - start
-            for step in range(65):  # The 25th answer starts a refit.
+            for step in range(65):
                 send(post, cards(post)[0], truth)
                 time.sleep(0.05)
                 if step > 28:

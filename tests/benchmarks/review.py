@@ -44,13 +44,6 @@ def errors(resolved):
     return (~right).sum(), calibration_error(table["confidence"].to_numpy(), right)
 
 
-def with_refits(first):
-    data, resolved, rows = first.data, first, []
-    for _ in range(ROUNDS):
-        rows += next_rows(resolved, ROUND)
-        yield (resolved := resolve(data, answers=answers_for(data, rows)))
-
-
 def with_updates(resolved, seconds):
     for checks in range(10, ROUNDS * ROUND + 1, 10):
         answers, start = answers_for(resolved.data, next_rows(resolved, 10)), time.perf_counter()
@@ -69,22 +62,18 @@ def curve():
         start, seconds = time.perf_counter(), []
         n, first, fit = len(data.y), resolve(data), time.perf_counter() - start
         checks = np.arange(ROUNDS + 1) * ROUND
-        for how, rounds in {
-            "refits": with_refits(first),
-            "updates": with_updates(first, seconds),
-        }.items():
-            left, calibration = np.array([errors(each) for each in (first, *rounds)]).T
-            print(f"{name}, {how}: wrong", left, "calibration error", calibration.round(3))
-            axes.plot(checks, 1 - left / n, "o-", label=f"the queue, with {how}")
+        rounds = first, *with_updates(first, seconds)
+        left, calibration = np.array([errors(each) for each in rounds]).T
+        print(f"{name}: wrong", left, "calibration error", calibration.round(3))
+        axes.plot(checks, 1 - left / n, "o-", label="the queue")
         print(f"  the slowest update took {max(seconds) / fit:.2%} of the fit's time")
         random = [errors(first)[0]]
-        for size in checks[2::2]:
-            draws = (np.random.default_rng(seed).permutation(n)[:size] for seed in range(3))
-            random.append(
-                np.mean([errors(resolve(data, answers=answers_for(data, d)))[0] for d in draws])
-            )
+        for size in checks[1:]:
+            draws = (first.review(size, seed)["input_row"][:size] - 1 for seed in range(3))
+            audited = (first.update(answers_for(data, rows, audit=True)) for rows in draws)
+            random.append(np.mean([errors(each)[0] for each in audited]))
         print("  at random", np.round(random, 1), flush=True)
-        axes.plot(checks[::2], 1 - np.array(random) / n, "s--", label="at random, with refits")
+        axes.plot(checks, 1 - np.array(random) / n, "s--", label="an audit")
         axes.set(title=name, xlabel="rows checked", ylabel="accuracy", xticks=checks)
         axes.grid(alpha=0.25)
         axes.legend(frameon=False)
@@ -108,18 +97,15 @@ def audit(draws=100):
         first, found = resolve(data, model), []
         for seed in range(draws):
             drawn = first.review(100, seed)["input_row"][:100] - 1
-            answers = [answers_for(data, drawn, audit=True)]
-            stages = [resolved := first.update(answers)]
+            resolved = first.update(answers_for(data, drawn, audit=True))
+            stages = [resolved]
             for _ in range(2):
-                answers.append(answers_for(data, next_rows(resolved, 200)))
-                resolved = resolved.update(answers[-1])
+                resolved = resolved.update(answers_for(data, next_rows(resolved, 200)))
             stages.append(resolved)
-            if name in ("sets", "votes"):
-                stages.append(resolve(data, model, answers=answers))
             found.append([held_by_audit(each) for each in stages])
         print(
             name,
-            "audit, queue, refit: (held, width)",
+            "audit, queue: (held, width)",
             np.mean(found, 0).round(3).tolist(),
             flush=True,
         )

@@ -16,7 +16,7 @@ from plframe.data import Dataset
 from plframe.errors import InputError, Notice
 from plframe.io import blocks, load_model, read_data
 from plframe.io.set_cells import set_cells
-from plframe.labelling import sweep
+from plframe.labelling import block_resolver, large_data
 from plframe.model.sampling import Sampler
 
 N, RARE = 1200, [700, 701, 1190]
@@ -43,7 +43,7 @@ def rows():
 @pytest.fixture
 def in_blocks(monkeypatch):
     """Sets the blocks' size, and gives the sizes of all that is then read."""
-    sizes, read = [], sweep.read_file
+    sizes, read = [], large_data.read_file
 
     def watched(*arguments, **options):
         sizes.append(len((data := read(*arguments, **options)).X))
@@ -51,9 +51,9 @@ def in_blocks(monkeypatch):
 
     def use(size):
         sizes.clear()
-        monkeypatch.setattr(sweep, "FEWEST_ROWS", 0)
-        monkeypatch.setattr(sweep, "QUEUE_ROWS", 150)
-        monkeypatch.setattr(sweep, "read_file", watched)
+        monkeypatch.setattr(large_data, "FEWEST_ROWS", 0)
+        monkeypatch.setattr(block_resolver, "QUEUE_ROWS", 150)
+        monkeypatch.setattr(large_data, "read_file", watched)
         monkeypatch.setattr(blocks, "BLOCK_ROWS", size)
         monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**16)
         return sizes
@@ -139,18 +139,18 @@ def test_the_queue_the_audit_and_the_shares_speak_of_all_the_rows(rows, in_block
     expected = cli_json(*answered, "--store", "all.db")["audit"]  # A store reads all at once.
     assert audit == pytest.approx(expected, abs=0.01)
     pd.testing.assert_frame_equal(parts, read("shares.csv"), atol=0.015, rtol=0)
-    assert (after["confidence"] - read("out.csv")["confidence"]).abs().mean() < 0.01
+    pd.testing.assert_frame_equal(after, read("out.csv"), atol=1e-4, rtol=0)
 
 
-def test_audited_rows_do_not_join_the_sample_but_checked_ones_do(rows):
+def test_answered_rows_join_the_sample_of_a_classifier_alone(rows):
     command = "disambiguate", "rows.parquet", *QUICK, "-o", "out.csv"
     cli(*command, "--review", "review.csv", "--audit", 50)
     answer(rows, 70)
     data, model = read_data("rows.parquet"), PartialLabelClassifier(impute=True)
-    labelling.resolve(data, model, answers=read("answers.csv")[:50], fit_rows=200)
-    assert len(model.confidence_) == 200
     labelling.resolve(data, model, answers="answers.csv", fit_rows=200)
-    assert 210 < len(model.confidence_) <= 220
+    assert len(model.confidence_) == 200
+    labelling.fit(data, model, answers="answers.csv", fit_rows=200)
+    assert 250 < len(model.confidence_) <= 270
 
 
 def test_a_page_names_rows_as_the_file_does(rows, in_blocks):

@@ -148,3 +148,21 @@ def test_a_file_of_the_groups_labels():
     assert set(pd.read_csv("l.csv")["label"][:2]) == {"wren", "owl"}
     with pytest.raises(InputError, match="needs groups"):
         Dataset([[0.0]], ["a"], group_rule="same")
+
+
+@pytest.mark.filterwarnings("ignore::plframe.errors.PlframeWarning")
+@pytest.mark.parametrize("size", [3, 250])
+def test_a_group_that_lists_every_class_has_each_and_one_with_no_labels_need_not(size):
+    lines = ["recording,pitch,labels"]
+    lines += [
+        f"{name}{i},{pitch + i / 99},{name}"
+        for name, pitch in (("owl", 0), ("wren", 5))
+        for i in range(9)
+    ]
+    lines += [f"both,{5 + i / 999},owl|wren" for i in range(size)]
+    lines += [f"unheard,{5.0005 + i / 999}," for i in range(size)]
+    write("calls.csv", "\n".join(lines))
+    data = read_data("calls.csv", groups="recording", group_rule="complete")
+    resolved = resolve(data, PartialLabelClassifier(geometry="euclidean"))
+    assert set(resolved.table()["label"][data.groups == "both"]) == {"owl", "wren"}
+    assert resolved.pooled.fit.rule.required[-2:].tolist() == [[True, True], [False, False]]

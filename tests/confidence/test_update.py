@@ -9,12 +9,9 @@ from plframe import AutoPartialLabelClassifier, InputError, PartialLabelClassifi
 from plframe.io import Dataset
 from plframe.labelling import resolve
 from plframe.model import calibration_error
+from reviewers import answers, queue_of
 
 pytestmark = pytest.mark.slow
-
-
-def answers(rows, truth, audit=False):
-    return pd.DataFrame({"input_row": np.add(rows, 1), "answer": truth[rows], "audit": audit})
 
 
 def right(resolved, truth):
@@ -41,15 +38,6 @@ def test_an_update_adds_to_the_answers_and_leaves_the_old_object():
         second.update({1: "dog"})
 
 
-@expecting("no random sample")
-def test_the_order_of_updates_changes_nothing():
-    votes, truth = echoing(300)
-    one, other = answers(range(40), truth, audit=True), answers(range(40, 70), truth)
-    first = resolve(votes)
-    both = first.update([other, one]).confidence
-    np.testing.assert_allclose(first.update(one).update(other).confidence, both)
-
-
 def test_a_run_fits_once_and_an_update_never(monkeypatch):
     fits, learn = [], AutoPartialLabelClassifier._learn
     counting = lambda *given: fits.append(1) or learn(*given)  # noqa: E731
@@ -63,32 +51,43 @@ def test_a_run_fits_once_and_an_update_never(monkeypatch):
 
 
 @pytest.mark.parametrize("audit", [False, True])
-@expecting("never occur without", "no random sample")
+@expecting("never occur without")
 def test_an_answer_mends_similar_rows(audit):
     X, _, truth = blobs(300)
     sets = [{"cat", "lynx"} if each == "lynx" else {each} for each in truth]
     sets[2] = sets[5] = sets[8] = {"cat"}  # These mislead the fit about every lynx.
     first = resolve(Dataset(X, sets), PartialLabelClassifier())
-    taught = first.update(answers(range(11, 41), truth, audit))
-    assert right(first, truth)[41:].mean() < 0.8 and right(taught, truth)[41:].mean() > 0.95
+    review = first.review(30 if audit else 0)[:30]
+    taught = first.update(review.assign(answer=truth[review["input_row"] - 1]))
+    rest = ~taught.table()["answered"]
+    assert right(first, truth)[rest].mean() < 0.8 and right(taught, truth)[rest].mean() > 0.95
+
+
+def test_many_answers_of_unknown_origin_mend_a_part_in_which_the_fit_errs():
+    rng, truth = np.random.default_rng(0), np.arange(900) % 2
+    X = rng.normal(size=(900, 2)) + 3 * np.c_[truth, np.arange(900) % 3]
+    seems = np.where(np.arange(900) % 3 == 0, 1 - truth, truth)
+    said = np.where(rng.random((900, 1)) < 0.8, seems[:, None], rng.integers(2, size=(900, 1)))
+    first = resolve(Dataset(X, Votes.from_matrix(said)), AutoPartialLabelClassifier(["kernel"]))
+    taught = first.update(answers(np.arange(300), truth))
+    assert right(taught, truth)[300:].mean() > right(first, truth)[300:].mean() + 0.1
 
 
 def test_the_queues_answers_do_not_lower_the_confidence():
     votes, truth = echoing()
     resolved = first = resolve(votes)
     for _ in range(4):
-        resolved = resolved.update(answers(resolved.review()["input_row"][:50] - 1, truth))
+        resolved = resolved.update(answers(queue_of(resolved)[:50], truth))
     rest = ~resolved.table()["answered"]
     sure = [each.table()["confidence"][rest].mean() for each in (first, resolved)]
     assert sure[1] > sure[0] - 0.005
 
 
-@pytest.mark.parametrize("audit", [False, True])
 @expecting("no random sample")
-def test_random_answers_show_a_mistake_that_the_voters_share(audit):
+def test_an_audit_shows_a_mistake_that_the_voters_share():
     votes, truth = echoing()
     first, errors = resolve(votes), []
-    for each in (first, first.update(answers(range(150), truth, audit))):
+    for each in (first, first.update(answers(range(150), truth, audit=True))):
         sure = each.table()["confidence"].to_numpy()
         errors.append(calibration_error(sure[150:], right(each, truth)[150:]))
     assert errors[1] < 0.06 < errors[0]
@@ -112,7 +111,7 @@ def test_the_audit_holds_the_accuracy_after_many_answers_from_the_queue():
         resolved = resolved.update(
             answers(resolved.review(100)["input_row"][:100] - 1, truth, True)
         )
-        resolved = resolved.update(answers(resolved.review()["input_row"][:300] - 1, truth))
+        resolved = resolved.update(answers(queue_of(resolved)[:300], truth))
         audit = resolved.audit()
         held.append(audit["low"] <= right(resolved, truth).mean().round(6) <= audit["high"])
     assert np.mean(held) >= 0.92

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from helpers import NAMES, ROOT, blobs, cli, crowd, write, write_blobs
-from plframe import InputError, PlframeWarning, Votes
+from plframe import InputError, PartialLabelClassifier, PlframeWarning, Votes, labelling
 from plframe.io import Dataset, load_model, read_data, read_features
 from plframe.labelling import predict
 
@@ -112,3 +112,21 @@ def test_an_older_model_says_that_votes_need_a_refit():
         predict(model, Dataset(X, Votes(["x"], ["ann"], [model.classes_[0]])), use_labels=True)
     sets = Dataset(X, [{model.classes_[1]}])
     assert predict(model, sets, use_labels=True)["label"][0] == model.classes_[1]
+
+
+@pytest.mark.parametrize("miss_rate", [0, 0.2])
+@pytest.mark.filterwarnings("ignore::plframe.errors.PlframeWarning")
+def test_use_labels_resolves_new_rows_as_a_sample_does(miss_rate):
+    X, sets, truth = blobs(300)
+    sets = [
+        {"dog"} if name == "cat" and row % 5 == 0 else sets[row] for row, name in enumerate(truth)
+    ]
+    data = Dataset(X, sets)
+    model = PartialLabelClassifier.from_preset("kernel", miss_rate=miss_rate)
+    sampled = labelling.resolve(data, model, fit_rows=100)
+    others = ~sampled.pooled.fit.in_sample
+    predicted = labelling.predict(model, data, use_labels=True)
+    columns = ["label", "confidence"]
+    pd.testing.assert_frame_equal(predicted[columns][others], sampled.table()[columns][others])
+    recovered = (predicted["label"] == truth)[others & ~data.y.contains(truth)].mean()
+    assert recovered > 0.5 if miss_rate else recovered == 0

@@ -61,12 +61,15 @@ def test_answers_teach_the_other_rows(name):
     assert (table["label"] == truth).mean() > 0.95
 
 
-def test_answers_show_which_voter_is_right():
+def test_an_audit_shows_which_voter_is_right():
     matrix, truth = crowd(300, skills=(0.95, 0.95, 0.95))
     matrix[:, [0, 2]] = np.where(truth < 2, 1 - truth, truth)[:, None]  # Two share a mistake.
     votes = Votes.from_matrix(matrix)
-    plain, helped = resolve(votes), resolve(votes, answers=dict(enumerate(truth[:60])))
-    rest = [(each.table()["label"] == truth)[60:].mean() for each in (plain, helped)]
+    plain = resolve(votes)
+    audit = plain.review(60)[:60]
+    helped = plain.update(audit.assign(answer=truth[audit["input_row"] - 1]))
+    others = ~helped.table()["answered"]
+    rest = [(each.table()["label"] == truth)[others].mean() for each in (plain, helped)]
     assert rest[0] < 0.8 < 0.9 < rest[1]
     assert voter_report(votes, helped.confidence)["voter"][0] == 1
 

@@ -39,7 +39,7 @@ def test_the_whole_loop_vouches_only_for_labels_that_are_good_enough():
         resolved = resolve(Votes.from_matrix(matrix))
         target = (resolved.table()["label"] == truth).mean() + 0.03
         for step in range(60):
-            if (goal := progress_to(target, resolved.taught)).vouched:
+            if (goal := progress_to(target, resolved.pooled)).vouched:
                 break
             size = round(50 * goal.audit_share)
             review = resolved.review(size, step)[:50]

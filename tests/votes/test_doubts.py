@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from helpers import crowd
 from plframe import Votes
+from plframe.errors import holding_warnings
 from plframe.io import read_data
 from plframe.labelling import disambiguate
 
@@ -99,3 +101,12 @@ def test_messages_with_a_greeting_or_a_hash(tmp_path):
     with pytest.warns(UserWarning, match="Line 5 of data.csv starts with"):
         data = read(tmp_path, {"message": texts, "labels": ["a", "a", "", "b"]}, text="message")
     assert len(data.X) == 3
+
+
+def test_voters_with_one_answer_do_not_hide_that_the_others_agree():
+    said, truth = crowd(150, (0.6, 0.6, 0.6), q=2)
+    votes = Votes.from_matrix(np.c_[said, np.zeros((150, 4), int)])
+    with holding_warnings() as held:
+        labels = disambiguate(votes)["label"]
+    assert (labels == truth).mean() > 0.8
+    assert "no-agreement" not in [each.finding.kind for each in held]

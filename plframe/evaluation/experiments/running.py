@@ -22,7 +22,7 @@ from plframe.evaluation.tuning import at_point, grid_points
 from plframe.labelling.inspection import tell_futility
 from plframe.model import StageCache, Training, as_system, check_cells
 from plframe.model.description import is_described_in_full, versions
-from plframe.model.fitting import embedded
+from plframe.model.encoding.frozen import embedded
 from plframe.runtime import progress
 from plframe.runtime.executors import Job, on_cluster, run_jobs
 

@@ -75,10 +75,13 @@ def read_candidates(
     unnamed = ~sets.voted
     if not sets.ballots:
         unnamed = np.bincount(items.of_row, answers[0].says_anything, shape[0]) == 0
-    if blank := int((unnamed & ~ruled_out.any(axis=1)).sum()):
-        table.note("unlabelled", "{n:#row} with no label: any class is a candidate.", n=blank)
+    blank = unnamed & ~ruled_out.any(axis=1)
+    if n := int(blank.sum()):
+        table.note("unlabelled", "{n:#row} with no label: any class is a candidate.", n=n)
     if isinstance(sets, Votes):
         sets.has_ids = roles.id is not None
+    else:
+        sets.blank = blank
     if options.votes and (counts % 1).any() and counts.sum(axis=1).max() < 1.05:
         table.note("shares", "The columns hold shares, not counts, so they weigh the candidates.")
         sets = CandidateSets.from_votes(sets.votes, sets.classes)

@@ -5,23 +5,18 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.utils.metadata_routing import UNUSED
 
 from plframe.arrays import FloatArray
-from plframe.confidence.calibration import (
-    FEW_ROWS,
-    UNTRUSTED,
-    Temperature,
-    distrust,
-    pool_for_votes,
-    pool_with_sets,
-)
-from plframe.confidence.pool import floored_logs
+from plframe.confidence.calibration import Temperature, calibrate_rows
+from plframe.confidence.combine import combine
+from plframe.confidence.probabilities import floored_logs, normalised
 from plframe.confidence.vote_model import VoteModel
-from plframe.confidence.widening import WidenedSets
-from plframe.errors import Finding, InputError, holding_warnings, listing, tell, warn
+from plframe.data import Schema
+from plframe.errors import Finding, InputError, holding_warnings, listing, tell
 from plframe.model.auto.judging import judge, set_apart
 from plframe.model.auto.portfolio import resolve_members
 from plframe.model.auto.race import Race
@@ -98,8 +93,8 @@ class AutoPartialLabelClassifier(Model):
 
     out_of_fold_proba_: FloatArray
     describes_itself = True
-
     chooses = True
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"group_rule": UNUSED}
 
     def __init__(
         self,
@@ -152,9 +147,23 @@ class AutoPartialLabelClassifier(Model):
             )
         return super().set_params(**params)
 
-    def fit(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> Self:  # type: ignore[override]
-        """Choose, fit and calibrate. The arguments are those of `PartialLabelClassifier.fit`."""
-        return super().fit(X, y, groups=groups, sample_weight=sample_weight)
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        sample_weight: Any = None,
+        group_rule: str | None = None,
+    ) -> Self:
+        """Choose, fit and calibrate. The arguments are those of `PartialLabelClassifier.fit`.
+
+        `resolve` also passes the data's `group_rule`. The fit does not impose it, but spends more
+        on the held-out probabilities that the rule will build on.
+        """
+        self.check()
+        training = Training.checked(X, y, groups, sample_weight)
+        return self._fit(replace(training, group_rule=group_rule), Schema.carried_by(X))
 
     def _learn(self, training: Training, seed: int) -> FloatArray:
         deadline = None if self.time_budget is None else time.monotonic() + self.time_budget
@@ -176,39 +185,34 @@ class AutoPartialLabelClassifier(Model):
         weights = voters.votes.informative * (
             1.0 if training.sample_weight is None else training.sample_weight
         )
-        if (n := np.count_nonzero(weights)) < 2 or training.take(weights > 0).n_units < 2:
+        if np.count_nonzero(weights) < 2 or training.take(weights > 0).n_units < 2:
             raise InputError("auto holds items out to choose, so at least two must have a vote.")
         training = replace(training, sample_weight=weights)
         first = judge(voters, training, self.impute, seed)
-        labels = voters.posterior(first)
+        labels = combine(first, voters)
         training = replace(training, y=voters.plausible(labels))
         # Members are scored on the votes alone, as the labels already lean towards the judge.
         self._choose(
             Race(self._members(seed), training, seed, deadline, judged_by=voters.as_sets())
         )
         self._fit_chosen(training, seed)
-        self.out_of_fold_proba_ = pool_for_votes(voters, [first, self.out_of_fold_proba_], labels)
-        if n < FEW_ROWS:
-            reason = Finding("few-rows", "only {n:#item} have a vote, too few to calibrate", n=n)
-            warn("untrusted-confidence", UNTRUSTED, reason=reason)
         if apart := set_apart(voters, training, self.impute, seed):
             tell(apart)
-        return voters.posterior(self.out_of_fold_proba_)
+        self.out_of_fold_proba_, confidence = calibrate_rows(
+            voters, [first, self.out_of_fold_proba_], labels, Temperature(**self.calibration_)
+        )
+        return confidence
 
     def _learn_from_sets(self, training: Training, seed: int, deadline: float | None) -> FloatArray:
         self._choose(Race(self._members(seed), training, seed, deadline))
-        candidates, held_out, widening = training.y, self.out_of_fold_proba_, None
-        if self.miss_rate:
-            widening = WidenedSets(candidates, held_out, self.miss_rate)
-            training = replace(training, y=widening.candidates)
-        self._fit_chosen(training, seed)
-        own: Any = sum(w * self.members_[name].confidence_ for name, w in self.weights_.items())
-        confidence = pool_with_sets(training.y, held_out, own, self.calibration_["sharpness"])
-        if reason := distrust(candidates, held_out):
-            warn("untrusted-confidence", UNTRUSTED, reason=reason)
-        return Temperature(**self.calibration_).even_out(
-            widening.doubted(confidence) if widening else confidence
-        )
+        sets, held_out = training.y, self.out_of_fold_proba_
+        widened = self._widened(sets, held_out) if self.miss_rate else None
+        self._fit_chosen(replace(training, y=widened.candidates) if widened else training, seed)
+        weights = self.weights_.items()
+        own: Any = sum(weight * self.members_[name].confidence_ for name, weight in weights)
+        if widened:
+            own = widened.doubted(normalised(own))
+        return calibrate_rows(sets, [held_out], own, Temperature(**self.calibration_)).confidence
 
     def _members(self, seed: int) -> dict[str, Any]:
         members = resolve_members(self.members).items()

@@ -1,7 +1,6 @@
 """Fit the members fold by fold, and drop each as soon as it is clearly behind."""
 
 import time
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -29,9 +28,6 @@ _MARGIN = 6.0
 # On more rows than twice this, a heat on so many comes first, and only some go on from it.
 _HEAT_ROWS = 600
 _AFTER_HEAT, _AFTER_FOLD = 5, 3
-
-UNDER_RULE = ContextVar("under_rule", default=False)
-"""Whether a group rule will act on the fit's labels. It is no parameter of any model."""
 
 
 @dataclass
@@ -74,7 +70,7 @@ class Race:
             Runner(name, model if in_full else model.for_trial()) for name, model in members.items()
         ]
         # Votes and group rules build on the held-out view, so it is worth the third fold there.
-        halves = len(X) >= 2 * _MOST_SCORED_ROWS and judged_by is None and not UNDER_RULE.get()
+        halves = len(X) >= 2 * _MOST_SCORED_ROWS and judged_by is None and not training.group_rule
         n_folds = min(n_folds or (5 if small else 2 if halves else 3), training.n_units)
         rng = np.random.default_rng(seed)
         unlabelled = np.asarray(candidates.mask.all(axis=1))

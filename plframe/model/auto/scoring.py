@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from plframe.arrays import FloatArray
 from plframe.confidence.calibration import SetLikelihood
-from plframe.confidence.pool import floored_logs
+from plframe.confidence.probabilities import floored_logs
 
 _PULL = 8.0  # How many rows' worth of evidence it takes to move a blend from its starting point.
 _MOST_WEIGHT = 8.0

@@ -1,6 +1,5 @@
 """What the models of voters share: the E step, and honest confidence."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from plframe_builtins._confidence import normalise_rows
 FIRST_SKILL = 0.6
 """How often a voter is taken to know the answer, until the votes say otherwise."""
 
-_FEWEST_ANSWERS = 20
 _SHARED_WITH_FEATURES = 1.25
 _TIED = 1e-4  # A lead in log odds this small is rounding, which EM would feed until it won.
 _BEND = 2.0  # The log odds from which confidence grows only by their logarithm.
@@ -31,19 +29,7 @@ class Crowd:
         self.uses = ballots.counts.sum(axis=0)
         self.cast = self.by_voter(self.uses)
         self.voted = (self.counts.sum(axis=1) > 0).astype(np.float32)
-        self._proba = proba
         self._features = None if proba is None else np.log(proba.astype(np.float32) + 1e-30)
-
-    def led_by_answers(self) -> "Crowd | None":
-        """The crowd with the items of known class counted many times, if there are enough."""
-        if self.ballots.allowed is None:
-            return None
-        known = (self.ballots.allowed.sum(axis=1) == 1) & (self.voted > 0)
-        if known.sum() < _FEWEST_ANSWERS:
-            return None
-        weights = np.where(known, np.clip(2 * self.voted.sum() / known.sum(), 1, 10), 1)
-        counts = self.ballots.counts.multiply(weights[:, None]).tocsr()
-        return Crowd(replace(self.ballots, counts=counts), self._proba)
 
     def knowing(self, skill: FloatArray) -> FloatArray:
         """The likelihood (b, q) of each ballot, if its voter knows the answer or else guesses."""

@@ -66,15 +66,7 @@ class Confusion:
         return crowd.tempered(posterior) if self.temper else posterior
 
     def posterior(self, crowd: Crowd) -> FloatArray:
-        return self._steps(crowd, self._start(crowd))
-
-    def _start(self, crowd: Crowd) -> FloatArray:
         posterior = crowd.posterior(crowd.knowing(np.full(len(crowd.cast), FIRST_SKILL)))
-        # A mistake that most voters share is a fixed point of EM. Answers can lead out of it.
-        led = crowd.led_by_answers()
-        return self._steps(led, posterior) if led else posterior
-
-    def _steps(self, crowd: Crowd, posterior: FloatArray) -> FloatArray:
         pull = self.shrinkage * max(crowd.q / 5, 1)
         for _ in range(self.max_iter):
             tally, classes = crowd.tally(posterior), crowd.voted @ posterior + 1

@@ -1,0 +1,56 @@
+"""What one fit says of some rows, before any answers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.group_rules import GroupRule
+from plframe.confidence.pool import Term
+from plframe.confidence.similarity import Similarity
+from plframe.confidence.vote_model import VoteModel
+from plframe.confidence.voter_terms import audit_terms, queue_terms
+from plframe.data import CandidateSets
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FitResult:
+    labels: CandidateSets
+    """The given sets or votes."""
+    confidence: FloatArray
+    """The features and the given labels, combined (n, q)."""
+    original: IntArray
+    """For each row, the first row that it is a copy of."""
+    in_sample: BoolArray
+    """The rows that the model was fitted on."""
+    sampling_weight: float = 1.0
+    """How many rows of the whole data each of those stands for."""
+    held_out: FloatArray | None = None
+    """What the features say of each row, by a model that did not see it."""
+    similarity: Similarity | None = None
+    """None if there are no features."""
+    miss_chance: FloatArray | float = 0.0
+    """The chance that each row's set misses the truth."""
+    outside: IntArray | None = None
+    """The class outside each row's set to which the features point firmly, or -1."""
+    voters: VoteModel | None = None
+    """The votes under their aggregator, unless they count as sets."""
+    rule: GroupRule | None = None
+    by_names: bool = False
+    """Whether the classes' names have a say in `confidence`."""
+    from_nothing: bool = False
+    """Whether no row has a label, so that there was nothing to fit."""
+
+    @cached_property
+    def voter_terms_for_queue(self) -> list[Term]:
+        return queue_terms(self.labels)
+
+    @cached_property
+    def voter_terms_for_audit(self) -> list[Term]:
+        return audit_terms(self.labels)
+
+    def risk(self, confidence: FloatArray, labels: IntArray) -> FloatArray:
+        """The chance that each of these labels is wrong."""
+        sure = confidence[np.arange(len(labels)), labels]
+        return np.asarray(1 - sure * (1 - self.miss_chance))

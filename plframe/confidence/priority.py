@@ -1,0 +1,24 @@
+"""What an answer on each row is worth. The queue goes by this."""
+
+import numpy as np
+
+from plframe.arrays import FloatArray
+from plframe.confidence.constraints import constrain
+from plframe.confidence.fit_result import FitResult
+from plframe.data import Answers
+
+# What few answers teach is itself unsure, so a row that the fit doubted stays partly in doubt.
+_WEIGHT_OF_FIT = 0.3
+
+
+def queue_priority(fit: FitResult, answers: Answers, risk: FloatArray) -> FloatArray:
+    """The errors that an answer is expected to remove from each row and its copies.
+
+    `risk` is the chance that each label is wrong, after the lessons of the `answers`.
+    """
+    if answers.given.any():
+        untaught = constrain(fit.confidence, fit, answers)
+        risk_untaught = fit.risk(untaught, untaught.argmax(axis=1))
+        risk = (1 - _WEIGHT_OF_FIT) * risk + _WEIGHT_OF_FIT * risk_untaught
+    is_open = ~answers.decided(fit.labels)
+    return np.bincount(fit.original[is_open], risk[is_open], len(risk))[fit.original]
