@@ -43,6 +43,12 @@ class FitResult:
     """Whether no row has a label, so that there was nothing to fit."""
 
     @cached_property
+    def n_labelled(self) -> int:
+        """How many rows of the fit have a label or a vote."""
+        labelled = ~self.labels.mask.all(axis=1) | (np.ptp(self.labels.prior, axis=1) > 0)
+        return int((labelled & self.in_sample).sum())
+
+    @cached_property
     def voter_terms_for_queue(self) -> list[Term]:
         return queue_terms(self.labels)
 

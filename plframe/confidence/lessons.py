@@ -98,6 +98,11 @@ class Examples:
         return cls(fit, rows, proba[rows], allowed[rows], n_unforeseen=n_unforeseen)
 
     @property
+    def outnumber_labels(self) -> bool:
+        """Whether they are more than the fit had to learn from."""
+        return len(self.rows) > self.fit.n_labelled and self.fit.sampling_weight == 1
+
+    @property
     def logits(self) -> FloatArray:
         return _finite_logs(self.proba) + _barred(self.proba)
 
@@ -150,6 +155,8 @@ def learn_from_unknown(examples: Examples) -> Lesson:
 
 def learn_from_audit(examples: Examples) -> Lesson:
     """Random rows teach all that there is: similar rows, the voters, and how sure to be."""
+    if not len(examples.rows) + examples.n_unforeseen:
+        return Lesson()
     fit, offset, sharpness = examples.fit, examples.logits, examples.sharpness_term()
     if fit.from_nothing and not fit.by_names:
         trusted = dict.fromkeys([*_similar_rows(examples), _class_bias], 1.0)
@@ -163,7 +170,7 @@ def learn_from_audit(examples: Examples) -> Lesson:
     return Lesson(
         list(trusted),
         weights,
-        sharpness=max(1 + float(sharper[0]), _LEAST_SHARPNESS),
+        sharpness=_sharpness(sharper),
         unforeseen=examples.n_unforeseen / (len(examples.rows) + examples.n_unforeseen + 2),
     )
 
@@ -171,11 +178,19 @@ def learn_from_audit(examples: Examples) -> Lesson:
 def _learn(
     examples: Examples, offset: FloatArray, selection: list[Term], trusted: dict[Source, float]
 ) -> Lesson:
-    if not trusted or not len(examples.rows):
+    """The first of the `selection` terms, if there are any, is the sharpness."""
+    # A fit on few labels, or on the classes' names alone, may mislead. It then counts for less.
+    judges_fit = bool(selection) and examples.outnumber_labels
+    if not len(examples.rows) or not (trusted or judges_fit):
         return Lesson()
     terms = [*selection, *_terms(examples, trusted)]
     weights = Posterior(offset, terms, 1.0 * examples.allowed).mode()
-    return Lesson(list(trusted), weights[len(selection) :])
+    sharpness = min(_sharpness(weights[0]), 1) if judges_fit else 1
+    return Lesson(list(trusted), weights[len(selection) :], sharpness)
+
+
+def _sharpness(weight: FloatArray) -> float:
+    return max(1 + float(weight[0]), _LEAST_SHARPNESS)
 
 
 def _tested(
@@ -223,8 +238,8 @@ def _similar_rows(examples: Examples) -> list[Source]:
     def linear(fit: FitResult, rows: Any) -> Term:
         return similarity.smoothed.take(rows)
 
-    # With no fit to correct, the answers must also teach the plain direction of each class.
-    return [nearby, linear] if examples.fit.from_nothing else [nearby]
+    # With hardly a fit to correct, the answers must also teach the plain direction of each class.
+    return [nearby, linear] if examples.outnumber_labels else [nearby]
 
 
 def _voters(examples: Examples, terms: list[Term]) -> list[Source]:
