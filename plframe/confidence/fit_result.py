@@ -43,7 +43,7 @@ class FitResult:
     """Whether no row has a label, so that there was nothing to fit."""
 
     @cached_property
-    def n_labelled(self) -> int:
+    def _n_labelled(self) -> int:
         """How many rows of the fit have a label or a vote."""
         labelled = ~self.labels.mask.all(axis=1) | (np.ptp(self.labels.prior, axis=1) > 0)
         return int((labelled & self.in_sample).sum())
@@ -55,6 +55,10 @@ class FitResult:
     @cached_property
     def voter_terms_for_audit(self) -> list[Term]:
         return audit_terms(self.labels)
+
+    def is_outnumbered_by(self, n_answers: int) -> bool:
+        """Whether so many answers are more than the fit had to learn from."""
+        return n_answers > self._n_labelled and self.sampling_weight == 1
 
     def risk(self, confidence: FloatArray, labels: IntArray) -> FloatArray:
         """The chance that each of these labels is wrong."""

@@ -99,8 +99,7 @@ class Examples:
 
     @property
     def outnumber_labels(self) -> bool:
-        """Whether they are more than the fit had to learn from."""
-        return len(self.rows) > self.fit.n_labelled and self.fit.sampling_weight == 1
+        return self.fit.is_outnumbered_by(len(self.rows))
 
     @property
     def logits(self) -> FloatArray:

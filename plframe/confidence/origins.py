@@ -14,6 +14,7 @@ from plframe.arrays import BoolArray, FloatArray
 from plframe.confidence.constraints import constrain
 from plframe.confidence.fit_result import FitResult
 from plframe.confidence.lessons import Examples, Lesson, learn_from_audit, learn_from_queue
+from plframe.confidence.limit import moved_towards, safe_strength
 from plframe.confidence.priority import queue_priority
 from plframe.data import Answers
 
@@ -62,13 +63,18 @@ def _replay_queue(fit: FitResult, given: Answers, audit: BoolArray) -> tuple[Boo
     skipped += (fit.sampling_weight - 1) * fit.confidence[picked].mean(axis=0)
     lesson = Lesson()
     for _ in range(_MOST_ROUNDS):
-        proba = lesson.apply(fit.confidence, fit)
-        stretch = _answered_stretch(fit, proba, given.only(queue | audit), waiting, picked)
+        so_far = given.only(queue | audit).with_copies(fit.original, fit.labels)
+        taught = lesson.apply(fit.confidence, fit)
+        heeded = moved_towards(
+            fit.confidence, taught, safe_strength(fit, taught, queue, so_far.given)
+        )
+        stretch = _answered_stretch(fit, _priority(fit, so_far, taught, heeded), waiting, picked)
         if not stretch.any() and audit.any():  # The queue may have come after the audit.
-            proba = learn_from_audit(Examples.of(fit, proba, given.allowed, audit)).apply(
-                proba, fit
+            of_audit = learn_from_audit(Examples.of(fit, heeded, given.allowed, audit))
+            priority = _priority(
+                fit, so_far, of_audit.apply(taught, fit), of_audit.apply(heeded, fit)
             )
-            stretch = _answered_stretch(fit, proba, given.only(queue | audit), waiting, picked)
+            stretch = _answered_stretch(fit, priority, waiting, picked)
         queue |= stretch & picked
         waiting &= ~stretch
         skipped += fit.sampling_weight * fit.confidence[stretch & ~picked].sum(axis=0)
@@ -78,14 +84,19 @@ def _replay_queue(fit: FitResult, given: Answers, audit: BoolArray) -> tuple[Boo
     return queue, skipped
 
 
+def _priority(
+    fit: FitResult, so_far: Answers, taught: FloatArray, heeded: FloatArray
+) -> FloatArray:
+    """As `PooledConfidence.priority` was at that time."""
+    suspected = constrain(taught, fit, so_far)
+    confidence = suspected if heeded is taught else constrain(heeded, fit, so_far)
+    return queue_priority(fit, so_far, fit.risk(suspected, confidence.argmax(axis=1))).round(9)
+
+
 def _answered_stretch(
-    fit: FitResult, proba: FloatArray, so_far: Answers, waiting: BoolArray, picked: BoolArray
+    fit: FitResult, priority: FloatArray, waiting: BoolArray, picked: BoolArray
 ) -> BoolArray:
     """The `waiting` rows at the top of the queue, down to where too few of them are `picked`."""
-    so_far = so_far.with_copies(fit.original, fit.labels)
-    confidence = constrain(proba, fit, so_far)
-    risk = fit.risk(confidence, confidence.argmax(axis=1))
-    priority = queue_priority(fit, so_far, risk).round(9)
     rows = np.flatnonzero(waiting)
     rows = rows[np.argsort(-priority[rows], kind="stable")]
     gain, loss = 1 - _LEAST_ANSWERED, _LEAST_ANSWERED * fit.sampling_weight

@@ -11,12 +11,15 @@ from plframe.confidence.constraints import constrain, likeliest_labels
 from plframe.confidence.cross_fitting import cross_fit_audit
 from plframe.confidence.fit_result import FitResult
 from plframe.confidence.lessons import Lesson
+from plframe.confidence.priority import queue_priority
 from plframe.data import Answers
 
 
 class Lessons(NamedTuple):
     of_queue: Lesson
     of_unknown: Lesson
+    strength: float
+    """How far those two are heeded."""
     of_audit: Lesson
 
 
@@ -32,8 +35,10 @@ class PooledConfidence:
     audited: BoolArray
     """The rows that judge the labels."""
     lessons: Lessons
+    taught: FloatArray
+    """The probabilities (n, q) after the answers outside the audit, were they heeded in full."""
     before_audit: FloatArray
-    """The probabilities (n, q) that the audit's lesson started from."""
+    """Those that the audit's lesson started from."""
     confidence: FloatArray
 
     @cached_property
@@ -69,6 +74,16 @@ class PooledConfidence:
     def risk(self) -> FloatArray:
         """The chance that each label is wrong."""
         return self.fit.risk(self.confidence, self.labels)
+
+    @cached_property
+    def priority(self) -> FloatArray:
+        """What an answer on each row is worth. A lesson that was held back counts in full here, so
+        that a person sees the rows which it would change."""
+        suspected = self.confidence
+        if self.lessons.strength < 1:
+            taught = self.lessons.of_audit.apply(self.taught, self.fit)
+            suspected = constrain(taught, self.fit, self.answers)
+        return queue_priority(self.fit, self.answers, self.fit.risk(suspected, self.labels))
 
     @cached_property
     def cross_fitted(self) -> FloatArray:

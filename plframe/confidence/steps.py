@@ -14,6 +14,7 @@ from plframe.confidence.lessons import (
     learn_from_queue,
     learn_from_unknown,
 )
+from plframe.confidence.limit import moved_towards, safe_strength
 from plframe.confidence.origins import trace_origins
 from plframe.confidence.pooled import Lessons, PooledConfidence
 from plframe.data import Answers
@@ -22,28 +23,32 @@ from plframe.data import Answers
 def pool_answers(fit: FitResult, given: Answers) -> PooledConfidence:
     """Learn from the answers, and then impose them."""
     origins, allowed = trace_origins(fit, given), given.allowed
-    proba = fit.confidence
+    answers = given.with_copies(fit.original, fit.labels)
 
-    of_queue = learn_from_queue(Examples.of(fit, proba, allowed, origins.queue), origins.skipped)
-    proba = of_queue.apply(proba, fit)
+    queued = Examples.of(fit, fit.confidence, allowed, origins.queue)
+    of_queue = learn_from_queue(queued, origins.skipped)
+    taught = of_queue.apply(fit.confidence, fit)
 
-    of_unknown = learn_from_unknown(Examples.of(fit, proba, allowed, origins.unknown))
-    proba = of_unknown.apply(proba, fit)
+    of_unknown = learn_from_unknown(Examples.of(fit, taught, allowed, origins.unknown))
+    taught = of_unknown.apply(taught, fit)
+
+    strength = safe_strength(fit, taught, given.unaudited().given, answers.given)
+    before_audit = moved_towards(fit.confidence, taught, strength)
 
     # The audit comes last, so that it also judges what the other answers have taught.
-    before_audit = proba
-    of_audit = learn_from_audit(Examples.of(fit, proba, allowed, origins.audit))
-    proba = of_audit.apply(proba, fit)
+    of_audit = learn_from_audit(Examples.of(fit, before_audit, allowed, origins.audit))
+    confidence = constrain(of_audit.apply(before_audit, fit), fit, answers)
 
-    answers = given.with_copies(fit.original, fit.labels)
-    confidence = constrain(proba, fit, answers)
-    lessons = Lessons(of_queue, of_unknown, of_audit)
-    return PooledConfidence(fit, given, answers, origins.audit, lessons, before_audit, confidence)
+    lessons = Lessons(of_queue, of_unknown, strength, of_audit)
+    return PooledConfidence(
+        fit, given, answers, origins.audit, lessons, taught, before_audit, confidence
+    )
 
 
 def carry_over(lessons: Lessons, fit: FitResult, given: Answers) -> PooledConfidence:
     """The same steps for a block of a large file, with lessons that were learnt on other rows."""
-    before_audit = lessons.of_unknown.apply(lessons.of_queue.apply(fit.confidence, fit), fit)
+    taught = lessons.of_unknown.apply(lessons.of_queue.apply(fit.confidence, fit), fit)
+    before_audit = moved_towards(fit.confidence, taught, lessons.strength)
     confidence = constrain(lessons.of_audit.apply(before_audit, fit), fit, given)
     no_audit = np.zeros(len(confidence), bool)
-    return PooledConfidence(fit, given, given, no_audit, lessons, before_audit, confidence)
+    return PooledConfidence(fit, given, given, no_audit, lessons, taught, before_audit, confidence)

@@ -7,7 +7,6 @@ import numpy as np
 
 from plframe.arrays import BoolArray, IntArray
 from plframe.confidence.pooled import PooledConfidence
-from plframe.confidence.priority import queue_priority
 from plframe.errors import InputError, counted
 from plframe.review.exploring import exploring_order
 
@@ -63,7 +62,7 @@ def queue_after(pooled: PooledConfidence, drawn: IntArray, frame: BoolArray) -> 
     risk, original = pooled.risk, pooled.fit.original
     rows = np.flatnonzero(~pooled.answers.decided(pooled.fit.labels))
     rest, audit = np.setdiff1d(rows, drawn), len(drawn)
-    worth = queue_priority(pooled.fit, pooled.answers, risk)
+    worth = pooled.priority
     # A signed label comes first if the model now doubts it, and otherwise last.
     turn = np.where(pooled.signed, np.where(pooled.doubted, 0, 2), 1)
     order = np.r_[drawn, rest[np.lexsort((-risk[rest], -worth[rest], turn[rest]))]]

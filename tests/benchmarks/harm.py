@@ -3,7 +3,8 @@
 python tests/benchmarks/harm.py [real] [others] [clusters]
 
 `real` takes the folders `votes/` and `machines/` of `PLFRAME_DATA`, and the published candidate
-sets. `others` takes sets that had no part in the design. Only rows with a true label are used.
+sets. `others` takes further sets, most with synthetic candidates.
+Only rows with a true label are used.
 """
 
 import os

@@ -158,3 +158,13 @@ def test_blocks_give_what_memory_gives(case, size):
     ]
     joined = pd.concat([block.table(all_classes=True) for block in blocks], ignore_index=True)
     pd.testing.assert_frame_equal(joined, whole.table(all_classes=True), atol=1e-4, rtol=0)
+
+
+@given(cases())
+def test_answers_outside_an_audit_change_at_most_one_other_label_in_fifty(case):
+    first = resolved(case.data())
+    after = first.update(case.table().assign(audit=False))
+    rest = ~after.table()["answered"].to_numpy()
+    changed = (after.table()["label"] != first.table()["label"])[rest].sum()
+    few_labels = after.pooled.fit.is_outnumbered_by(len(case.answers))
+    assert changed <= 0.02 * rest.sum() or few_labels

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from helpers import blobs, crowd
-from plframe import AutoPartialLabelClassifier, Votes
+from plframe import AutoPartialLabelClassifier, PartialLabelClassifier, Votes
 from plframe.confidence.origins import trace_origins
 from plframe.io import Dataset, read_data
 from plframe.labelling import fit, predict, resolve
@@ -62,6 +62,16 @@ def test_answers_are_traced_to_a_queue_that_changed_as_they_came():
         resolved = resolved.update(answers(queue_of(resolved)[:10], truth))
     assert trace_origins(resolved.pooled.fit, resolved.pooled.given).queue.sum() >= 60
     assert gain(first, resolved, truth) >= 0
+
+
+def test_rows_that_a_lesson_would_change_beyond_the_limit_come_first():
+    said, truth = crowd(900, (0.9, 0.9, 0.9), q=3)
+    said[:, :2] = np.where(truth == 2, 1, said[:, :2].T).T  # Two voters take one class for another.
+    data = Dataset(blobs(900, spread=3)[0], Votes.from_matrix(said), truth)
+    first = resolve(data, PartialLabelClassifier("identity", "none", "knn"))
+    after = first.update(answers(queue_of(first)[:100], truth))
+    assert after.pooled.lessons.strength < 1 and 0 <= gain(first, after, truth) <= 2
+    assert (after.table()["label"] != truth)[queue_of(after)[:20]].mean() > 0.8
 
 
 def test_corrections_do_not_turn_a_saved_model_against_the_voters():
