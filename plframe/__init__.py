@@ -1,4 +1,4 @@
-"""Partial-label learning: each row has a set of candidate labels, one of which is true."""
+"""Learning from uncertain labels. Start with `plframe.resolve(frame)`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.3.0"
 
 if TYPE_CHECKING:
-    from plframe.arrays import FloatArray
-    from plframe.data import Ballots, CandidateSets, Votes
+    from plframe.arrays import BoolArray, FloatArray, IntArray
+    from plframe.data import Ballots, CandidateSets, Dataset, Votes
     from plframe.errors import ComponentError, InputError, Notice, PlframeError, PlframeWarning
+    from plframe.io import load_model, read_data, save_model
+    from plframe.labelling import Resolution, disambiguate, fit, inspect_data, predict, resolve
+    from plframe.messages import printable
     from plframe.model import AutoPartialLabelClassifier, PartialLabelClassifier
+    from plframe.options import ReadOptions
     from plframe.protocols import (
         Aggregator,
         Disambiguator,
@@ -23,21 +27,29 @@ if TYPE_CHECKING:
     )
     from plframe.registry.hooks import Component, Preset, hookimpl
     from plframe.registry.parameters import Range, check_parameters
+    from plframe.review.hosting import ReviewServer
     from plframe.runtime import parallel_map, progress, row_blocks, torch_session
+    from plframe.runtime.command_line import command_line
+    from plframe.serving import serve
     from plframe.space import Space
+    from plframe.store import Store
+    from plframe.summary import Summary
 
 __all__ = [
     "Aggregator",
     "AutoPartialLabelClassifier",
     "Ballots",
+    "BoolArray",
     "CandidateSets",
     "Component",
     "ComponentError",
+    "Dataset",
     "Disambiguator",
     "Encoder",
     "FloatArray",
     "Generator",
     "InputError",
+    "IntArray",
     "MetricLearner",
     "Notice",
     "PartialLabelClassifier",
@@ -46,29 +58,65 @@ __all__ = [
     "Predictor",
     "Preset",
     "Range",
+    "ReadOptions",
     "Reader",
+    "Resolution",
+    "ReviewServer",
     "Score",
     "Solver",
     "Space",
+    "Store",
+    "Summary",
     "Votes",
     "check_parameters",
+    "command_line",
+    "disambiguate",
+    "fit",
     "hookimpl",
+    "inspect_data",
+    "load_model",
     "parallel_map",
+    "predict",
+    "printable",
     "progress",
+    "read_data",
+    "resolve",
     "row_blocks",
+    "save_model",
+    "serve",
     "torch_session",
 ]
 
 # Names load on first use, so that listing plugins never pays for importing the numerics.
-_HOMES = "errors registry.hooks registry.parameters runtime protocols data space model"
+_HOMES = {
+    "arrays": "BoolArray FloatArray IntArray",
+    "data": "Ballots CandidateSets Dataset Votes",
+    "errors": "ComponentError InputError Notice PlframeError PlframeWarning",
+    "io": "load_model read_data save_model",
+    "labelling": "Resolution disambiguate fit inspect_data predict resolve",
+    "messages": "printable",
+    "model": "AutoPartialLabelClassifier PartialLabelClassifier",
+    "options": "ReadOptions",
+    "protocols": "Aggregator Disambiguator Encoder Generator MetricLearner Predictor Reader Score "
+    "Solver",
+    "registry.hooks": "Component Preset hookimpl",
+    "registry.parameters": "Range check_parameters",
+    "review.hosting": "ReviewServer",
+    "runtime": "parallel_map progress row_blocks torch_session",
+    "runtime.command_line": "command_line",
+    "serving": "serve",
+    "space": "Space",
+    "store": "Store",
+    "summary": "Summary",
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in __all__:
-            raise AttributeError(f"module 'plframe' has no attribute {name!r}")
-        homes = (vars(import_module(f"plframe.{home}")) for home in _HOMES.split())
-        return next(home[name] for home in homes if name in home)
+        for home, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(f"plframe.{home}"), name)
+        raise AttributeError(f"module 'plframe' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

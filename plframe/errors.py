@@ -3,18 +3,22 @@
 import difflib
 import importlib
 import string
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from plframe.messages import for_this_user, on_command_line
+from plframe.process_state import WhileInUse
+
 
 class PlframeError(Exception):
     """Base of every error that plframe raises on purpose."""
 
     def __str__(self) -> str:
-        return _shortened(super().__str__())
+        return _shortened(for_this_user(super().__str__()))
 
 
 class InputError(PlframeError, ValueError):
@@ -38,7 +42,7 @@ class Finding:
         self.kind, self.wording, self.fields = kind, wording, fields
 
     def __str__(self) -> str:
-        return _shortened(_Wording().format(self.wording, **self.fields))
+        return _shortened(_Wording().format(for_this_user(self.wording), **self.fields))
 
 
 def _shortened(message: str) -> str:
@@ -67,12 +71,26 @@ class PlframeWarning(UserWarning):
         super().__init__(*args)
         if (held := _HELD.get()) is not None:
             held[1].append(self)
+        elif (recorded := _RECORDED.get()) is not None and not isinstance(self, Notice):
+            recorded.append(str(self))
 
 
 class Notice(PlframeWarning):
     """A choice made for the user, such as an approximation on large data."""
 
+    @property
+    def is_routine(self) -> bool:
+        """Whether it only says that things went as usual. The command line keeps such notes for
+        `--verbose`."""
+        return self.finding is None or self.finding.kind in _ROUTINE
 
+
+_ROUTINE = (
+    *("labels", "separator", "delimiter", "item", "voter", "of-vote", "id", "text", "one-hot"),
+    *("vectors", "expanded", "unlabelled", "assumed", "encoded", "votes-alone", "copies"),
+    *("choice", "not-auto"),
+)
+_RECORDED: ContextVar[list[str] | None] = ContextVar("recorded", default=None)
 _HELD: ContextVar[tuple[type[Warning], list[PlframeWarning]] | None] = ContextVar(
     "held", default=None
 )
@@ -88,25 +106,72 @@ class _Held(Warning, metaclass=_HeldHere):
 
 
 @contextmanager
+def _filtering_held() -> Iterator[None]:
+    try:
+        yield
+    finally:
+        filters: Any = warnings.filters
+        filters[:] = [each for each in filters if each[2] is not _Held]
+
+
+_FILTER = WhileInUse(_filtering_held)
+
+
+@contextmanager
 def holding_warnings(also: type[Warning] = PlframeWarning) -> Iterator[list[PlframeWarning]]:
     """Collect this call's `PlframeWarning`s in place of showing them, and drop those of `also`.
 
     `warnings.catch_warnings` would silence every other thread too.
     """
-    if not (warnings.filters and warnings.filters[0][2] is _Held):
-        warnings.simplefilter("ignore", _Held)
     found: list[PlframeWarning] = []
     token = _HELD.set((also, found))
     try:
-        yield found
+        with _FILTER:
+            if not (warnings.filters and warnings.filters[0][2] is _Held):
+                warnings.simplefilter("ignore", _Held)
+            yield found
     finally:
         _HELD.reset(token)
 
 
+@contextmanager
+def recording_warnings() -> Iterator[list[str]]:
+    """Keep the words of the warnings that are shown, for a report. Nested calls share one list."""
+    recorded = _RECORDED.get()
+    recorded = [] if recorded is None else recorded
+    token = _RECORDED.set(recorded)
+    try:
+        yield recorded
+    finally:
+        _RECORDED.reset(token)
+
+
 def tell(finding: Finding, category: type[PlframeWarning] = PlframeWarning) -> None:
+    in_job_from_python = _RECORDED.get() is not None and not on_command_line()
+    if category is Notice and finding.kind in _ROUTINE and in_job_from_python:
+        return
     warning = category(str(finding))
     warning.finding = finding
-    warnings.warn(warning, stacklevel=4)
+    warnings.warn(warning, stacklevel=_depth_of_caller())
+
+
+def _depth_of_caller() -> int:
+    """So that a warning points to the user's own line."""
+    frame: Any = sys._getframe(1)  # noqa: SLF001
+    depth = 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):
+        frame, depth = frame.f_back, depth + 1
+    return depth
+
+
+_OURS = "plframe.", "plframe_builtins.", "contextlib", "functools"
+
+
+def tell_notes(findings: Iterable[Finding]) -> None:
+    """In Python the routine ones are left out, since the result holds what they say."""
+    for finding in findings:
+        if on_command_line() or finding.kind not in _ROUTINE:
+            tell(finding, Notice)
 
 
 def warn(kind: str, wording: str, /, **fields: Any) -> None:

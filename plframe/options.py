@@ -21,6 +21,20 @@ class Help(NamedTuple):
     """Whether it also applies to rows to predict."""
 
 
+class Flag(NamedTuple):
+    name: str
+    type: Any
+    help: str
+    metavar: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A frame or an array, where an option could also name a file."""
+
+    value: Any
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """The keyword arguments of `read_data`. Each is also a flag, as `--label-separator`.
@@ -28,7 +42,7 @@ class ReadOptions:
     Each field states its meaning, and the manual's page on data files has the details. Where
     several columns are meant, give a list, or one text with commas. `*` is a wildcard. In a matrix
     file, `candidates`, `truth`, `features` and `groups` name variables. `join` and `embeddings`
-    can be lists, with a file for each batch.
+    can be lists, with a file for each batch; or a data frame and an array.
 
     Examples
     --------
@@ -81,6 +95,19 @@ class ReadOptions:
     encoding: Annotated[Text, Help("A text file's encoding.", "NAME", True)] = None
     sheet: Annotated[Text, Help("A workbook's sheet.", "NAME", True)] = None
 
+    @staticmethod
+    def flags(new_rows: bool = False) -> list["Flag"]:
+        """Each option's `name`, `type`, `help` and `metavar`; or those that apply to `predict`."""
+        types = {Texts: list[str] | None, File: Path | None, Files: list[Path] | None}
+        described = (
+            (name, hint.__origin__, hint.__metadata__[0]) for name, hint in OPTIONS.items()
+        )
+        return [
+            Flag(name, types.get(kind, kind), about.text, about.takes)
+            for name, kind, about in described
+            if not new_rows or about.new_rows or name in (*LABEL_OPTIONS, "join", "taxonomy")
+        ]
+
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, ".,")
@@ -127,18 +154,27 @@ NEED_ALL_ROWS = (
 
 def needing_all_rows(given: Mapping[str, Any]) -> str | None:
     """The flag of the first such option that has a value."""
-    return next(("--" + name.replace("_", "-") for name in NEED_ALL_ROWS if given.get(name)), None)
+    for name in NEED_ALL_ROWS:
+        if is_in_memory(given.get(name)) or given.get(name):
+            return "--" + name.replace("_", "-")
+    return None
 
 
-def paths_of(files: Files) -> list[Path]:
+def is_in_memory(source: Any) -> bool:
+    return isinstance(source, InMemory) or any(hasattr(source, each) for each in ("shape", "X"))
+
+
+def paths_of(files: Any) -> list[Path]:
     """A folder stands for its Parquet files, less those that Spark and the like hide."""
+    if is_in_memory(files):
+        return []
     one, found = isinstance(files, str | os.PathLike), []
-    for path in map(Path, [files] if one else files or ()):  # type: ignore[arg-type]
+    for path in map(Path, [files] if one else files or ()):
         found += (sorted(path.glob("[!._]*.parquet")) if os.access(path, os.X_OK) else []) or [path]
     return found
 
 
-def make_options(values: dict[str, Any]) -> ReadOptions:
+def make_options(values: Mapping[str, Any]) -> ReadOptions:
     for name in values.keys() - OPTIONS:
         raise unknown("reading option", name, OPTIONS)
     return ReadOptions(
@@ -154,6 +190,8 @@ def _checked(name: str, value: Any) -> Any:
         value = (value,) if isinstance(value, str) else value
         fits = isinstance(value, Collection) and all(isinstance(item, str) for item in value)
         expected = "text, or a list of texts"
+    elif kind == Files and is_in_memory(value):
+        return value if isinstance(value, InMemory) else InMemory(value)
     elif kind == Files and isinstance(value, list | tuple):
         fits, expected = all(isinstance(each, str | os.PathLike) for each in value), "paths"
     else:
@@ -166,4 +204,9 @@ def _checked(name: str, value: Any) -> Any:
 def refuse_others(options: ReadOptions, allowed: Sequence[str], what: str) -> None:
     for name, value in vars(options).items():
         if value and name not in allowed:
-            raise InputError(f"--{name.replace('_', '-')} does not apply to {what}.")
+            hint = (
+                f" For {value} folds, compose takes --folds {value}."
+                if name == "fold" and value.isdecimal()
+                else ""
+            )
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {what}.{hint}")

@@ -1,8 +1,9 @@
 """The kinds of component. They are structural: a component inherits nothing from here.
 
 One array carries all label knowledge between stages. *Confidence* has shape (n, q), is
-non-negative, sums to 1 in each row, and is zero outside the row's candidates. The *prior* is the
-first such array. Components never see class names or true labels.
+non-negative, sums to 1 in each row, and is zero wherever the prior is. The *prior* is the
+first such array. No component that takes part in a fit sees true labels. Only an encoder may see
+the classes' names, through `encode_names`.
 """
 
 from __future__ import annotations

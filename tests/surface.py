@@ -28,6 +28,8 @@ ATTRIBUTES = {
     ],
     "plframe.AutoPartialLabelClassifier": ["weights_", "members_", "trials_", "out_of_fold_proba_"],
 }
+# Users get these from a call, and never make them.
+RETURNED = ["plframe.labelling.Resolution", "plframe.ReviewServer", "plframe.Summary"]
 RESULTS = ["classes_", "confidence_", "transduction_", "n_features_in_", "feature_names_in_"]
 
 
@@ -46,7 +48,9 @@ def signatures(names):
     for name in names:
         value = pkgutil.resolve_name(name)
         plain = inspect.isfunction(value) or inspect.ismethod(value)
-        made = inspect.isclass(value) and inspect.isfunction(value.__init__)
+        made = (
+            inspect.isclass(value) and inspect.isfunction(value.__init__) and name not in RETURNED
+        )
         found[name] = parameters(value) if plain or made else []
     return found
 
@@ -54,16 +58,19 @@ def signatures(names):
 def documented_names():
     page = (ROOT / "docs/api.md").read_text("utf-8")
     entries = dict(re.findall(r"^::: (\S+)(?:\n.* members: \[(.*)\])?", page, re.MULTILINE))
-    names = list(entries)
-    for name, listed in entries.items():
-        value = pkgutil.resolve_name(name)
+    names = [name for name in entries if "._" not in name]
+    for name in names[:]:
+        value, listed = pkgutil.resolve_name(name), entries[name]
         members = list(getattr(value, "__all__", ())) if inspect.ismodule(value) else []
         for base in value.__mro__ if inspect.isclass(value) else ():
             if base.__module__.startswith("plframe"):
                 members += [
                     key
                     for key, member in vars(base).items()
-                    if key[0] != "_" and hasattr(member, "__get__") and not key.startswith("set_")
+                    if key[0] != "_"
+                    and hasattr(member, "__get__")
+                    and not key.startswith("set_")
+                    and member.__doc__
                 ]
         names += [
             f"{name}.{member}" for member in dict.fromkeys(re.findall(r"\w+", listed) or members)

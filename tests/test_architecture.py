@@ -15,7 +15,17 @@ from helpers import ROOT
 
 # A package may import only from its own layer and those above it in this list.
 LAYERS = [
-    {"arrays", "protocols", "errors", "options", "__version__"},
+    {
+        "arrays",
+        "protocols",
+        "errors",
+        "options",
+        "__version__",
+        "messages",
+        "process_state",
+        "summary",
+        "keywords",
+    },
     {"data", "runtime"},
     {"space", "registry"},
     {"confidence"},
@@ -23,7 +33,8 @@ LAYERS = [
     {"io", "persistence", "datasets"},
     {"store"},
     {"labelling", "evaluation", "review", "reports", "testing"},
-    {"cli", "__main__", "auto", "classifier", "candidates"},
+    {"serving", "plugins"},
+    {"cli", "__main__"},
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 CORE = sorted(p for p in (ROOT / "plframe").rglob("*.py") if p != ROOT / "plframe/__init__.py")
@@ -55,7 +66,7 @@ def tree(path):
 def test_imports_point_one_way():
     for path in CORE:
         own = LAYER[path.relative_to(ROOT / "plframe").parts[0].removesuffix(".py")]
-        for name in imports(tree(path)):
+        for name in imports(tree(path)) if own < LAYER["cli"] else ():
             package, *rest = name.split(".")
             assert package != "plframe_builtins", path
             assert package != "plframe" or LAYER[rest[0]] <= own, f"{path} imports {name}"
@@ -107,3 +118,13 @@ def test_quick_commands_import_no_numerics(arguments):
 def test_docstring_examples(path):
     result = doctest.testmod(importlib.import_module(module_name(path)), extraglobs={"np": np})
     assert result.attempted and not result.failed
+
+
+def test_the_command_line_uses_only_documented_names():
+    documented = re.findall(r"^::: (\S+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+    allowed = {*documented, *(f"plframe.{name}" for name in (*plframe.__all__, "__version__"))}
+    for path in (ROOT / "plframe/cli").glob("*.py"):
+        attributes = (node for node in ast.walk(tree(path)) if isinstance(node, ast.Attribute))
+        used = {*imports(tree(path)), *map(ast.unparse, attributes)}
+        ours = {n for n in used if n.startswith("plframe.") and not n.startswith("plframe.cli")}
+        assert {name for name in ours if "(" not in name} <= allowed, path

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from plframe.cli.console import is_file, show, writing_results
-from plframe.cli.options import option
-from plframe.cli.outputs import check_outputs
-from plframe.errors import counted
+import plframe
+from plframe.cli.console import results, show
+from plframe.cli.options import (
+    option,
+)
 
 
 def answers(
@@ -28,14 +29,6 @@ def answers(
       plframe answers birds.db -o answers.csv
       plframe answers birds.db --history
     """
-    from plframe.io.writing import write_delimited, write_table
-    from plframe.store import Store
-
-    frame = Store(store, create=False).answers(history)
-    if output is None:
-        with writing_results() as stream:
-            write_delimited([frame], stream.buffer, ",", True, not is_file(stream))
-        return
-    check_outputs([output], [store])
-    write_table(frame, output)
-    show(f"Wrote {counted(len(frame), 'answer')} to {output}.")
+    summary = plframe.Store(store, create=False).write_answers(output or results.get(), history)
+    if output:
+        show(summary)

@@ -1,11 +1,12 @@
 """`plframe compare`"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from plframe.cli.console import show, show_json
+import plframe
+from plframe.cli.console import show
 from plframe.cli.options import (
     DataOptions,
     Holdout,
@@ -14,12 +15,8 @@ from plframe.cli.options import (
     Report,
     Scheduler,
     Scores,
-    noted,
     option,
 )
-from plframe.cli.outputs import check_outputs, check_report
-from plframe.errors import InputError, PlframeError
-from plframe.registry import KINDS, literal, parameters_of, split_commas
 
 
 def compare(
@@ -72,85 +69,31 @@ def compare(
       plframe compare digits --preset pl-knn --grid predictor.n_neighbors=1,5,25
       plframe compare experiment.toml --report report.html
     """
-    from plframe.evaluation.experiments.comparison import check_format, figure_folder
-    from plframe.evaluation.experiments.definition import read_experiment
-    from plframe.evaluation.experiments.running import run_experiment
-    from plframe.io.writing import check_table_format, write_table
+    from plframe.evaluation import compare
 
-    search = {"grid": grid, "tune": tune, "tune_by": tune_by}
-    given: Any = sources[0]
-    if any(source.lower().endswith(".toml") for source in sources):
-        if len(sources) > 1:
-            raise InputError("An experiment file names its own data and systems. Give it alone.")
-        for key, value in {
-            "preset": preset,
-            "encoder": encoder,
-            "ambiguate": ambiguate,
-            **search,
-            **options,
-        }.items():
-            if value:
-                flag = key.replace("_", "-")
-                raise InputError(f"--{flag} does not go with an experiment file: set it there.")
-    elif not preset:
-        raise InputError("Name the systems to compare, as in --preset ipal --preset pl-knn.")
-    else:
-        common = {
-            key: value for key, value in (("tune_by", tune_by), ("encoder", encoder)) if value
-        }
-        systems = [
-            {"name": p, "preset": p, "grid": _grid(grid, p), "tune": _grid(tune, p)} for p in preset
-        ]
-        data = [{"source": source, **options} for source in sources]
-        given = {"data": data, "ambiguate": ambiguate, "systems": [s | common for s in systems]}
-    check_report(report)
-    for path in output or ():
-        check_format(path)
-    overrides = {"folds": folds, "repeats": repeats, "seed": seed, "baseline": baseline}
-    experiment = read_experiment(given, overrides | {"holdout": holdout, "scores": scores or None})
-    check_outputs([*(output or ()), report, predictions], experiment.files)
-    if predictions:
-        check_table_format(predictions)
-    if figures:
-        figure_folder(figures)
-    for problem in experiment.problems:
-        noted(problem.data)
-    workers = -1 if jobs is None else jobs
-    result = run_experiment(experiment, None if no_cache else cache, workers, scheduler)
-    try:
-        show_json(result.to_dict()) if as_json else show(str(result))
-    finally:  # A closed pipe must not cost the files.
-        for path in filter(None, (*(output or ()), report)):
-            result.save(path)
-        if predictions:
-            write_table(result.predictions(), predictions)
-        if figures:
-            result.save_figures(figures)
-    if failed := sum(len(series.errors) for series in result.series):
-        raise PlframeError(f"{failed} of the cells failed. They are in no average.")
-
-
-def _grid(entries: list[str] | None, preset: str) -> dict[str, list[Any]]:
-    from plframe.model import assemble
-
-    model = assemble({"preset": preset}) if entries else None
-
-    def read(key: str, text: str) -> Any:
-        """As a spec would, where the preset's stage declares the parameter's type."""
-        kind, _, name = key.partition("+")[0].replace("__", ".").partition(".")
-        if kind in (*KINDS, "scale") and not name:
-            return text
-        stage = getattr(model, kind, None) if kind in KINDS else None
-        declared = parameters_of(type(stage)).get(name)
-        value = declared.parse(text) if declared else None
-        return value if declared and declared.accepts(value) else literal(text)
-
-    grid = {}
-    for entry in entries or ():
-        key, equals, values = (part.strip() for part in entry.partition("="))
-        if not equals:
-            raise InputError(f"Expected key=value,value,... but found {entry!r}.")
-        if key in grid:
-            raise InputError(f"{key!r} is given twice. List its values once, with commas.")
-        grid[key] = [read(key, text) for text in split_commas(values)]
-    return grid
+    result = compare(
+        sources,
+        preset=preset,
+        encoder=encoder,
+        ambiguate=ambiguate,
+        grid=grid,
+        tune=tune,
+        tune_by=tune_by,
+        baseline=baseline,
+        folds=folds,
+        repeats=repeats,
+        holdout=holdout,
+        scores=scores,
+        random_state=seed,
+        output=output,
+        report=report,
+        figures=figures,
+        predictions=predictions,
+        cache=None if no_cache else cache,
+        n_jobs=-1 if jobs is None else jobs,
+        scheduler=scheduler,
+        **options,
+    )
+    show(result.to_dict() if as_json else result, as_json)
+    if failed := sum(len(entry["errors"]) for entry in result.summary()):
+        raise plframe.PlframeError(f"{failed} of the cells failed. They are in no average.")

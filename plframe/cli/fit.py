@@ -1,10 +1,10 @@
 """`plframe fit`"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
-from plframe.cli.console import show, show_json
+import plframe
+from plframe.cli.console import show
 from plframe.cli.options import (
     Ambiguate,
     AnswerFiles,
@@ -19,15 +19,6 @@ from plframe.cli.options import (
     StoreFile,
     option,
 )
-from plframe.cli.outputs import (
-    check_contents,
-    check_outputs,
-    check_store,
-    explain,
-    tell_what_was_read,
-)
-from plframe.cli.sampled import open_large_data
-from plframe.errors import counted, note
 
 
 def fit(
@@ -52,34 +43,17 @@ def fit(
       plframe fit birds.csv -o birds.plf
       plframe fit photos.csv --image path -o photos.plf
     """
-    from plframe import labelling
-    from plframe.io import save_model
-    from plframe.labelling.disambiguation import load_answers
-
-    model = stages.model(seed, jobs)
-    check_outputs([output], [*options.paths(source), *(answers or ())])
-    check_store(store, [output])
-    others = {"store": store, "ambiguate": ambiguate}
-    if large := open_large_data(source, options, fit_rows, seed, answers, others):
-        data, given, link, fit_rows = large.held, large.given, None, None
-    else:
-        optional = bool(store and store.exists())
-        data = options.load(source, ambiguate, seed, labels_are_optional=optional)
-        data, given, link = load_answers(data, answers or None, store)
-    check_contents([output], data)
-    tell_what_was_read(data)
-    if large:
-        large.tell()
-    labelling.fit(data, model, answers=given, scheduler=scheduler, store=link, fit_rows=fit_rows)
-    record = explain(model, stages, data)
-    save_model(model, output)
-    rows, classes = len(model.confidence_), len(model.classes_)
-    if as_json:
-        show_json({"output": output, "rows": rows, "classes": model.classes_.tolist(), **record})
-    else:
-        show(f"Wrote {output}, fitted on {counted(rows, 'row')} and {counted(classes, 'class')}.")
-        note(
-            "next",
-            "To label new rows: plframe predict {model} NEW.csv",
-            model=shlex.quote(str(output)),
-        )
+    summary = plframe.fit(
+        source,
+        output=output,
+        answers=answers,
+        store=store,
+        ambiguate=ambiguate,
+        fit_rows=fit_rows,
+        random_state=seed,
+        n_jobs=jobs,
+        scheduler=scheduler,
+        **options,
+        **vars(stages),
+    )
+    show(summary, as_json)

@@ -1,14 +1,8 @@
 """`plframe inspect`"""
 
-from collections import defaultdict
-from typing import Any
-
-from plframe.cli.console import show, show_json
+import plframe
+from plframe.cli.console import show
 from plframe.cli.options import Ambiguate, DataOptions, Json, Seed, Source
-from plframe.errors import Finding, counted, holding_warnings, listing
-from plframe.runtime import aligned
-
-_MOST_CLASSES = 50
 
 
 def inspect(
@@ -25,39 +19,4 @@ def inspect(
       plframe inspect birds.csv
       plframe inspect survey.xlsx --annotators 'rater*' --id photo
     """
-    from plframe.datasets import load
-    from plframe.labelling import inspect_data
-
-    # Here the reader's warnings are part of the result.
-    with holding_warnings() as caught:
-        data = load(source, ambiguate=ambiguate, random_state=seed, **options)
-    summary = inspect_data(data)
-    summary["warnings"][:0] = dict.fromkeys(map(str, caught))
-    show_json(summary) if as_json else show(_text(summary))
-
-
-def _text(summary: dict[str, Any]) -> str:
-    classes = sorted(summary["classes"].items(), key=lambda item: -item[1]["candidate"])
-    sizes = counted(summary["rows"], "row"), counted(summary["features"], "feature")
-    tested = f", and {counted(summary['test_rows'], 'test row')}" if summary["test_rows"] else ""
-    parts = [f"{summary['name']}: {', '.join(sizes)}, {counted(len(classes), 'class')}{tested}"]
-    if votes := summary["votes"]:
-        by = " by {voters:#voter}" if votes["voters"] else ""
-        alpha = "" if votes["alpha"] is None else "; Krippendorff's alpha {alpha:.3f}"
-        wording = "{votes:#vote}" + by + " on {items:#item}" + alpha
-        parts.append(str(Finding("votes", wording, **votes)))
-    roles = defaultdict(list)
-    for column, role in summary["roles"].items():
-        roles[role].append(column)
-    if roles:
-        parts.append(aligned([["role", "columns"], *([r, listing(c)] for r, c in roles.items())]))
-    if classes:
-        rows = [[name, *counts.values()] for name, counts in classes[:_MOST_CLASSES]]
-        if len(classes) > _MOST_CLASSES:
-            rows.append([f"({len(classes) - _MOST_CLASSES} more: see --json)", "", ""])
-        parts.append(aligned([["class", "candidate in", "alone in"], *rows]))
-        parts.append(aligned([["set size", "rows"], *summary["set_sizes"].items()]))
-    if summary["notes"]:
-        parts.append("\n".join(f"note: {note}" for note in summary["notes"]))
-    parts.append("\n".join(f"warning: {w}" for w in summary["warnings"]) or "Nothing looks wrong.")
-    return "\n\n".join(parts)
+    show(plframe.inspect_data(source, ambiguate=ambiguate, random_state=seed, **options), as_json)

@@ -2,23 +2,18 @@
 
 import functools
 import inspect
-import re
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from plframe.cli.console import session, typed
+from plframe import InputError, ReadOptions
+from plframe.cli.console import results, session
 from plframe.cli.help import GroupedCommand
-from plframe.errors import InputError, Notice, tell
-from plframe.options import FILE_OPTIONS, LABEL_OPTIONS, OPTIONS, File, Files, Texts, paths_of
-from plframe.runtime import setting, thread_count
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
-_OF_NEW_LABELS = *LABEL_OPTIONS, "join", "taxonomy"
-_TYPES = {Texts: list[str] | None, File: Path | None, Files: list[Path] | None}
 
 
 def option(text: str, metavar: str | None = None, *names: str) -> Any:
@@ -75,61 +70,27 @@ class Stages:
     ] = None
     time_budget: Annotated[float | None, option("auto: seconds for one fit.", "SECONDS")] = None
 
-    def model(self, seed: int, jobs: int | None) -> Any:
-        from plframe.model import assemble
-
-        thread_count(jobs)
-        members = ",".join(self.members) if self.members else None
-        fence = {"true": True, "false": False}.get(str(self.fence).lower(), self.fence)
-        return assemble(asdict(self) | {"members": members, "fence": fence}, seed, jobs)
-
 
 class DataOptions(dict[str, Any]):
     """The reading options that were given. Their flags are made from `ReadOptions`."""
 
-    def __init__(self, *given: Any, **values: Any) -> None:
-        super().__init__(*given, **values)
-        for name in FILE_OPTIONS:
-            if isinstance(self.get(name), list) and len(self[name]) == 1:
-                self[name] = self[name][0]
-
     @classmethod
     def flags(cls) -> Iterator[inspect.Parameter]:
-        for name, hint in OPTIONS.items():
-            (text, takes, applies), kind = hint.__metadata__[0], hint.__origin__
-            if applies or cls is DataOptions or name in _OF_NEW_LABELS:
-                form: Any = (
-                    _TYPES.get(kind, kind),
-                    option(text, takes, f"--{name.replace('_', '-')}"),
-                )
-                unset = False if kind is bool else None
-                yield inspect.Parameter(name, _KEYWORD, default=unset, annotation=Annotated[form])
-
-    def paths(self, source: list[str]) -> list[Path]:
-        return [
-            *paths_of(source),
-            *(path for name in FILE_OPTIONS for path in paths_of(self.get(name))),
-        ]
-
-    def load(
-        self, source: list[str], ambiguate: str | None, seed: int, labels_are_optional: bool = False
-    ) -> Any:
-        from plframe.datasets.loading import fetch, load
-
-        try:
-            if labels_are_optional and not ambiguate:
-                return noted(fetch(source, self, truth_only=False, labels_are_optional=True))
-            return noted(load(source, ambiguate=ambiguate, random_state=seed, **self))
-        except InputError as error:
-            fold = str(self.get("fold", ""))
-            if fold.isdecimal() and re.search(f"--fold |'{fold}'", str(error)):
-                hint = f"--fold names a column. For {fold} folds, compose takes --folds {fold}."
-                raise InputError(f"{error} {hint}") from error
-            raise
+        for flag in ReadOptions.flags(new_rows=cls is NewRowOptions):
+            form: Any = (
+                flag.type,
+                option(flag.help, flag.metavar, f"--{flag.name.replace('_', '-')}"),
+            )
+            unset = False if flag.type is bool else None
+            yield inspect.Parameter(flag.name, _KEYWORD, default=unset, annotation=Annotated[form])
 
 
 class NewRowOptions(DataOptions):
     """Those that apply to rows to predict."""
+
+
+def one_or_all(values: Any) -> Any:
+    return values[0] if isinstance(values, list) and len(values) == 1 else values
 
 
 @dataclass(frozen=True)
@@ -147,15 +108,10 @@ class TableOptions:
         bool, typer.Option(help="In CSV, put ' before text that a spreadsheet would run.")
     ] = True
 
-    @property
-    def columns(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("min_confidence", "all_classes", "coverage")}
-
-
-def noted(data: Any) -> Any:
-    for finding in data.findings:
-        tell(finding, Notice)
-    return data
+    def keywords(self, as_json: bool) -> dict[str, Any]:
+        if as_json and self.output is None:
+            raise InputError("--json prints a summary, so the table needs a file: give -o.")
+        return vars(self) | {"output": self.output or results.get()}
 
 
 def register(
@@ -183,8 +139,10 @@ def register(
     def run(context: Any, quiet: bool, verbose: bool = True, **values: Any) -> None:
         for key, (group, members) in groups.items():
             given = {m.name: v for m in members if (v := values.pop(m.name)) not in (m.default, [])}
+            for name in given.keys() & {"join", "embeddings"}:
+                given[name] = one_or_all(given[name])
             values[key] = group(**given)
-        with session(quiet, verbose), setting(typed, context.meta["words"]):
+        with session(context.meta["words"], quiet, verbose):
             command(**values)
 
     vars(run)["__signature__"] = inspect.Signature([p.replace(kind=_KEYWORD) for p in spread])

@@ -130,7 +130,7 @@ class Posterior:
         logits = pooled_logits(self._offset, self._terms, self._weights(units))
         loss, slope = log_loss(logits, self._likelihood)
         gradient = [term.spread * term.gradient(slope).ravel() for term in self._terms]
-        return loss + units @ units / 2, np.concatenate(gradient) + units
+        return loss + float(units @ units) / 2, np.concatenate(gradient) + units
 
     def _weights(self, units: FloatArray) -> list[FloatArray]:
         parts = zip(self._terms, np.split(units, self._ends[:-1]), self._shapes, strict=True)

@@ -21,4 +21,5 @@ def queue_priority(fit: FitResult, answers: Answers, risk: FloatArray) -> FloatA
         risk_untaught = fit.risk(untaught, untaught.argmax(axis=1))
         risk = (1 - _WEIGHT_OF_FIT) * risk + _WEIGHT_OF_FIT * risk_untaught
     is_open = ~answers.decided(fit.labels)
-    return np.bincount(fit.original[is_open], risk[is_open], len(risk))[fit.original]
+    of_originals = np.bincount(fit.original[is_open], risk[is_open], len(risk))
+    return np.asarray(of_originals[fit.original], np.float64)

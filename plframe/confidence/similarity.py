@@ -91,8 +91,8 @@ class Similarity:
         self, rows: IntArray, among: BoolArray, width: float = _WIDTH, most: int = _MOST_LANDMARKS
     ) -> "GaussianKernel":
         """With up to `most` of `rows` as landmarks. The rows `among` set the usual distance."""
-        usual = np.flatnonzero(among)
-        usual = _placed(self.points[usual[:: math.ceil(len(usual) / _MOST_EXPLORED_ROWS)]])
+        some = np.flatnonzero(among)
+        usual = _placed(self.points[some[:: math.ceil(len(some) / _MOST_EXPLORED_ROWS)]])
         distance = math.sqrt(2) * float(np.linalg.norm(usual - usual.mean(axis=0), axis=1).mean())
         return GaussianKernel(self.points[_sample(rows, most)], width * (distance or 1.0))
 

@@ -35,7 +35,8 @@ class BallotTerm:
         return np.asarray(self.values @ (weights[self.owner, None] * self.answer))
 
     def gradient(self, slope: FloatArray) -> FloatArray:
-        return np.bincount(self.owner, ((self.values.T @ slope) * self.answer).sum(axis=1))
+        of_ballots = ((self.values.T @ slope) * self.answer).sum(axis=1)
+        return np.asarray(np.bincount(self.owner, of_ballots), np.float64)
 
     def gram(self, slope: FloatArray) -> FloatArray:
         votes = sparse.coo_array(self.values)

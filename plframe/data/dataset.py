@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ import pandas as pd
 
 from plframe.arrays import LabelArray
 from plframe.data.candidates import CandidateSets, as_sets
-from plframe.data.rows import as_rows, is_frame, take_rows
+from plframe.data.rows import as_rows, is_frame, is_own_index, take_rows
 from plframe.data.schema import Schema
+from plframe.data.showing import as_html, first_rows_of, lines_about, size_of
 from plframe.data.taxonomy import Taxonomy
 from plframe.errors import Finding, InputError, unknown
 from plframe.options import GROUP_RULES
@@ -28,7 +29,7 @@ NO_LABELS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Features, labels and ids, with an account of how they were read.
 
@@ -72,6 +73,10 @@ class Dataset:
         no two rows share one; or all do.
     descriptions : dict or None
         Words to use in place of some classes' names. None means that names are not used.
+    index : pandas.Index or None
+        That of the frame which the rows came from. Every table of these rows has it.
+    label_separator : str or None
+        What the reader found between the labels of a cell.
 
     Examples
     --------
@@ -99,6 +104,8 @@ class Dataset:
     kept: Sequence[str] = ()
     group_rule: str | None = None
     descriptions: dict[str, str] | None = field(default_factory=dict)
+    index: pd.Index | None = None
+    label_separator: str | None = None
 
     def __post_init__(self) -> None:
         if self.group_rule not in (None, *GROUP_RULES):
@@ -117,22 +124,27 @@ class Dataset:
                 values[name] = np.asarray(getattr(self, name))
         if "truth" in values and (blank := pd.isna(values["truth"])).any():
             values["truth"] = np.where(blank, np.array(None), values["truth"])
+        if self.index is None and self.schema is None:
+            given = (getattr(each, "index", None) for each in (self.X, self.candidates))
+            values["index"] = next(filter(is_own_index, given), None)
         for name, value in values.items():
-            if value.shape[0] != (n := values["X"].shape[0]):
+            if value is not None and value.shape[0] != (n := values["X"].shape[0]):
                 raise InputError(f"X has {n} rows but {name} has {len(value)}.")
-        vars(self).update(values)
-
-    def told(self, findings: list[Finding]) -> Dataset:
-        """The same rows with these findings, and their notes."""
-        return replace(self, findings=findings, notes=[*dict.fromkeys(map(str, findings))])
+        vars(self).update(values, notes=[*dict.fromkeys([*self.notes, *map(str, self.findings)])])
 
     def take(self, rows: Any) -> Dataset:
-        names = ("X", "candidates", "truth", "ids", "groups", "folds")
+        names = ("X", "candidates", "truth", "ids", "groups", "folds", "index")
         part = copy(self)  # Not made anew, or a small part of a sparse X would become dense.
         vars(part).update({name: take_rows(getattr(self, name), rows) for name in names})
         vars(part)["context"] = {k: (role, v[rows]) for k, (role, v) in self.context.items()}
         vars(part)["columns"] = {name: values[rows] for name, values in self.columns.items()}
         return part
+
+    def __repr__(self) -> str:
+        return "\n".join([f"<Dataset {self.name!r}: {size_of(self)}>", *lines_about(self)])
+
+    def _repr_html_(self) -> str:
+        return as_html(f"{self.name}: {size_of(self)}", lines_about(self), first_rows_of(self))
 
     @property
     def y(self) -> CandidateSets:

@@ -29,7 +29,7 @@ _NAME = 4  # The length of a mark's kind and name.
 _KEY = 11
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Excerpt(Dataset):
     """Some rows of a file that is too large to hold. They keep their numbers in it."""
 

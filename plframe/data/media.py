@@ -6,10 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from plframe.data.blocks import are_picture_paths, are_sound_paths, is_prose
 from plframe.data.schema import Role, Schema
 from plframe.runtime.pictures import Pictures, check_pictures, noise_picture
 from plframe.runtime.sounds import Clips, as_wav, check_clips, noise_clip
+
+_SAMPLE = 2_000
+_FEW_CATEGORIES = 20
 
 Cells = Sequence[str | None]
 
@@ -58,9 +63,29 @@ MEDIA: dict[str, Medium] = {medium.role: medium for medium in (TEXT, PICTURE, SO
 
 
 def media_in(X: Any) -> dict[str, Medium]:
-    """The columns of X that its schema gives a medium."""
+    """The columns of X that hold a medium: by its schema, or failing that by their cells."""
+    if not isinstance(X, pd.DataFrame):
+        return {}
     roles = Schema.carried_by(X).features
-    return {name: MEDIA[role] for name, role in roles.items() if role in MEDIA and name in X}
+    found = {name: MEDIA[role] for name, role in roles.items() if role in MEDIA and name in X}
+    for place, (name, dtype) in enumerate(X.dtypes.items()):
+        is_text = dtype.kind in "OU" and dtype.name != "category" and isinstance(name, str)
+        if is_text and name not in roles and (medium := _evident_medium(X.iloc[:, place])):
+            found[name] = medium
+    return found
+
+
+def _evident_medium(column: Any) -> Medium | None:
+    """Strings that seldom repeat are no categories. If they are paths or words, that is taken."""
+    cells = [cell for cell in column.iloc[:: len(column) // _SAMPLE + 1] if isinstance(cell, str)]
+    if len(set(cells)) <= max(_FEW_CATEGORIES, len(cells) / 2):
+        return None
+    is_phrases = 2 * sum(" " in cell.strip() for cell in cells) > len(cells)
+    return medium_like(cells) or (TEXT if is_phrases and are_nearly_unique(cells) else None)
+
+
+def are_nearly_unique(cells: Sequence[Any]) -> bool:
+    return len(set(cells)) > max(_FEW_CATEGORIES, 0.9 * len(cells))
 
 
 def medium_like(cells: Sequence[Any]) -> Medium | None:

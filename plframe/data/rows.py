@@ -24,6 +24,13 @@ def is_frame(X: Any) -> bool:
     return isinstance(X, pd.DataFrame)
 
 
+def is_own_index(index: Any) -> bool:
+    """Whether it is a pandas index that says more than the rows' places do."""
+    if not isinstance(index, pd.Index):
+        return False
+    return index.name is not None or not index.equals(pd.RangeIndex(len(index)))
+
+
 def as_pandas(table: Any) -> Any:
     """A Polars, Arrow or other data frame as pandas', names kept. Anything else is left alone."""
     frame = None if is_frame(table) else nw.from_native(table, eager_only=True, pass_through=True)

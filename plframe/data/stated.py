@@ -69,7 +69,7 @@ def stated_ballots(
         raise InputError(f"{where(int(gap.argmax()))} is empty, beside other labels that have one.")
     probability = np.where(blank, 1 / lengths[vote], probability)
     totals = np.bincount(vote, probability)
-    _check_totals(totals, first, where)
+    _check_totals(np.asarray(totals, np.float64), first, where)
     probability = probability / totals.clip(1)[vote]
     most = pd.Series(probability).groupby(vote).max().to_numpy()
     top, sizes = probability >= most[vote] - 1e-9, answers.sum(axis=1)[said]

@@ -13,6 +13,7 @@ from scipy import sparse
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.data.agreement import krippendorff_alpha
 from plframe.data.ballots import Ballots, count_ballots, merge_repeats, of_items
+from plframe.data.blocks import is_prose
 from plframe.data.candidates import CandidateSets, widened
 from plframe.data.ids import id_key, locate_ids, number_ids
 from plframe.data.rows import as_pandas, is_frame, take_rows
@@ -21,6 +22,7 @@ from plframe.errors import InputError, listing, warn
 
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
 VOTER_NAMES = ("annotator", "worker", "rater", "performer", "rule", "voter", "labeler", "labeller")
+_FEW_PHRASES = 5
 ITEM_NAMES = ("item", "task")
 
 
@@ -62,6 +64,8 @@ class Votes(CandidateSets):
 
     ballots: Ballots
     holds_truth = False
+    index: Any = None
+    """That of the frame which had a row for each item."""
     order_is_assumed = False
     has_ids = True  # If not, `items` are only the rows' places in a file.
 
@@ -159,6 +163,16 @@ class Votes(CandidateSets):
             )
         if ids := [name for name in frame if str(name).lower() in (*ITEM_NAMES, "id")]:
             raise InputError(f"Each column is a voter. Make {ids[0]!r} the index, or drop it.")
+        for name, cells in frame.items():
+            if (
+                cells.dtype.kind == "O"
+                and is_prose(cells)
+                and len({*map(str, cells.dropna())}) > _FEW_PHRASES
+            ):
+                raise InputError(
+                    f"Each column is a voter, but {name!r} holds free text. Drop it, or give the "
+                    "whole frame to `plframe.resolve` with --annotators and --text."
+                )
         rows, who = np.nonzero(frame.notna().to_numpy())
         said, sets = _answers(frame.to_numpy()[rows, who], classes)
         if classes is None and abstains_by_number(sets.classes):
@@ -166,7 +180,9 @@ class Votes(CandidateSets):
             warn("blank-class", wording)
         cast = rows[said >= 0], who[said >= 0], said[said >= 0]
         ballots = count_ballots(*cast, sets.mask, frame.shape)
-        return cls.of(ballots, sets.classes, frame.index.to_numpy(), frame.columns.to_numpy())
+        votes = cls.of(ballots, sets.classes, frame.index.to_numpy(), frame.columns.to_numpy())
+        votes.index = frame.index
+        return votes
 
     @classmethod
     def from_matrix(cls, matrix: Any, *, abstain: Any = -1, classes: Any = None) -> Votes:
@@ -279,6 +295,7 @@ class Votes(CandidateSets):
         ballots = of_items(self.ballots, rows)
         part = self.of(ballots, self.classes, self.items[rows], self.voters, ballots.allowed)
         part.order_is_assumed, part.has_ids = self.order_is_assumed, self.has_ids
+        part.index = take_rows(self.index, rows)
         if self.allowed is not self.ballots.allowed:
             return part.within(take_rows(self.allowed, rows))
         return part

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.arrays import BoolArray, IntArray
 from plframe.data import CandidateSets, Dataset, as_rows
 from plframe.errors import Finding, InputError, note, unknown
 from plframe.model import FeatureScaler
@@ -28,7 +28,6 @@ from plframe.registry.specs import function_name
 from plframe.space import Space
 
 _SPEC = re.compile(r"\s*[A-Za-z][\w/-]+\s*(:|$)")
-_ALIASES = {"eps": "epsilon", "ε": "epsilon", "e": "epsilon"}
 
 
 @dataclass(frozen=True)
@@ -45,10 +44,9 @@ class Ambiguity:
         if isinstance(given, Ambiguity):
             return given
         known, values = parameters_of(cls), {}
-        for key, value in (parse_pairs(given) if isinstance(given, str) else given).items():
-            name = _ALIASES.get(key, key)
+        for name, value in (parse_pairs(given) if isinstance(given, str) else given).items():
             if name not in known:
-                raise unknown("ambiguate setting", key, known)
+                raise unknown("ambiguate setting", name, known)
             values[name] = known[name].parse(value) if isinstance(value, str) else value
         check_values(cls, values, "ambiguate")
         setting = cls(**values)
@@ -183,12 +181,12 @@ def ambiguated(data: Dataset, setting: Setting, seed: int) -> Dataset:
         )
     candidates = setting.candidates(truth, data.X, seed)
     made = Finding("synthetic", "The candidate sets are synthetic, made from the true labels.")
-    return replace(data, candidates=candidates, truth=truth).told([*data.findings, made])
+    return replace(data, candidates=candidates, truth=truth, findings=[*data.findings, made])
 
 
 def _resemblance_ranks(
     X: Any, truth: IntArray, rows: IntArray, q: int, rng: np.random.Generator
-) -> FloatArray:
+) -> IntArray:
     scaled = FeatureScaler("standard", impute=True).fit(X).transform(X)
     distances = np.empty((len(rows), q))
     for label in range(q):

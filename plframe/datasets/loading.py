@@ -3,15 +3,16 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from plframe.data import Dataset
+from plframe.data import Dataset, Votes
 from plframe.datasets.ambiguity import Setting, ambiguated
 from plframe.datasets.published import PUBLISHED, load_published
 from plframe.datasets.synthetic import digits, normal
-from plframe.errors import InputError, unknown
+from plframe.errors import InputError, tell_notes, unknown
 from plframe.io.reading import read_file
-from plframe.options import Files, make_options, paths_of, refuse_others
+from plframe.keywords import ReadKeywords, Request, TableSource
+from plframe.options import make_options, paths_of, refuse_others
 
 NAMED: dict[str, Callable[[], Dataset]] = {
     "digits": digits,
@@ -22,17 +23,17 @@ NAMED: dict[str, Callable[[], Dataset]] = {
 
 
 def load(
-    source: Files,
+    source: TableSource,
     *,
     ambiguate: str | Mapping[str, Any] | Callable[..., Any] | None = None,
     random_state: int = 0,
-    **options: Any,
+    **options: Unpack[ReadKeywords],
 ) -> Dataset:
     """Load a file, or a named data set.
 
     Parameters
     ----------
-    source : str or path, or a list of paths
+    source : str or path, a list of paths, or a data frame
         A file, its batches, or "digits", "lost", "msrcv2", "birdsong", "fg-net", "normal-uci" or
         "normal-partial".
     ambiguate : str, mapping, Generator or function, optional
@@ -53,13 +54,34 @@ def load(
     return data if setting is None else ambiguated(data, setting, random_state)
 
 
-def is_named(source: Files) -> bool:
+def requested_data(request: Request, labels_are_optional: bool = False) -> Dataset:
+    """The data of a job, in whatever form it was given. The reader's notes are told."""
+    source, setting = request.source, None
+    if request.ambiguate is not None:
+        setting = Setting.parse(request.ambiguate)
+    if isinstance(source, Dataset | Votes):
+        refuse_others(make_options(request.reading), (), "data that has been read already")
+        if isinstance(source, Votes):
+            source = Dataset(None, source, ids=source.items, id_name="item")
+        data = source
+    else:
+        data = fetch(source, request.reading, bool(setting), labels_are_optional and not setting)
+    data = ambiguated(data, setting, request.seed) if setting else data
+    if not isinstance(source, Dataset):
+        tell_notes(data.findings)
+    return data
+
+
+def is_named(source: TableSource) -> bool:
     paths = paths_of(source)
     return len(paths) == 1 and str(paths[0]).lower() in NAMED and not paths[0].is_file()
 
 
 def fetch(
-    files: Files, options: dict[str, Any], truth_only: bool, labels_are_optional: bool = False
+    files: TableSource,
+    options: Mapping[str, Any],
+    truth_only: bool,
+    labels_are_optional: bool = False,
 ) -> Dataset:
     chosen, source = make_options(options), next(iter(paths_of(files)), Path())
     if is_named(files):

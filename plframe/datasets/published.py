@@ -64,7 +64,7 @@ def load_published(name: str) -> Dataset:
     entry = PUBLISHED[name]
     data = read_data(locate(entry))
     credit = Finding("credit", "{name}: {credit}. " + TERMS, name=name, credit=entry.credit)
-    return replace(data, name=name).told([credit])
+    return replace(data, name=name, findings=[credit], notes=[])
 
 
 def locate(entry: Published) -> Path:

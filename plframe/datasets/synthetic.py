@@ -20,7 +20,7 @@ def digits() -> Dataset:
         "digits: scikit-learn's handwritten digits (Alpaydin & Kaynak, 1998). Its candidate sets "
         "are synthetic: 70% of the rows have two random false candidates."
     )
-    return Dataset(X, ambiguate(y, p=0.7, r=2), y, "digits").told([Finding("credit", wording)])
+    return Dataset(X, ambiguate(y, p=0.7, r=2), y, "digits", findings=[Finding("credit", wording)])
 
 
 def normal(at_borders: bool) -> Dataset:
@@ -41,4 +41,4 @@ def normal(at_borders: bool) -> Dataset:
     which = "nearest a border have the class across it" if at_borders else "have a random class"
     wording = "{name}: three synthetic Gaussians. 45% of the rows {which} as a false candidate."
     about = Finding("credit", wording, name=name, which=which)
-    return Dataset(X, candidates, y, name).told([about])
+    return Dataset(X, candidates, y, name, findings=[about])

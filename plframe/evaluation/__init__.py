@@ -1,10 +1,11 @@
 """Scores, folds, tuning and comparison. True labels only ever score."""
 
+from plframe.evaluation.comparing import compare
+from plframe.evaluation.composing import compose
 from plframe.evaluation.experiments.comparison import Comparison
-from plframe.evaluation.experiments.running import compare, cross_validate
+from plframe.evaluation.experiments.running import cross_validate
 from plframe.evaluation.scores import approximated_accuracy, covering_rate, log_likelihood
 from plframe.evaluation.tuning import tune
-from plframe.labelling import disambiguate, inspect_data, predict
 from plframe.model import ShuffledKFold, out_of_fold_proba
 
 __all__ = [
@@ -12,12 +13,10 @@ __all__ = [
     "ShuffledKFold",
     "approximated_accuracy",
     "compare",
+    "compose",
     "covering_rate",
     "cross_validate",
-    "disambiguate",
-    "inspect_data",
     "log_likelihood",
     "out_of_fold_proba",
-    "predict",
     "tune",
 ]

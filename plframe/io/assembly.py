@@ -21,6 +21,7 @@ from plframe.io.tables.roles import (
 )
 from plframe.options import (
     LABEL_OPTIONS,
+    LAYOUTS,
     ReadOptions,
 )
 
@@ -56,12 +57,13 @@ def as_dataset(
     large = len(table) * len(table.columns) > _MOST_KEPT_CELLS
     file = options.class_descriptions
     described = read_descriptions(Path(file), sets.classes) if file and sets else {}
-    commas = any(finding.kind == "decimal-commas" for finding in table.findings)
     features = {k: role for k, role in (used | roles.encoded).items() if role in _FEATURES}
     matrix = (table.matrix.name, table.matrix.variables) if table.matrix else ()
     labels = {name: value for name in LABEL_OPTIONS if (value := getattr(options, name))}
-    stretch = [options.start, options.end] * bool(options.start or options.end)
-    schema = Schema(roles.id, features, "," if commas else ".", *matrix)
+    if len(roles.label_cells) == 1 and not (labels.keys() & LAYOUTS or options.group_labels):
+        labels["candidates"] = roles.label_cells[0]
+    stretch = [options.start, options.end] if options.start or options.end else []
+    schema = Schema(roles.id, features, table.detected.get("decimal", "."), *matrix)
     schema = replace(schema, labels=labels, stretch=stretch)
     schema.attach(X)
     return replace(
@@ -78,7 +80,10 @@ def as_dataset(
         kept=roles.kept,
         group_rule=options.group_rule,
         descriptions=None if options.no_class_names else described,
-    ).told(table.findings)
+        findings=table.findings,
+        index=None if table.index is None else table.index[table.lines - 1],
+        label_separator=table.detected.get("label_separator"),
+    )
 
 
 def _parts(table: Table, column: str | None, what: str) -> Any:

@@ -13,10 +13,10 @@ from plframe.errors import InputError, listing, warn
 from plframe.io.tables import TEXT, Table, name_key, read_column, tidy
 from plframe.io.tables.roles import named_like_id
 from plframe.io.tables.table import TRUTH_NAMES, UNNAMED, Batches
-from plframe.options import Files, ReadOptions, paths_of
+from plframe.options import ReadOptions, paths_of
 
 
-def distinct_paths(files: Files) -> list[Path]:
+def distinct_paths(files: Any) -> list[Path]:
     if not (paths := paths_of(files)):
         raise InputError("There is no file to read.")
     if len({path.resolve() for path in paths}) < len(paths):

@@ -9,12 +9,13 @@ from scipy import sparse
 from plframe.data import Schema
 from plframe.errors import InputError, counted, listing
 from plframe.io.batches import distinct_paths
-from plframe.io.formats.arrays import load_matrix
+from plframe.io.formats.arrays import as_features, load_matrix
 from plframe.io.opening import opening
 from plframe.io.tables import (
     Table,
 )
 from plframe.options import (
+    InMemory,
     ReadOptions,
 )
 
@@ -24,15 +25,7 @@ EMBEDDING = "embedding "
 def with_embeddings(frame: Any, options: ReadOptions, table: Table, items: Any, first: Any) -> Any:
     if not options.embeddings:
         return frame
-    parts = []
-    for path in distinct_paths(options.embeddings):
-        with opening(path):
-            parts.append(load_matrix(path))
-        if parts[-1].shape[1] != parts[0].shape[1]:
-            raise InputError(
-                f"{path.name} has {parts[-1].shape[1]:,} columns, and the first batch's "
-                f"{parts[0].shape[1]:,}."
-            )
+    name, parts = _matrices(options.embeddings)
     stack = sparse.vstack if any(map(sparse.issparse, parts)) else np.vstack
     matrix = stack(parts) if len(parts) > 1 else parts[0]
     if table.batches and matrix.shape[0] == sum(sizes := [*map(len, table.batches.tables)]):
@@ -49,17 +42,32 @@ def with_embeddings(frame: Any, options: ReadOptions, table: Table, items: Any, 
         unit = "item" if options.item else "row"
         rows, wanted = matrix.shape[0], counted(len(first), unit)
         raise InputError(
-            f"{path.name} has {rows:,} rows, but the table has {wanted}. "
+            f"{name} has {rows:,} rows, but the table has {wanted}. "
             "They are matched by position, and the table's wholly empty rows do not count."
         )
     if not frame.shape[1]:
         return matrix
     if sparse.issparse(matrix):
-        raise InputError(
-            f"{path.name} is too large to stand beside other columns. Leave those out."
-        )
+        raise InputError(f"{name} is too large to stand beside other columns. Leave those out.")
     names = [f"{EMBEDDING}{index}" for index in range(matrix.shape[1])]
     return pd.concat([frame, pd.DataFrame(matrix, columns=names)], axis=1)
+
+
+def _matrices(source: Any) -> tuple[str, list[Any]]:
+    """What to call them, and one for each batch."""
+    if isinstance(source, InMemory):
+        matrix = source.value if sparse.issparse(source.value) else np.asarray(source.value)
+        return "--embeddings", [as_features(matrix, "--embeddings")]
+    parts = []
+    for path in distinct_paths(source):
+        with opening(path):
+            parts.append(load_matrix(path))
+        if parts[-1].shape[1] != parts[0].shape[1]:
+            raise InputError(
+                f"{path.name} has {parts[-1].shape[1]:,} columns, and the first batch's "
+                f"{parts[0].shape[1]:,}."
+            )
+    return path.name, parts
 
 
 def with_matrix(frame: Any, table: Table, rows: Any, schema: Schema | None) -> Any:

@@ -49,7 +49,7 @@ def read_matrices(path: Path, options: ReadOptions, labelled: bool, truth_only: 
     unused = [name for name, role in file.roles.items() if role == Role.UNUSED]
     if unused:
         file.notes.append(Finding("unused", "Variables not used: {names:*6}.", names=unused))
-    return data.told(file.notes)
+    return replace(data, findings=file.notes)
 
 
 class _File:
@@ -108,7 +108,7 @@ class _File:
             raise self.question("features")
         guide = sets if sets is not None else truth
         X = self._oriented(where_x, X, guide, where_sets or where_truth, train)
-        data = Dataset(X, name=self.source, roles=self.roles).told(self.notes)
+        data = Dataset(X, name=self.source, roles=self.roles, findings=self.notes)
         if not labelled:
             return data
         candidates = None

@@ -61,9 +61,17 @@ def read_table(
             table = read_with(reader, path, options, expected, labelled)
         else:
             table = replace(read_plain(path, options, expected), folder=path.parent)
-            tool = next((tool for tool in tools if tool.recognises(tool.respelt(table))), None)
-            table = tool.unpack(tool.respelt(table), options, labelled) if tool else table
+            table = unpacked(table, options, labelled)
     return replace(table, folder=Path() if path.stem == STANDARD_INPUT else path.parent)
+
+
+def unpacked(table: Table, options: ReadOptions, labelled: bool) -> Table:
+    """If its columns are those of some tool's export, the table that this stands for."""
+    for tool in own_readers(exports.__name__):
+        if tool.recognises(tool.respelt(table)):
+            inner: Table = tool.unpack(tool.respelt(table), options, labelled)
+            return replace(inner, index=None)
+    return table
 
 
 def read_plain(path: Path, options: ReadOptions, expected: Sequence[str]) -> Table:

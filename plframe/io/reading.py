@@ -3,13 +3,14 @@
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from plframe.arrays import IntArray
 from plframe.data import MEDIA, Dataset, Role, Schema, is_frame
 from plframe.data.rows import LONE
 from plframe.errors import InputError, counted, note, warn
@@ -18,13 +19,14 @@ from plframe.io.batches import distinct_paths, stacked, without_repeats
 from plframe.io.blocks import Block
 from plframe.io.embeddings import EMBEDDING, with_embeddings, with_matrix
 from plframe.io.formats.arrays import is_sparse_file, load_matrix
+from plframe.io.formats.frames import table_in_memory
 from plframe.io.formats.text import format_of
 from plframe.io.joining import item_roles, match_items, split_options
 from plframe.io.labels.columns import read_candidates
 from plframe.io.labels.voting import Items
 from plframe.io.matrices import read_matrices
 from plframe.io.opening import opening
-from plframe.io.readers import STANDARD_INPUT, chosen_reader, read_table, with_assumed
+from plframe.io.readers import STANDARD_INPUT, chosen_reader, read_table, unpacked, with_assumed
 from plframe.io.side_files import with_group_labels
 from plframe.io.tables import (
     LABELLED_NAMES,
@@ -44,29 +46,33 @@ from plframe.io.tables.roles import (
     number_rows,
     stated_roles,
 )
+from plframe.keywords import ReadKeywords, TableSource
 from plframe.options import (
     LABEL_OPTIONS,
     LAYOUTS,
-    Files,
+    InMemory,
     ReadOptions,
+    is_in_memory,
     make_options,
     refuse_others,
 )
 from plframe.runtime import require_file
 
 _MATRICES = (".mat", ".npz")
+_FRAME = "the frame"
 
 
-def read_data(path: Files, **options: Any) -> Dataset:
-    """Read features and labels from a table or a matrix file.
+def read_data(path: TableSource, **options: Unpack[ReadKeywords]) -> Dataset:
+    """Read features and labels from a table, a matrix file or a data frame.
 
     What was assumed is in the result's `notes`; what looks wrong is a warning; what is ambiguous
     is an `InputError`.
 
     Parameters
     ----------
-    path : str or path, or a list of them
-        The file. Its suffix names its format. Several are batches of one data set.
+    path : str or path, a list of them, or a data frame
+        The file. Its suffix names its format. Several are batches of one data set. A pandas or
+        Polars frame is read as its file would be, and pandas' index is kept.
     **options
         The fields of `ReadOptions`.
 
@@ -80,12 +86,14 @@ def read_data(path: Files, **options: Any) -> Dataset:
     return read_file(path, make_options(options))
 
 
-def read_features(path: Files, model: Any, *, use_labels: bool = False, **options: Any) -> Dataset:
+def read_features(
+    path: TableSource, model: Any, *, use_labels: bool = False, **options: Unpack[ReadKeywords]
+) -> Dataset:
     """Read the columns that a fitted model needs, by name and in any order, and any ids.
 
     Parameters
     ----------
-    path : str or path, or a list of them
+    path : str or path, a list of them, or a data frame
         A table, a matrix file or a `.npy`; or "-" for a table on standard input.
     model : classifier
         It knows its columns, and how its training file was read.
@@ -124,7 +132,7 @@ def read_features(path: Files, model: Any, *, use_labels: bool = False, **option
 
 
 def _read_lone_column(
-    path: Files, options: ReadOptions, schema: Schema, use_labels: bool
+    path: TableSource, options: ReadOptions, schema: Schema, use_labels: bool
 ) -> Dataset:
     role = schema.features[LONE]
     named = [column for medium in MEDIA.values() for column in getattr(options, medium.name)]
@@ -137,9 +145,9 @@ def _read_lone_column(
 
 
 @contextmanager
-def _as_file(path: Files) -> Iterator[Files]:
+def _as_file(path: TableSource) -> Iterator[TableSource]:
     """`-` is standard input: JSON if it starts like it, and otherwise CSV or TSV."""
-    if path not in ("-", ["-"]):
+    if is_in_memory(path) or path not in ("-", ["-"]):
         yield path
         return
     content = sys.stdin.buffer.read()
@@ -150,7 +158,7 @@ def _as_file(path: Files) -> Iterator[Files]:
 
 
 def read_file(
-    files: Files,
+    files: TableSource,
     options: ReadOptions,
     schema: Schema | None = None,
     truth_only: bool = False,
@@ -161,7 +169,8 @@ def read_file(
 
     With `truth_only`, the caller will make candidate sets, and a lone label is the truth.
     """
-    paths, labelled = distinct_paths(files), schema is None or use_labels
+    paths = [] if is_in_memory(files) else distinct_paths(files)
+    labelled, suffix = schema is None or use_labels, None
     for path in paths:
         with opening(path):
             reader, suffix = chosen_reader(path, options), format_of(path)
@@ -170,14 +179,14 @@ def read_file(
     if schema and schema.matrix and suffix == ".h5ad" and not options.features:
         options = replace(options, features=[schema.matrix])
     if schema and options.join and not labelled:
-        _tell_unused_labels(paths[0].name)
+        _tell_unused_labels(paths[0].name if paths else _FRAME)
         plain = replace(options, join=None, item=None, id=options.id or options.item)
         return read_file(options.join, plain, schema)
     expected = [*schema.features][:50] if schema and not options.join else []
     table = (
         files.table
         if isinstance(files, Block)
-        else _read_tables(paths, options, expected, labelled)
+        else _read_tables(files, options, expected, labelled)
     )
     if schema and schema.stretch and not (options.start or options.end):
         options = replace(options, start=schema.stretch[0], end=schema.stretch[1])
@@ -199,6 +208,8 @@ def read_file(
     elif schema and _has_labels(table, schema):
         _tell_unused_labels(table.source)
     table = table if options.item else without_repeats(table, options.id)
+    items: IntArray
+    first: IntArray
     if options.join:
         table, roles, options, sets, taxonomy = _read_joined(table, options)
         roles = _expecting(table, roles, schema, options) if schema else roles
@@ -223,7 +234,7 @@ def read_file(
         else:
             spelt = table.text(roles.id) if roles.id else None
         ids = first if spelt is None else np.array(spelt, dtype=object)
-        with opening(Path(options.taxonomy or paths[0])):
+        with _reading_taxonomy(options):
             sets, taxonomy = (
                 read_candidates(table, voting, options, Items(items, ids))
                 if labelled
@@ -236,10 +247,16 @@ def read_file(
         table = one_row_an_item(
             table, roles, items, first, bool(options.features or options.embeddings)
         )
+        if len(table) < len(whole):  # The frame's rows were votes.
+            table = replace(table, index=None)
     X = with_embeddings(choose_features(table, roles, options), options, whole, items, first)
     if table.matrix:
         X = with_matrix(X, table, first, schema)
     return as_dataset(table, roles, options, X, sets, taxonomy, spelt, labelled=schema is None)
+
+
+def _reading_taxonomy(options: ReadOptions) -> AbstractContextManager[None]:
+    return opening(Path(options.taxonomy)) if options.taxonomy else nullcontext()
 
 
 def _with_one_recording(
@@ -275,8 +292,12 @@ def _read_matrix(
 
 
 def _read_tables(
-    paths: list[Path], options: ReadOptions, expected: list[str], labelled: bool
+    source: Any, options: ReadOptions, expected: list[str], labelled: bool, name: str = _FRAME
 ) -> Table:
+    if is_in_memory(source):
+        table = table_in_memory(source.value if isinstance(source, InMemory) else source, name)
+        return table if options.reader else unpacked(table, options, labelled)
+    paths = distinct_paths(source)
     for path in paths:
         require_file(path)
     tables = [read_table(p, options, chosen_reader(p, options), expected, labelled) for p in paths]
@@ -321,8 +342,8 @@ def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, Rea
     unset: dict[str, Any] = dict.fromkeys(
         ("reader", "delimiter", "encoding", "sheet", "candidates")
     )
-    paths = distinct_paths(options.join)
-    table = _read_tables(paths, replace(options, annotators=(), **unset), [], labelled=False)
+    plain = replace(options, annotators=(), **unset)
+    table = _read_tables(options.join, plain, [], labelled=False, name="the joined frame")
     if table.matrix:
         options = replace(
             options,
@@ -335,13 +356,15 @@ def _read_joined(labels: Table, options: ReadOptions) -> tuple[Table, Roles, Rea
     guess_labels(labels, voting, theirs, truth_only=False)
     assert voting.id is not None
     items = match_items(labels, voting.id, table, roles, theirs)
-    with opening(Path(options.taxonomy or paths[0])):
+    with _reading_taxonomy(options):
         sets, taxonomy = read_candidates(labels, voting, theirs, items)
     if unused := [name for name in labels.columns if voting.of.get(name, Role.TRUTH) == Role.TRUTH]:
         wording = "Only {items} describes the items, so {columns:*} of {labels} go unused."
         labels.note("unused", wording, items=table.source, labels=labels.source, columns=unused)
     roles.elsewhere = {name: role for name, role in voting.of.items() if name not in unused}
     told = [each for each in labels.findings if each.fields.get("what") != "true labels"]
-    table = replace(table, findings=told + table.findings)
+    table = replace(
+        table, findings=told + table.findings, detected=labels.detected | table.detected
+    )
     labelling = {name: getattr(theirs, name) for name in LABEL_OPTIONS if name != "exclusions"}
     return table, roles, replace(ours, **labelling), sets, taxonomy

@@ -5,19 +5,23 @@ import gzip
 import io
 import os
 import re
+import shutil
+import stat
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import Any, TextIO
 
 import pandas as pd
 import pyarrow as pa
 
-from plframe.errors import InputError, note, require
+from plframe.errors import InputError, PlframeError, note, require
 from plframe.io.formats.excel_writing import write_excel
 from plframe.io.formats.text import format_of
-from plframe.runtime import printable, replacing, row_blocks
+from plframe.messages import printable
+from plframe.runtime import replacing, row_blocks
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -35,7 +39,9 @@ def check_table_format(path: Path) -> None:
         raise InputError(f"plframe cannot write {path.name}. Use .csv, .tsv, .xlsx or .parquet.")
 
 
-def write_table(table: Any, path: str | os.PathLike[str], *, escape_formulas: bool = True) -> None:
+def write_table(
+    table: pd.DataFrame, path: str | os.PathLike[str], *, escape_formulas: bool = True
+) -> None:
     """Write a data frame atomically: CSV, or by suffix TSV, xlsx, Parquet, JSON or JSON Lines.
 
     Parameters
@@ -56,6 +62,31 @@ def write_table(table: Any, path: str | os.PathLike[str], *, escape_formulas: bo
     ['label', 'cat']
     """
     write_frames([table], Path(path), escape_formulas)
+
+
+def write_to_stream(frames: Iterable[Any], output: TextIO, escape_formulas: bool) -> None:
+    """As CSV, and only once all of it is made."""
+    with SpooledTemporaryFile(2**24) as draft:
+        write_delimited(frames, draft, ",", escape_formulas, shown=not _is_file(output))
+        draft.seek(0)
+        try:
+            if hasattr(output, "buffer"):
+                output.flush()
+                shutil.copyfileobj(draft, output.buffer)
+            else:
+                output.write(draft.read().decode())
+            output.flush()
+        except BrokenPipeError:  # as in `plframe ... | head`
+            raise
+        except OSError as error:
+            raise PlframeError(f"Writing to standard output failed: {error.strerror}.") from error
+
+
+def _is_file(stream: TextIO) -> bool:
+    """A terminal is not, and a pipe may end in one."""
+    with suppress(OSError):
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    return False
 
 
 def write_frames(

@@ -14,7 +14,7 @@ from plframe.errors import note, warn
 from plframe.labelling.in_blocks import told_once
 from plframe.labelling.large_data import LargeData
 from plframe.labelling.prevalence import Totals, add_totals, group_values, prevalence_table
-from plframe.labelling.resolution import Resolution
+from plframe.labelling.resolved_rows import ResolvedRows
 from plframe.labelling.summary import count_outside, summarise
 from plframe.review.audit import audit_of
 from plframe.review.queue import queue_after, random_rows
@@ -23,12 +23,12 @@ QUEUE_ROWS = 10_000
 
 
 class BlockResolver:
-    """`held` is the resolution of the rows in memory. Use up `tables` before the other methods."""
+    """`held` is the rows in memory. Use up `tables` before the other methods."""
 
     def __init__(
         self,
         data: LargeData,
-        held: Resolution,
+        held: ResolvedRows,
         schema: Schema,
         min_confidence: float,
         by: str | None,
@@ -58,7 +58,7 @@ class BlockResolver:
             wording = "The id column {column!r} repeats itself in {n:#row}."
             warn("repeated-ids", wording, column=self._data.held.id_name, n=n)
 
-    def _keep(self, places: IntArray, resolved: Resolution) -> None:
+    def _keep(self, places: IntArray, resolved: ResolvedRows) -> None:
         pooled, data = resolved.pooled, resolved.data
         self._risk[places] = pooled.risk
         has_label = pooled.confidence.max(axis=1).round(6) >= self._min_confidence
@@ -82,7 +82,7 @@ class BlockResolver:
         return prevalence_table(self._held.pooled, groups, self._totals)
 
     def write_review(
-        self, path: Path, audit: int, seed: int, *, escape_formulas: bool, **columns: Any
+        self, path: Path, audit: int, seed: int, escape_formulas: bool, columns: dict[str, Any]
     ) -> None:
         """The audit is drawn from all the rows, and the queue holds the riskiest of all."""
         held, given = self._data.held, self._data.given
@@ -95,7 +95,7 @@ class BlockResolver:
         resolved = replace(self._held.of_block(rows, places), data=shown)
         everywhere = np.ones(len(places), bool)
         queue = queue_after(resolved.pooled, np.searchsorted(places, drawn), everywhere)
-        resolved.write_queue(queue, path, escape_formulas, columns)
+        resolved.write_queue(queue, path, escape_formulas, columns, has_store=False)
         wording = "The queue is cut to the {n:,} most doubtful of all {total:,} rows."
         note("queue-limit", wording, n=len(riskiest), total=self._n_rows)
 

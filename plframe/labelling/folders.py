@@ -23,7 +23,7 @@ from plframe.errors import (
 )
 from plframe.io.writing import write_frames
 from plframe.labelling.in_blocks import tell_merged, through_blocks
-from plframe.labelling.results import predict
+from plframe.labelling.results import prediction_table
 from plframe.runtime.executors import Job, run_jobs
 
 _MADE_FROM = "plframe"
@@ -40,17 +40,19 @@ def predict_folder(
     files: list[Path],
     folder: Path,
     model: Any,
-    model_file: Path,
+    version: str,
     options: dict[str, Any],
     columns: dict[str, Any],
     scheduler: str,
 ) -> int:
-    """Write a file of the same name into `folder` for each that is not done. Gives their rows."""
+    """Write a file of the same name into `folder` for each that is not done. Gives their rows.
+
+    `version` tells the model from any other.
+    """
     if folder.resolve() == files[0].resolve().parent or folder.is_file():
         raise InputError(f"Each file gets its own result, so -o must be another folder: {folder}.")
     folder.mkdir(exist_ok=True)
-    with model_file.open("rb") as stream:
-        recipe = hashlib.file_digest(stream, "sha256").hexdigest(), sorted(options.items()), columns
+    recipe = version, sorted(options.items()), columns
     _tell_other_columns(files)
     jobs = {}
     for path in files:
@@ -113,9 +115,12 @@ def _classify(
 
     try:
         with holding_warnings() as held:
-            through_blocks([path], model, options, partial(predict, model, **columns), write)
+            through_blocks(
+                [path], model, options, partial(prediction_table, model, **columns), write
+            )
     except PlframeError as error:
-        return Outcome(path.name, f"{path.name}: " * (path.name not in str(error)) + str(error), [])
+        (cause,) = error.args  # As it was written: the caller words it for the user.
+        return Outcome(path.name, cause if path.name in cause else f"{path.name}: {cause}", [])
     return Outcome(path.name, None, held)
 
 

@@ -9,11 +9,11 @@ from plframe.data import Dataset, Role, Schema
 from plframe.errors import (
     Finding,
     InputError,
-    Notice,
     PlframeWarning,
     holding_warnings,
     listing,
     tell,
+    tell_notes,
     warn,
 )
 from plframe.io import read_features
@@ -49,8 +49,7 @@ def through_blocks(
             else:
                 parts = iter([read_features(path, model, **options)])
             for data in parts:
-                for finding in data.findings:
-                    tell(finding, Notice)
+                tell_notes(data.findings)
                 frame = classify(data)
                 first = first or (path, [*data.roles], [*frame])
                 _compare(first, path, [*data.roles], [*frame])

@@ -3,15 +3,19 @@
 import difflib
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from plframe.data import NO_CANDIDATES, CandidateSets, Dataset, twins
-from plframe.errors import Finding, tell
+from plframe.datasets.loading import requested_data
+from plframe.errors import Finding, holding_warnings, tell
+from plframe.keywords import DataKeywords, DataSource, Request
+from plframe.labelling.inspection_text import inspection_text
 from plframe.labelling.voters import unheard_classes
+from plframe.summary import Summary
 
 _MOST_ROWS = 20_000
 ALL_CLASSES = (
@@ -19,17 +23,17 @@ ALL_CLASSES = (
 )
 
 
-def inspect_data(data: Dataset) -> dict[str, Any]:
-    """Summarise what was read, and say what looks wrong.
+def inspect_data(data: DataSource, **options: Unpack[DataKeywords]) -> Summary:
+    """Summarise what was read, and say what looks wrong, as `plframe inspect` does.
 
     Parameters
     ----------
-    data : Dataset
-        As `read_data` or `load` gives it.
+    data, **options
+        As for `resolve`.
 
     Returns
     -------
-    dict
+    Summary
         Plain values: sizes, `roles`, `classes`, `set_sizes`, `notes` and `warnings`.
 
     Examples
@@ -37,6 +41,16 @@ def inspect_data(data: Dataset) -> dict[str, Any]:
     >>> inspect_data(Dataset([[0.0], [1.0]], [{"cat", "dog"}, {"dog"}]))["set_sizes"]
     {1: 1, 2: 1}
     """
+    with holding_warnings() as held:  # Here the reader's warnings are part of the result.
+        rows = requested_data(Request.of(data, options))
+    values = _inspected(rows)
+    values["warnings"][:0] = dict.fromkeys(
+        str(each) for each in held if str(each) not in rows.notes
+    )
+    return Summary(values, inspection_text(values))
+
+
+def _inspected(data: Dataset) -> dict[str, Any]:
     sets, (n, d) = data.candidates, data.X.shape
     frame = (
         pd.DataFrame(index=range(n))

@@ -11,7 +11,7 @@ import numpy as np
 from plframe.arrays import BoolArray, IntArray
 from plframe.data import Answers, Dataset, Role, Schema
 from plframe.data.identity import Excerpt
-from plframe.errors import Notice, holding_warnings, tell
+from plframe.errors import holding_warnings, tell, tell_notes
 from plframe.io.answers import read_answers
 from plframe.io.blocks import Block, NotInBlocks
 from plframe.io.labels.columns import read_truth
@@ -59,11 +59,10 @@ class LargeData:
     def _read_like_sample(self, block: Block, schema: Schema) -> Dataset:
         """With the columns and the classes of the sample."""
         options, held = self.options, self.held
-        marks = [each.fields["mark"] for each in held.findings if each.kind == "separator"]
         options = replace(
             options,
             classes=[json.dumps(held.y.classes.tolist())],
-            label_separator=options.label_separator or next(iter(marks), None),
+            label_separator=options.label_separator or held.label_separator,
             decimal=options.decimal or schema.decimal,
         )
         with holding_warnings() as warnings:
@@ -74,9 +73,7 @@ class LargeData:
         for each in warnings:
             if each.finding and each.finding.kind in _OF_ANY_ROW:
                 tell(each.finding)
-        for finding in data.findings:
-            if finding.kind in _COUNTED:
-                tell(finding, Notice)
+        tell_notes(each for each in data.findings if each.kind in _COUNTED)
         return replace(data, ids=None) if held.ids is None else data
 
 
@@ -119,9 +116,7 @@ def hold_sample(
     for each in warnings:
         if each.finding:
             tell(each.finding, type(each))
-    for finding in of_sample.findings:
-        if finding.kind not in (*_COUNTED, "empty-rows"):
-            tell(finding, Notice)
+    tell_notes(each for each in of_sample.findings if each.kind not in (*_COUNTED, "empty-rows"))
     return LargeData(table, options, held, np.isin(places, sample), given)
 
 

@@ -2,9 +2,10 @@
 
 import tempfile
 from collections.abc import Callable
+from contextvars import copy_context
 from pathlib import Path
 from threading import RLock, Thread
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,37 +14,39 @@ from plframe.data import Answers, Dataset
 from plframe.errors import InputError, PlframeError, holding_warnings
 from plframe.io import write_table
 from plframe.io.answers import id_column
-from plframe.labelling.resolution import Resolution
+from plframe.reports.page import check_report
 from plframe.review.cards import Cards, class_list
 from plframe.review.desk import Deck, Desk, answers_shown
 from plframe.review.exploring import knows_enough
 from plframe.review.goal import Goal, progress_to
 from plframe.review.queue import check_audit, draw, make_queue
 from plframe.review.rows import RowView
-from plframe.runtime import using_threads
+from plframe.runtime import reporting, using_threads
 from plframe.store.link import UNNAMED_CLASS, Link
 from plframe.store.store import Record, agreed, in_force
+
+if TYPE_CHECKING:
+    from plframe.labelling.resolution import Resolution
 
 _CARDS = 40
 _DRAW = 10
 
-Fit = Callable[[Link, Answers], Resolution]
+Fit = Callable[[Link, Answers], "Resolution"]
 
 
 class Learner:
-    """`report` makes the report's page of a resolution, and `keep` is given each deck."""
+    """`fit` gives the first labels, and `keep` is given each deck."""
 
     def __init__(
         self,
         desk: Desk,
         data: Dataset,
         fit: Fit,
-        report: Callable[[Resolution], str],
-        keep: Callable[[Deck, int], None],
+        keep: Callable[[Deck, int], None] | None = None,
         target: float | None = None,
         seed: int = 0,
     ) -> None:
-        self._desk, self._data, self._fit, self._report, self._keep = desk, data, fit, report, keep
+        self._desk, self._data, self._fit, self._keep = desk, data, fit, keep
         self._target, self._seed = target, seed
         self._lock = RLock()
         self._paths: dict[str, str] = {}
@@ -63,15 +66,17 @@ class Learner:
         self._desk.jobs = {
             "download labels.csv": lambda: _as_csv(self._finished().table()),
             "download answers.csv": lambda: _as_csv(self._desk.store.answers()),
-            "download report.html": lambda: self._report(self._finished()).encode(),
+            "download report.html": lambda: self._report(),
             "sign": self._sign,
+            "labels": self._finished,
         }
 
-    def run(self) -> None:
-        Thread(target=self._keep_learning, daemon=True).start()
+    def start(self, audit: int) -> None:
+        self.begin(audit)
+        Thread(target=copy_context().run, args=[self._keep_learning], daemon=True).start()
 
     def _keep_learning(self) -> None:
-        while True:
+        while not self._desk.is_closed:
             self._desk.stale.wait(1)  # Another reviewer's server may add answers too.
             self._desk.stale.clear()
             try:
@@ -84,7 +89,7 @@ class Learner:
 
     def refresh(self) -> None:
         """Learn from the answers that are new, and make a deck of the rows that no one holds."""
-        with self._lock, holding_warnings(), using_threads(1):
+        with self._lock, holding_warnings(), using_threads(1), reporting(None):
             with self._desk.store.reading() as ledger:
                 last = ledger.last_change()
             held = self._desk.leases.held()
@@ -93,21 +98,16 @@ class Learner:
             with self._desk.store.reading() as ledger:
                 current = in_force(ledger.records())
             if last != self._last:
-                self._learn(current)
+                self._learn()
             deck = self._deck(current, held)
             self._last, self._held, self._desk.trouble = last, held, None
             self._desk.publish(deck)
-            self._keep(deck, last)
+            if self._keep:
+                self._keep(deck, last)
 
-    def _learn(self, current: dict[str, list[Record]]) -> None:
-        ours = (each for key, each in current.items() if self.link.row_of(key) >= 0)
-        named = {
-            name for records in ours for each in records if each.said for name in each.said.named
-        }
-        if named - {*class_list(self.link.data)["classes"]}:
-            link = Link(self._desk.store, self._data, live=True)
-            self.resolved, self.link = self._fit(link, link.answers()), link
-        self.resolved = self.resolved.update(self.link.answers())
+    def _learn(self) -> None:
+        self.link = self.link.refreshed()
+        self.resolved = self.resolved.with_link(self.link, self.link.answers())
 
     def _pending(self, answers: Answers) -> dict[int, str]:
         """The rows that were drawn and have no answer yet, in order, each with its population."""
@@ -162,7 +162,7 @@ class Learner:
         goal = progress_to(self._target, pooled) if self._target else None
         order, pending = self._order(disputed, held, goal)
         rows = np.array(order[:_CARDS], np.intp)
-        cards = Cards(link.data, pooled, resolved.outside(), self._view, link.identity)
+        cards = Cards(link.data, pooled, resolved.rows.outside(), self._view, link.identity)
         deck = cards.of(rows, [pending.get(row) for row in rows.tolist()])
         for card in deck["rows"]:
             card["answers"] = answers_shown(current.get(card["key"], []))
@@ -196,13 +196,20 @@ class Learner:
         self._paths[name := f"{form}/{row + 1}-{place}"] = path
         return f"files/{name}"
 
-    def _finished(self) -> Resolution:
+    def _finished(self) -> "Resolution":
         """With all that the store holds."""
         with self._lock:
-            self.refresh()
+            if self._desk.is_closed:
+                self._learn()
+            else:
+                self.refresh()
             if any(str(name).startswith(UNNAMED_CLASS) for name in self.link.data.y.classes):
                 raise InputError("There are no labels until answers have named two classes.")
             return self.resolved
+
+    def _report(self) -> bytes:
+        check_report(Path("report.html"))
+        return self._finished().report_page().encode()
 
     def _sign(self, reviewer: str) -> dict[str, int]:
         with self._lock, holding_warnings():

@@ -81,7 +81,7 @@ def _rows_by_group(n: int, groups: LabelArray | None) -> dict[Any, IntArray]:
 
 def prevalence_table(
     pooled: PooledConfidence, groups: LabelArray | None, of_all: dict[Any, Totals] | None = None
-) -> Any:
+) -> pd.DataFrame:
     """If the data is an excerpt with all the answered rows, `of_all` is about the whole."""
     classes, members = pooled.fit.labels.classes, _rows_by_group(len(pooled.labels), groups)
     # Among so many rows, those that the queue has taken away are too few to matter.
@@ -103,8 +103,8 @@ def prevalence_table(
             thin.append(name)
     if not weights.any():
         wording = (
-            "`counted` has the labels' bias, and no error bars. For `share`, `low` and `high`, add "
-            "--review review.html --audit 100, answer those rows, and give them to --answers."
+            "`counted` has the labels' bias, and no error bars. For `share`, `low` and `high`, "
+            "draw random rows for a review with --audit 100, and give their answers back."
         )
         note("no-audit", wording)
     elif thin:

@@ -1,14 +1,16 @@
 """The pages that show a set of finished labels, and their voters."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from plframe.data import Dataset
 from plframe.errors import counted
-from plframe.labelling.resolution import Resolution
 from plframe.labelling.summary import in_words
 from plframe.labelling.voters import require_voters, voter_report
 from plframe.reports import Grid, Section, plots, render_page
+
+if TYPE_CHECKING:
+    from plframe.labelling.resolution import Resolution
 
 _MOST_VOTERS = 200
 _MOST_SHARES = 300
@@ -20,7 +22,7 @@ _OF_VOTERS = (
 
 
 def labels_page(
-    resolved: Resolution, shares: Any, scores: dict[str, Any], run: dict[str, Any]
+    resolved: "Resolution", shares: Any, scores: dict[str, Any], run: dict[str, Any]
 ) -> str:
     """`run` has the fit's record, the `command`, and its `warnings`."""
     data, sure = resolved.data, resolved.confidence.max(axis=1)
@@ -29,7 +31,8 @@ def labels_page(
         yield counted(len(sure), "row"), plots.histogram(sure, "confidence")
 
     versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
-    made = [["command", run["command"]], ["method", run["flags"]], ["versions", versions]]
+    command = run["command"] or "a call from Python"
+    made = [["command", command], ["method", run["flags"]], ["versions", versions]]
     sections = [
         Section("", paragraphs=[*_opening(resolved, scores, run["warnings"])]),
         _share_section(shares),
@@ -43,7 +46,7 @@ def labels_page(
     return render_page(f"Labels of {data.name}", sections)
 
 
-def _opening(resolved: Resolution, scores: dict[str, Any], warnings: list[str]) -> Iterator[str]:
+def _opening(resolved: "Resolution", scores: dict[str, Any], warnings: list[str]) -> Iterator[str]:
     (n, q), answered = resolved.confidence.shape, int(resolved.pooled.answers.given.sum())
     yield (
         f"{resolved.data.name} has {counted(n, 'row')} in {counted(q, 'class')}. People have "
@@ -69,7 +72,7 @@ def _opening(resolved: Resolution, scores: dict[str, Any], warnings: list[str]) 
     yield f"Next: {step}"
 
 
-def _reviewer_section(resolved: Resolution) -> Section:
+def _reviewer_section(resolved: "Resolution") -> Section:
     answers = resolved.pooled.given
     if not answers.given.any():
         return Section()

@@ -1,109 +1,126 @@
-"""The finished labels of one fit, and all that can be made of them."""
+"""The finished labels of one fit, and all that a user can make of them."""
 
-import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
+import pandas as pd
 
-from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.arrays import FloatArray
 from plframe.confidence.pooled import PooledConfidence
-from plframe.confidence.prediction_sets import Thresholds, check_coverage, truth_odds
-from plframe.confidence.steps import carry_over, pool_answers
 from plframe.data import Answers, Dataset
-from plframe.data.identity import places_of, positions_in
-from plframe.errors import InputError, Notice, holding_warnings, tell
+from plframe.data.showing import SHOWN_ROWS, as_html, size_of
+from plframe.errors import InputError, holding_warnings, listing, recording_warnings
 from plframe.io.answers import read_answers
-from plframe.io.set_cells import set_cells
+from plframe.io.answers.protection import check_outputs
+from plframe.io.answers.reading import listed
+from plframe.keywords import AnswerSources, FilePath
+from plframe.labelling import summary
 from plframe.labelling.doubts import tell_broken_groups
-from plframe.labelling.fallback import fallback_names
+from plframe.labelling.live import Learner
+from plframe.labelling.method import Method
 from plframe.labelling.prevalence import group_values, prevalence_table
-from plframe.labelling.results import (
-    check_min_confidence,
-    class_columns,
-    label_columns,
-    result_table,
-)
+from plframe.labelling.report import labels_page
+from plframe.labelling.resolved_rows import ResolvedRows, resolve_rows
+from plframe.labelling.results import check_min_confidence
+from plframe.labelling.training import train_classifier
 from plframe.labelling.voters import rate_voters, require_voters
-from plframe.model.fitting import FittedModel
+from plframe.messages import COMMAND
+from plframe.model import Model
+from plframe.reports.page import check_report
 from plframe.review import sheets
 from plframe.review.audit import audit_of
-from plframe.review.cards import page_content
+from plframe.review.desk import Desk
+from plframe.review.hosting import ReviewServer, check_target, host_review
 from plframe.review.queue import Queue, make_queue
-from plframe.review.tasks import is_tasks, write_tasks
-from plframe.runtime import using_threads
+from plframe.runtime import write_text
+from plframe.runtime.executors import on_cluster
+from plframe.store import Store
 from plframe.store.link import Link
+from plframe.store.runs import store_beside
+from plframe.summary import Summary
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Resolution:
-    """What `resolve` returns.
+    """What `resolve` returns. It never changes: `update` and `sign_off` give a new one."""
 
-    Attributes
-    ----------
-    data : Dataset
-        The rows.
-    confidence : ndarray of shape (n, q)
-        Each row's confidence in each of `data.y.classes`.
-    """
+    rows: ResolvedRows
+    method: Method
+    link: Link | None
+    sources: Sequence[Any] = ()
+    """The answers as they were given, for a store that is named later."""
+    warnings: Sequence[str] = ()
 
-    data: Dataset
-    confidence: FloatArray
-    _pooled: PooledConfidence
-    _link: Link | None = None
-    _fitted: FittedModel | None = None
-    _whole: "Resolution | None" = None
-    """For a block of a large file: the rows that are held, which decide what all blocks share."""
+    @property
+    def data(self) -> Dataset:
+        """The rows."""
+        return self.rows.data
 
     @property
     def pooled(self) -> PooledConfidence:
-        return self._pooled
+        return self.rows.pooled
 
     @property
-    def link(self) -> Link | None:
-        return self._link
+    def confidence(self) -> FloatArray:
+        """Each row's confidence (n, q) in each of `data.y.classes`."""
+        return self.pooled.confidence
 
-    def of_block(self, data: Dataset, places: IntArray) -> "Resolution":
-        """For the rows at these places of a large file, of which this one holds an excerpt."""
-        assert self._fitted is not None
-        answers = self._pooled.answers.moved(positions_in(places_of(self.data)[0], places))
-        with using_threads(self._fitted.model.n_jobs):
-            result = self._fitted.result_for(data, places)
-            pooled = carry_over(self._pooled.lessons, result, answers)
-        return Resolution(data, pooled.confidence, pooled, _whole=self)
+    @cached_property
+    def model(self) -> Model:
+        """The classifier that `fit` would give for the same data and answers.
 
-    def update(self, answers: Any) -> "Resolution":
-        """A new `Resolution` with these answers too, and with no refit. This one stays as it is.
+        If there are answers, class names or a group rule, it is fitted when it is first asked for.
+        """
+        fit, given = self.pooled.fit, self.pooled.given
+        if self.rows.fitted and not (given.given.any() or fit.by_names or fit.rule):
+            return self.method.model
+        method = self.method.anew()
+        with recording_warnings(), on_cluster(method.scheduler):
+            train_classifier(method.model, self.data, given, method.sample(self.data))
+        return method.model
 
-        It gives what `resolve` would give with all the answers.
+    def update(self, answers: AnswerSources = None) -> Self:
+        """A new `Resolution` with these answers too, and with any that the store has gained.
+
+        It does not fit again, and gives what `resolve` would give with all the answers.
 
         Parameters
         ----------
-        answers : path, data frame, mapping, or a list of them
+        answers : path, data frame, Series, mapping, or a list of them, optional
             As for `resolve`. One that conflicts with an earlier one is an error. With a store,
             they are added to it, and such a one replaces the earlier.
 
         Examples
         --------
-        >>> from plframe import PartialLabelClassifier, labelling
+        >>> from plframe import resolve
         >>> data = Dataset([[0.0], [0.1], [5.0], [5.1]], [{"a"}, {"a", "b"}, {"b"}, {"a", "b"}])
-        >>> first = labelling.resolve(data, PartialLabelClassifier())
+        >>> first = resolve(data, preset="ipal")
         >>> first.update({1: "b"}).table()["label"][1], first.table()["label"][1]
         ('b', 'a')
         """
-        if self._link is None or isinstance(answers, Answers):
-            given = read_answers(answers, self.data, self._pooled.given)
-        else:
-            self._link.add(answers)
-            given = self._link.answers()
-        with using_threads(None):
-            pooled = pool_answers(self._pooled.fit, given)
-        tell_broken_groups(pooled)
-        return replace(self, confidence=pooled.confidence, _pooled=pooled)
+        if self.link is None:
+            updated = self.with_answers(read_answers(answers, self.data, self.pooled.given))
+            return replace(updated, sources=[*self.sources, *listed(answers)])
+        link = self.link.refreshed()
+        link.add(answers)
+        return self.with_link(link, link.answers())
 
-    def sign_off(self, min_confidence: float = 0.0, reviewer: str | None = None) -> "Resolution":
+    def with_answers(self, given: Answers) -> Self:
+        rows = self.rows.with_answers(given)
+        tell_broken_groups(rows.pooled)
+        return replace(self, rows=rows)
+
+    def with_link(self, link: Link, given: Answers) -> Self:
+        """Only a class that is new in the store takes a new fit."""
+        if link.data.y.classes.tolist() == self.data.y.classes.tolist():
+            return replace(self.with_answers(given), link=link)
+        fitted = resolve_inputs(self.method.anew(), link.data, given, link)
+        return replace(self, rows=fitted.rows, method=fitted.method, link=link)
+
+    def sign_off(self, min_confidence: float = 0.0, reviewer: str | None = None) -> Self:
         """Make the labels final in the store, and return a `Resolution` that shows them so.
 
         Later runs keep them, whatever the model then thinks. Only a person's answer changes one.
@@ -115,92 +132,20 @@ class Resolution:
         reviewer : str, optional
             Who signs. By default, the login name.
         """
-        if self._link is None:
+        if self.link is None:
             raise InputError("Signed labels are kept in a store. Name one with --store.")
         check_min_confidence(min_confidence)
-        pooled = self._pooled
-        rows = np.flatnonzero(self.confidence.max(axis=1).round(6) >= self._least(min_confidence))
-        self._link.sign(rows, pooled.labels, pooled.guesses, reviewer)
+        pooled = self.pooled
+        self.link.sign(self.rows.labelled(min_confidence), pooled.labels, pooled.guesses, reviewer)
         with holding_warnings():
-            signed = self._link.answers().signed
-        return self.update(replace(pooled.given, signed=signed))
+            signed = self.link.answers().signed
+        return self.with_answers(replace(pooled.given, signed=signed))
 
     def table(
-        self,
-        min_confidence: float = 0.0,
-        all_classes: bool = False,
-        coverage: float | None = None,
-    ) -> Any:
+        self, min_confidence: float = 0.0, all_classes: bool = False, coverage: float | None = None
+    ) -> pd.DataFrame:
         """The data frame that `disambiguate` returns for the same arguments."""
-        check_min_confidence(min_confidence)
-        sets, confidence, pooled = self.data.y, self.confidence, self._pooled
-        least = self._least(min_confidence)
-        columns = label_columns(sets.classes, confidence, least, pooled.labels)
-        columns["candidates"] = set_cells(sets.mask, sets.classes)
-        if (outside := self.outside()) is not None:
-            columns["outside"] = np.append(sets.classes.astype(object), [None])[outside]
-        columns |= class_columns(sets.classes, confidence) if all_classes else {}
-        if coverage is not None:
-            columns["set"] = set_cells(self._sets(coverage), sets.classes, confidence)
-        if self.data.taxonomy and min_confidence:
-            coarse = self.data.taxonomy.groups(sets.classes)
-            columns["fallback"] = fallback_names(
-                confidence, sets.classes, coarse, min_confidence, self._own_labels(min_confidence)
-            )
-            columns["fallback"] = np.where(pooled.signed, columns["label"], columns["fallback"])
-        if (self._whole or self).pooled.answers.given.any():
-            columns["answered"] = pooled.answers.given
-        if pooled.given.signed:
-            columns["signed_off"] = pooled.signed
-        return result_table(self.data, columns)
-
-    def _least(self, min_confidence: float) -> FloatArray:
-        """The confidence that each row needs for a label. With nothing known, none gets one."""
-        blank = self._pooled.fit.from_nothing and not np.ptp(self.confidence, axis=1).any()
-        return np.where(self._pooled.signed, 0, 2.0 if blank else min_confidence)
-
-    def _own_labels(self, min_confidence: float) -> BoolArray:
-        """Each row's set, if its label stays within it. Votes must also be sure enough."""
-        sets = self._pooled.answers.applied(self.data.y)
-        stays = sets.mask[np.arange(len(sets)), self.confidence.argmax(axis=1)]
-        if not sets.holds_truth:
-            stays &= (self.confidence * sets.mask).sum(axis=1).round(6) >= min_confidence
-        return np.asarray(sets.mask | ~stays[:, None])
-
-    def outside(self) -> IntArray | None:
-        """The label, if it is no candidate; or else a class to which the features point firmly."""
-        if (pointed := self._pooled.fit.outside) is None:
-            return None
-        best = self._pooled.labels
-        pointed = np.where(self._pooled.answers.given, -1, pointed)
-        return np.where(self.data.y.mask[np.arange(len(best)), best], pointed, best)
-
-    @cached_property
-    def _set_scores(self) -> FloatArray:
-        scores, held_out = self._pooled.cross_fitted, self._pooled.fit.held_out
-        # The second term ranks the classes with no confidence.
-        return scores if held_out is None else scores + 1e-7 * held_out
-
-    @cached_property
-    def thresholds(self) -> Thresholds:
-        """Those of the prediction sets."""
-        pooled, answers, scores = self._pooled, self._pooled.answers, self._set_scores
-        odds = pooled.cross_fitted
-        if (held_out := pooled.fit.held_out) is not None:
-            odds = truth_odds(held_out, odds > 0, odds)
-        open_rows = ~answers.given | pooled.audited | answers.given.all()
-        audited = pooled.audited & answers.settled & answers.audits_all
-        return Thresholds.estimate(scores[open_rows], odds[open_rows]).with_audit(
-            scores[audited], answers.allowed[audited].argmax(axis=1)
-        )
-
-    def _sets(self, coverage: float) -> BoolArray:
-        check_coverage(coverage)
-        pooled, thresholds = self._pooled, (self._whole or self).thresholds
-        tell(thresholds.basis(coverage), Notice)
-        members = thresholds.members(self._set_scores, coverage) & pooled.answers.allowed
-        members[np.arange(len(members)), pooled.labels] = True
-        return np.asarray(members)
+        return self.rows.table(min_confidence, all_classes, coverage)
 
     def audit(self, min_confidence: float = 0.0) -> dict[str, Any] | None:
         """The accuracy of the labels, answers included, from the audited rows alone.
@@ -209,9 +154,9 @@ class Resolution:
         of rows that the audit could have drawn. It speaks for those alone. Returns None if no
         row was audited. Rows that `min_confidence` leaves without a label do not count.
         """
-        return audit_of(self._pooled, min_confidence)
+        return audit_of(self.pooled, min_confidence)
 
-    def prevalence(self, by: Any = None) -> Any:
+    def prevalence(self, by: Any = None) -> pd.DataFrame:
         """Each class's share of the rows, as a data frame.
 
         `counted` is its share of the labels. `share` corrects that by the audit, with a 95%
@@ -223,16 +168,41 @@ class Resolution:
             A column of the data, or a value for each row. Each value then has its own shares, and
             stands in a first column `group`.
         """
-        return prevalence_table(self._pooled, None if by is None else group_values(self.data, by))
+        return prevalence_table(self.pooled, None if by is None else group_values(self.data, by))
 
-    def voter_report(self) -> Any:
+    def voter_report(self) -> pd.DataFrame:
         """`voter_report` by these labels. An aggregator's `skills_` add a column `skill`."""
-        fit = self._pooled.fit
+        fit = self.pooled.fit
         skills = fit.voters.skills(fit.held_out) if fit.voters else None
         return rate_voters(require_voters(self.data.y), self.confidence, skills)
 
-    def review(self, audit: int = 0, random_state: int = 0, **columns: Any) -> Any:
+    def scores(self, min_confidence: float = 0.0) -> dict[str, Any]:
+        return summary.of_labels(self.data, self.pooled, min_confidence)
+
+    def summary(self, min_confidence: float = 0.0) -> Summary:
+        """What `plframe disambiguate` prints, and as a dict what it prints with `--json`."""
+        scores, n = self.scores(min_confidence), len(self.confidence)
+        counts = {"rows": n, "abstained": n - len(self.rows.labelled(min_confidence))}
+        lines = map(str, (*summary.in_words(scores), summary.next_step(scores, None, 0, n)))
+        return Summary(counts | self.method.record(self.data) | scores, "\n".join(lines))
+
+    def write_report(self, path: FilePath, *, by: Any = None, min_confidence: float = 0.0) -> None:
+        """Write a page for whoever signs the labels off. `by` is as for `prevalence`."""
+        check_report(Path(path))
+        check_outputs([Path(path)], self.method.request.files)
+        write_text(Path(path), self.report_page(by, min_confidence))
+
+    def report_page(self, by: Any = None, min_confidence: float = 0.0) -> str:
+        with holding_warnings():
+            shares = self.prevalence(by)
+        run = self.method.record(self.data)
+        run |= {"command": COMMAND.get(), "warnings": [*dict.fromkeys(self.warnings)]}
+        return labels_page(self, shares, self.scores(min_confidence), run)
+
+    def review(self, audit: int = 0, random_state: int = 0, **columns: Any) -> pd.DataFrame:
         """The unanswered rows as a data frame, with the most rewarding first and a blank `answer`.
+
+        Fill that in for some rows, and give the frame to `update`.
 
         Parameters
         ----------
@@ -243,22 +213,11 @@ class Resolution:
         **columns
             The arguments of `table`.
         """
-        return self._sheet(self._queue(audit, random_state), columns)
-
-    def _queue(self, audit: int, seed: int) -> Queue:
-        queue = make_queue(self._pooled, audit, seed, any_frame=bool(self._link))
-        if self._link and audit:
-            self._link.add_draw(queue.frame, queue.rows[queue.audit])
-        return queue
-
-    def _sheet(self, queue: Queue, columns: dict[str, Any]) -> Any:
-        return sheets.review_table(
-            self.data, self.table(**columns), queue, self._pooled.fit.original
-        )
+        return self.rows.sheet(self._queue(audit, random_state), columns)
 
     def write_review(
         self,
-        path: str | os.PathLike[str],
+        path: FilePath,
         audit: int = 0,
         random_state: int = 0,
         *,
@@ -269,19 +228,73 @@ class Resolution:
 
         A file that holds answers is never overwritten.
         """
-        sheets.check_review(path := Path(path), audit)
-        self.write_queue(self._queue(audit, random_state), path, escape_formulas, columns)
+        sheets.check_review(Path(path), audit)
+        queue = self._queue(audit, random_state)
+        self.rows.write_queue(queue, Path(path), escape_formulas, columns, bool(self.link))
 
-    def write_queue(
-        self, queue: Queue, path: Path, escape_formulas: bool, columns: dict[str, Any]
-    ) -> None:
-        if sheets.is_page(path):
-            sheets.write_page(
-                page_content(self.data, self._pooled, queue, self.outside(), bool(self._link)), path
-            )
-        elif is_tasks(path):
-            write_tasks(self._sheet(queue, columns), self.data, queue, path)
-        else:
-            sheets.write_sheet(
-                self._sheet(queue, columns), path, self.data.y.classes, escape_formulas
-            )
+    def _queue(self, audit: int, seed: int) -> Queue:
+        queue = make_queue(self.pooled, audit, seed, any_frame=bool(self.link))
+        if self.link and audit:
+            self.link.add_draw(queue.frame, queue.rows[queue.audit])
+        return queue
+
+    def serve(
+        self,
+        target: float | None = None,
+        *,
+        audit: int = 0,
+        store: FilePath | Store | None = None,
+        reviewer: str | None = None,
+        port: int | None = None,
+        browser: bool = True,
+        block: bool | None = None,
+    ) -> ReviewServer:
+        """Open the live review page on these labels, with no new fit.
+
+        The arguments are those of `plframe.serve`. The answers go into the store that `resolve`
+        was given, or else into `store`.
+        """
+        check_target(target)
+        if self.link and store is not None:
+            raise InputError("These labels have a store already, so give no other.")
+        kept = self.link.store if self.link else store or store_beside(self.method.request)
+        kept = kept if isinstance(kept, Store) else Store(kept)
+
+        def begin(desk: Desk) -> None:
+            if not self.link:
+                Link(kept, self.data).add([*self.sources])
+            seed = self.method.request.seed
+            Learner(desk, self.data, self.with_link, target=target, seed=seed).start(audit)
+
+        return host_review(kept, begin, target, reviewer, port, browser, block)
+
+    def _lines(self) -> list[str]:
+        classes, sure = self.data.y.classes, self.confidence.max(axis=1)
+        counts = pd.Series(classes[self.pooled.labels]).value_counts()
+        largest = ", ".join(f"{listing([name])} {n:,}" for name, n in counts[:6].items())
+        more = f" and {len(counts) - 6:,} more" if len(counts) > 6 else ""
+        answered = int(self.pooled.answers.given.sum())
+        return [
+            f"Labels: {largest}{more}.",
+            f"Mean confidence {sure.mean():.3f}; answered by a reviewer: {answered:,}.",
+            *str(self.summary()).splitlines(),
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [f"<Resolution of {self.data.name!r}: {size_of(self.data)}>", *self._lines()]
+        )
+
+    def _repr_html_(self) -> str:
+        title = f"Labels of {self.data.name}: {size_of(self.data)}"
+        head = self.table().head(SHOWN_ROWS)
+        return as_html(title, self._lines(), head.drop(columns=head.index.names, errors="ignore"))
+
+
+def resolve_inputs(
+    method: Method, data: Dataset, given: Answers, link: Link | None, sources: Sequence[Any] = ()
+) -> Resolution:
+    with recording_warnings() as warnings, on_cluster(method.scheduler):
+        method = method.for_data(data)
+        rows = resolve_rows(method, data, given, method.sample(data), bool(link and link.is_live))
+    return Resolution(rows=rows, method=method, link=link, sources=sources, warnings=warnings)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
-from plframe.confidence.prediction_sets import check_coverage
 from plframe.data import Dataset, take_rows
 from plframe.errors import InputError, Notice, note, tell
 from plframe.io.answers import REVIEW_COLUMNS
@@ -19,58 +18,22 @@ from plframe.model.pipelines import last_step
 from plframe.model.training_votes import with_labels
 from plframe.model.uncertainty import uncertainty_of
 from plframe.runtime import progress, row_blocks
-from plframe.runtime.executors import on_cluster
 
 _BLOCK_CELLS = 2**22
 
 
-def predict(
+def prediction_table(
     model: Any,
-    data: Any,
+    data: Dataset,
     *,
-    min_confidence: float = 0.0,
-    all_classes: bool = False,
-    coverage: float | None = None,
-    unfamiliar: bool = False,
-    scheduler: str | None = None,
+    min_confidence: float,
+    all_classes: bool,
+    coverage: float | None,
+    unfamiliar: bool,
     use_labels: bool = False,
-) -> Any:
-    """Classify new rows, and return a data frame like `disambiguate`'s, up to the runner-up.
-
-    Parameters
-    ----------
-    model : classifier
-        A fitted one.
-    data : Dataset or array-like of shape (m, d)
-        The new rows. A `Dataset`'s ids are carried into the result.
-    min_confidence : float
-        Leave the label empty below this confidence. A model that was fitted with a taxonomy then
-        adds a column `fallback`: the most specific name that is sure enough.
-    all_classes : bool
-        Add a column `confidence:CLASS` for every class.
-    coverage : float, optional
-        Add a column `set`: classes that hold the truth this often.
-    unfamiliar : bool
-        Add a column `unfamiliar`: whether the row is far from all the training rows.
-    scheduler : str, optional
-        The address of a Dask scheduler over which to spread the batches.
-    use_labels : bool
-        Let the rows' own votes or candidates count too, with the voters trusted as the model
-        learned. `data` is then a `Dataset` that has them.
-
-    Examples
-    --------
-    >>> from plframe import PartialLabelClassifier
-    >>> model = PartialLabelClassifier().fit([[0.0], [0.1], [5.0], [5.1]], list("aabb"))
-    >>> predict(model, [[4.8]])["label"].tolist()
-    ['b']
-    """
-    check_min_confidence(min_confidence)
-    if not (hasattr(data, "X") and hasattr(data, "ids")):
-        data = Dataset(data)
+) -> pd.DataFrame:
+    """What `predict` returns for these rows."""
     thresholds, coarse = None, getattr(last_step(model), "coarse_", None)
-    if coverage is not None:
-        check_coverage(coverage)
     if coverage is not None and use_labels:
         note(
             "sets-by-confidence", "With the rows' own labels, the coverage rests on the confidence."
@@ -90,13 +53,12 @@ def predict(
             columns["fallback"] = fallback_names(proba, classes, coarse, min_confidence)
         return columns
 
-    with on_cluster(scheduler):
-        flags = {"unfamiliar": as_model(model).unfamiliar(data.X)} if unfamiliar else {}
-        blocks = _probabilities(model, data.X)
-        if use_labels:
-            parts = [columns_of(*with_labels(last_step(model), np.vstack([*blocks]), data.y))]
-        else:
-            parts = [columns_of(model.classes_, proba) for proba in blocks]
+    flags = {"unfamiliar": as_model(model).unfamiliar(data.X)} if unfamiliar else {}
+    blocks = _probabilities(model, data.X)
+    if use_labels:
+        parts = [columns_of(*with_labels(last_step(model), np.vstack([*blocks]), data.y))]
+    else:
+        parts = [columns_of(model.classes_, proba) for proba in blocks]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     if n := int(flags.get("unfamiliar", np.zeros(0)).sum()):
         wording = "{n:#row} of {m:,} are unlike the training rows: their confidence means little."
@@ -154,12 +116,12 @@ def class_columns(classes: LabelArray, proba: FloatArray) -> dict[str, Any]:
     return {f"confidence:{name}": proba[:, i].round(6) for i, name in enumerate(classes.tolist())}
 
 
-def result_table(data: Dataset, columns: dict[str, Any]) -> Any:
+def result_table(data: Dataset, columns: dict[str, Any]) -> pd.DataFrame:
     """The ids first and the kept columns last, under names that no result can have."""
     if data.ids is not None:
         taken = data.id_name in (*columns, "input_row")
-        columns = {"id:" * taken + data.id_name: data.ids, **columns}
+        columns = {f"id:{data.id_name}" if taken else data.id_name: data.ids, **columns}
     for name in (name for name in data.kept if name != data.id_name or data.ids is None):
         taken = name in columns or name_key(name) in map(name_key, REVIEW_COLUMNS)
-        columns["kept:" * taken + name] = np.array(data.columns[name].tolist(), dtype=object)
-    return pd.DataFrame(columns)
+        columns[f"kept:{name}" if taken else name] = np.array(data.columns[name].tolist(), object)
+    return pd.DataFrame(columns, index=data.index)

@@ -1,5 +1,6 @@
 """How finished labels compare with the majority's and with any true labels, which only score."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,17 +9,18 @@ import numpy as np
 import pandas as pd
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.pooled import PooledConfidence
 from plframe.data import Dataset, class_indices
 from plframe.errors import Finding
-from plframe.labelling.resolution import Resolution
+from plframe.messages import on_command_line
+from plframe.review.audit import audit_of
 from plframe.runtime import row_blocks
 
 
-def of_resolution(resolved: Resolution, min_confidence: float = 0.0) -> dict[str, Any]:
+def of_labels(data: Dataset, pooled: PooledConfidence, min_confidence: float) -> dict[str, Any]:
     """`summarise`, and where they apply `audit`, `unaudited` and `signed_off`."""
-    pooled, data = resolved.pooled, resolved.data
-    summary = summarise(data, resolved.confidence, pooled.labels)
-    if audit := resolved.audit(min_confidence):
+    summary = summarise(data, pooled.confidence, pooled.labels)
+    if audit := audit_of(pooled, min_confidence):
         summary["audit"] = audit
         if len(rows := np.flatnonzero(~pooled.answers.covered)):
             ends = (rows + 1 if data.ids is None else data.ids[rows])[[0, -1]].tolist()
@@ -71,19 +73,25 @@ def count_outside(frame: Any) -> int:
 
 def next_step(summary: dict[str, Any], review: Path | None, drawn: int, n_rows: int) -> Finding:
     """What is not yet known of the labels, and how to find it out."""
+    size = min(100, math.ceil(n_rows / 4))
     answer = "answer the rows in {review}, and run this again with --answers."
-    if "unaudited" in summary:
-        wording = (
-            f"To check those, {answer}" if drawn else "To check those, add {flags} and answer."
-        )
-    elif "audit" in summary:
-        wording = f"Next, {answer}" if review else "To mend more labels, add --review review.html."
-    elif drawn:
-        wording = f"The confidence is unchecked. To check it, {answer}"
+    if drawn:
+        check = answer
+    elif on_command_line() or review:
+        flags = f"--audit {size}" if review else f"--review review.html --audit {size}"
+        check = f"add {flags} and answer those rows."
     else:
-        wording = "The confidence is unchecked. To check it, add {flags} and answer those rows."
-    flags = "--review review.html " * (not review) + f"--audit {min(100, -(-n_rows // 4))}"
-    return Finding("next", wording, review=review, flags=flags)
+        check = f"answer random rows: `serve(audit={size})`, or `review(audit={size})`."
+    if "unaudited" in summary:
+        wording = f"To check those, {check}"
+    elif "audit" not in summary:
+        wording = f"The confidence is unchecked. To check it, {check}"
+    elif review:
+        wording = f"Next, {answer}"
+    else:
+        how = "add --review review.html" if on_command_line() else "use `serve()` or `review()`"
+        wording = f"To mend more labels, {how}."
+    return Finding("next", wording, review=review)
 
 
 def _mean(values: FloatArray, rows: BoolArray) -> dict[str, Any] | None:

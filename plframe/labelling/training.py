@@ -9,7 +9,7 @@ from plframe.arrays import BoolArray
 from plframe.confidence.steps import pool_answers
 from plframe.data import Answers, CandidateSets, Dataset
 from plframe.data.copies import originals
-from plframe.errors import warn
+from plframe.errors import note, warn
 from plframe.labelling.doubts import tell_broken_groups, tell_settled_copies
 from plframe.labelling.inspection import tell_blind_spots
 from plframe.labelling.voters import tell_voter_doubts
@@ -17,15 +17,29 @@ from plframe.model.fitting import fit_dataset, run_slow_steps, training_of
 from plframe.model.names import logits_from_names
 from plframe.model.pipelines import last_step
 from plframe.model.uncertainty import take_audit
+from plframe.registry import spec_of
+from plframe.review.audit import wilson
 from plframe.runtime import using_threads
 
 _PLAUSIBLE = 0.1  # of a row's best class
+_POOR = 0.7
+_HELD_OUT = (
+    "From the features alone, the classifier is right on {accuracy:.1%} of {rows:#audited row} "
+    "that it was not fitted on (95% interval {low:.1%} to {high:.1%})."
+)
+_POOR_TFIDF = (
+    "From the words alone, the classifier gets only {share:.0%} of the labels of texts that it has "
+    "not seen. Try --encoder sentence, which needs far fewer texts."
+)
 
 
 def train_classifier(
     model: Any, data: Dataset, given: Answers, sample: BoolArray | None = None
-) -> None:
-    """Fit `model` on the labels as the answers leave them. The answered rows join the `sample`."""
+) -> dict[str, Any] | None:
+    """Fit `model` on the labels as the answers leave them. The answered rows join the `sample`.
+
+    Returns its held-out accuracy on the audited rows, if there are any.
+    """
     if data.folds is not None:
         warn("folds-unused", "The model is fitted on every row, those of the test folds too.")
     if sample is not None:
@@ -43,8 +57,33 @@ def train_classifier(
         fit_dataset(model, data)
         tell_blind_spots(data)
         tell_voter_doubts(data, model.confidence_)
-    if given.audit.any():
-        take_audit(last_step(model), model.held_out_proba(training_of(data)), given)
+    audited = given.audit & given.settled
+    if not (audited.any() or (model.chooses and _uses_tfidf(model))):
+        return None
+    held_out = model.held_out_proba(training_of(data))
+    take_audit(last_step(model), held_out, given)
+    predicted = held_out.argmax(axis=1)
+    if not audited.any():
+        labelled = ~data.y.mask.all(axis=1)
+        agrees = (predicted == model.confidence_.argmax(axis=1))[labelled]
+        _suggest_sentence(model, agrees)
+        return None
+    right = given.allowed[audited, predicted[audited]]
+    low, high = wilson(right.mean(), len(right))
+    found = {"rows": len(right), "accuracy": float(right.mean()), "low": low, "high": high}
+    note("held-out", _HELD_OUT, **found)
+    _suggest_sentence(model, right)
+    return found
+
+
+def _uses_tfidf(model: Any) -> bool:
+    encoders = model.encoding_.encoders.values()
+    return any(spec_of("encoder", each).partition(":")[0].endswith("tfidf") for each in encoders)
+
+
+def _suggest_sentence(model: Any, right: BoolArray) -> None:
+    if len(right) and right.mean() < _POOR and _uses_tfidf(model):
+        warn("poor-tfidf", _POOR_TFIDF, share=float(right.mean()))
 
 
 def _resolved_sets(model: Any, data: Dataset, given: Answers) -> CandidateSets:

@@ -55,7 +55,7 @@ def aggregate(votes: Votes, aggregator: Any = "blend", *, proba: Any = None) -> 
         return VoteModel(_checked(votes), aggregator).posterior(proba)
 
 
-def voter_report(votes: Votes, confidence: Any = None) -> Any:
+def voter_report(votes: Votes, confidence: Any = None) -> pd.DataFrame:
     """Estimate how good each voter is, without true labels.
 
     Parameters
@@ -89,7 +89,9 @@ def voter_report(votes: Votes, confidence: Any = None) -> Any:
     return rate_voters(votes, confidence)
 
 
-def rate_voters(votes: Votes, confidence: FloatArray, skills: FloatArray | None = None) -> Any:
+def rate_voters(
+    votes: Votes, confidence: FloatArray, skills: FloatArray | None = None
+) -> pd.DataFrame:
     ballots = votes.ballots
     uses, tally = ballots.counts.sum(axis=0), ballots.counts.T @ confidence
     cast = ballots.by_voter(uses)

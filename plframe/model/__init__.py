@@ -7,7 +7,7 @@ from plframe.model.base import Model
 from plframe.model.classifier import PartialLabelClassifier
 from plframe.model.folds import ShuffledKFold, out_of_fold_proba
 from plframe.model.foreign import as_system
-from plframe.model.pipelines import as_model, as_resolver
+from plframe.model.pipelines import as_model
 from plframe.model.scaling import FeatureScaler, check_cells
 from plframe.model.stage_cache import StageCache
 from plframe.model.training import Training, seed_from
@@ -22,7 +22,6 @@ __all__ = [
     "StageCache",
     "Training",
     "as_model",
-    "as_resolver",
     "as_system",
     "assemble",
     "calibration_error",

@@ -10,6 +10,7 @@ from plframe.model.base import Model
 from plframe.model.classifier import PartialLabelClassifier
 from plframe.model.encoding.choosing import listed
 from plframe.registry import SETTINGS, STAGES, from_spec, is_auto, registry
+from plframe.runtime import thread_count
 
 AUTO_SETTINGS = ("members", "time_budget")
 ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", "fence", "calibrate", *AUTO_SETTINGS)
@@ -17,6 +18,7 @@ ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", "fence", "calibrate", *AUTO_SE
 
 def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = None) -> Model:
     """Settings override the preset. With stages and no preset the rest is IPAL's; else `auto`."""
+    thread_count(n_jobs)
     given = {key: value for key, value in settings.items() if value is not None}
     stages = [
         key for key in SETTINGS if key in given and key not in ("search", "aggregator", "encoder")
@@ -26,15 +28,17 @@ def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = No
         given["encoder"] = encoders[0]
     # A matrix file cannot hold NaN, so this only ever fills a table's blanks, which are reported.
     common: dict[str, Any] = {"impute": True, "random_state": seed, "n_jobs": n_jobs}
-    common["fence"] = given.pop("fence", given.get("miss_rate") == 0)
+    fence = given.pop("fence", given.get("miss_rate") == 0)
+    common["fence"] = {"true": True, "false": False}.get(str(fence).lower(), fence)
     if is_auto(registry().find("preset", preset)):
         if stages:
             raise InputError(
                 f"`auto` chooses its own stages: leave out --{stages[0]}, or --preset."
             )
         given.pop("calibrate", None)  # It always does.
-        if isinstance(given.get("members"), str):
-            given["members"] = parse_members(given["members"])
+        members = listed(given.get("members"))
+        if members and all(isinstance(each, str) for each in members):
+            given["members"] = parse_members(",".join(members))
         auto = AutoPartialLabelClassifier(**given, **common)
         auto.check()
         return auto

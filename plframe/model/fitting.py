@@ -94,7 +94,7 @@ class FittedModel:
     def _with_misses(self, result: FitResult, data: Dataset, positions: IntArray) -> FitResult:
         if self.misses is None or result.held_out is None:
             return result
-        chance, outside = (each[positions] for each in self.misses.of_fit)
+        chance, outside = self.misses.of_fit[0][positions], self.misses.of_fit[1][positions]
         others = np.flatnonzero(positions < 0)
         chance[others], outside[others] = self.misses.of_others(
             lambda some: self.standardise(take_rows(data.X, others[some])),

@@ -9,7 +9,6 @@ from sklearn.pipeline import Pipeline
 from plframe.data import Schema, as_rows
 from plframe.errors import InputError
 from plframe.model.base import Model
-from plframe.model.folds import cross_fit
 from plframe.model.training import Training
 
 
@@ -26,33 +25,8 @@ def as_model(estimator: Any) -> Model:
     return estimator
 
 
-def as_resolver(estimator: Any) -> Any:
-    """Like `as_model`, but anything will do that has `confidence_` once it is fitted."""
-    ours = isinstance(estimator, Model | Pipeline) or not hasattr(estimator, "predict_proba")
-    return as_model(estimator) if ours else Wrapped(estimator)
-
-
 def last_step(estimator: Any) -> Any:
     return last_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
-
-
-class Wrapped:
-    n_jobs, random_state, aggregator, fence, miss_rate = None, 0, "shares", False, 0.0
-
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
-
-    def fit(self, X: Any, y: Any, groups: Any = None) -> None:
-        fitted = Training(X, y, groups).fit(self.estimator)
-        self.confidence_ = (
-            fitted if hasattr(fitted, "confidence_") else as_model(fitted)
-        ).confidence_
-
-    def encoded(self, X: Any) -> Any:
-        return X
-
-    def held_out_proba(self, training: Training) -> Any:
-        return cross_fit(self.estimator, training, 5, getattr(self.estimator, "random_state", 0))
 
 
 class Piped(Pipeline):  # type: ignore[misc]

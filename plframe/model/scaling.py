@@ -8,8 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 from plframe.arrays import BoolArray, FloatArray
-from plframe.data import Role, is_frame
+from plframe.data import Role, Schema, is_frame
 from plframe.data.blocks import block_of
+from plframe.data.media import are_nearly_unique
 from plframe.errors import InputError, listing, warn
 from plframe.runtime import limits, row_blocks
 
@@ -38,8 +39,10 @@ class FeatureScaler:
         self.categories_: list[list[str] | None] = [None] * self.n_inputs_
         if is_frame(X):
             worded = [i for i, dtype in enumerate(X.dtypes) if dtype.kind not in "fiub"]
+            declared = Schema.carried_by(X).features
             for index in worded:
-                self.categories_[index] = _categories(X.iloc[:, index])
+                column = X.iloc[:, index]
+                self.categories_[index] = _categories(column, column.name in declared)
         limits.check_features(self.width, "X")
         numbers = self._numbers(X)
         self.fill_ = np.zeros(numbers.shape[1])
@@ -221,8 +224,8 @@ def _names(X: Any) -> list[str] | None:
     return list(X.columns)
 
 
-def _categories(column: Any) -> list[str] | None:
-    """The column's categories, or None if it holds numbers."""
+def _categories(column: Any, is_declared: bool) -> list[str] | None:
+    """The column's categories, which are none if it is left out; or None if it holds numbers."""
     if column.dtype.kind not in "OU":
         raise InputError(f"Column {column.name!r} holds {column.dtype}. Turn it into real numbers.")
     present = column.dropna()
@@ -230,6 +233,13 @@ def _categories(column: Any) -> list[str] | None:
         numeric = pd.to_numeric(present.astype(object), errors="coerce").notna()
         if 2 * numeric.sum() >= len(present):
             return None  # A stray word among numbers is reported when they are converted.
+        if not is_declared and are_nearly_unique([*map(str, present)]):
+            wording = (
+                "The column {column!r} is left out, as nearly all its values differ. If it holds "
+                "text, name it with --text."
+            )
+            warn("unique-strings", wording, column=column.name)
+            return []
     names = sorted({_category(value) for value in present.unique()})
     if len(names) > limits.MAX_CATEGORIES:
         raise InputError(
@@ -251,7 +261,7 @@ def _codes(column: Any, names: list[str]) -> FloatArray:
     codes: FloatArray = np.append(found, -1)[places]
     missing = column.isna().to_numpy()
     unseen = column[(codes < 0) & ~missing]
-    if len(unseen):
+    if len(unseen) and names:
         wording = (
             "Column {column!r} has categories that no training row had, in {n:#row}: {names:*5}. "
             "They count as missing."

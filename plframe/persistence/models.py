@@ -68,7 +68,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     writer.write(Path(path), packed)
 
 
-def load_model(path: str | os.PathLike[str]) -> Any:
+def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a model file. Nothing in it is run: it can only name installed components.
 
     Parameters
@@ -106,6 +106,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
         raise InputError(
             f"{path.name} is damaged, or is not a plframe model: {type(error).__name__}: {error}"
         ) from error
+    assert isinstance(model, Model)
     return model
 
 

@@ -4,9 +4,10 @@ import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plframe.arrays import BoolArray, FloatArray
 from plframe.data.media import MEDIA, Medium
@@ -53,7 +54,10 @@ def medium_of(encoder: object) -> Medium:
     return known[takes]
 
 
-def read_only(array: FloatArray) -> FloatArray:
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def read_only(array: _Array) -> _Array:
     view = array.view()
     view.flags.writeable = False
     return view

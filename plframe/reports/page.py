@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader
 
+from plframe.errors import InputError, require
 from plframe.reports.tables import Grid
 from plframe.runtime import replacing
 
@@ -24,6 +25,14 @@ class Section(NamedTuple):
     figures: Iterable[tuple[str, Any]] = ()
     """Titles and figures. Make them lazily, so that they are drawn in the page's style."""
     paragraphs: Sequence[str] = ()
+
+
+def check_report(path: Path | None) -> None:
+    if path is None:
+        return
+    if path.suffix.lower() != ".html":
+        raise InputError(f"The report {path} must end in .html.")
+    require("matplotlib", "matplotlib", "An HTML report")
 
 
 @contextmanager

@@ -49,7 +49,7 @@ class Cards:
         """`rows`, and the `examples` that they refer to. A row that has a draw is an audit's."""
         pooled, audit = self._pooled, np.array([each is not None for each in draws], bool)
         risk, answered = pooled.risk, pooled.answers.settled
-        settled = answered | (risk <= min(1 - _SURE, np.median(risk)))
+        settled = answered | (risk <= min(1 - _SURE, float(np.median(risk))))
         settled[rows[audit]] = False
         similar: dict[int, list[int]] = {}
         if (similarity := pooled.fit.similarity) and not audit.all() and settled.sum() > 1:

@@ -20,7 +20,8 @@ _MOST_TEXT = 2_000
 
 
 class Desk:
-    def __init__(self, store: Store, reviewer: str) -> None:
+    def __init__(self, store: Store, reviewer: str, key: str = "") -> None:
+        self.key, self.is_closed = key, False
         self.store, self.reviewer, self.leases = store, reviewer, Leases(store.path)
         self.stale, self.ready = Event(), Event()
         """Set when there is reason to make a new deck; and once there is a model."""
@@ -30,6 +31,11 @@ class Desk:
         self.deck: Deck = {}
         self._paths: dict[str, str] = {}
         self._lock = Lock()
+
+    def close(self) -> None:
+        self.is_closed = True
+        self.leases.close()
+        self.stale.set()
 
     def publish(self, deck: Deck) -> None:
         self._paths |= deck["paths"]

@@ -4,6 +4,7 @@ Reviewers may each run a server on one store, so this is a small file beside the
 it outlasts a sitting, and the last server to stop removes it.
 """
 
+import secrets
 import sqlite3
 import time
 from collections.abc import Iterable
@@ -19,7 +20,7 @@ _LEASE = 180.0  # seconds. A browser lets a tab in the background call once a mi
 class Leases:
     def __init__(self, store: Path) -> None:
         self._path, self._lock = store.with_name(store.name + "-leases"), Lock()
-        self._server = psutil.Process().pid
+        self._server = f"{psutil.Process().pid}:{secrets.token_hex(4)}"
         self._file = sqlite3.connect(self._path, timeout=30, check_same_thread=False)
         with self._file as file:
             file.execute("PRAGMA synchronous = OFF")
@@ -27,11 +28,11 @@ class Leases:
             file.execute("CREATE TABLE IF NOT EXISTS held (row PRIMARY KEY, tab, server, until)")
             file.execute("CREATE TABLE IF NOT EXISTS servers (server PRIMARY KEY)")
             for (server,) in file.execute("SELECT server FROM servers").fetchall():
-                if server == self._server or not psutil.pid_exists(server):
+                if not psutil.pid_exists(int(str(server).partition(":")[0])):
                     self._forget(server)
             file.execute("INSERT INTO servers VALUES (?)", [self._server])
 
-    def _forget(self, server: int) -> None:
+    def _forget(self, server: str) -> None:
         self._file.execute("DELETE FROM held WHERE server = ?", [server])
         self._file.execute("DELETE FROM servers WHERE server = ?", [server])
 

@@ -42,7 +42,7 @@ def draw(
     Unless `any_frame`, they can be audited apart only if they stand together in the data.
     """
     # Whoever has said "not a cat" of a row has seen its guess.
-    rows = np.flatnonzero(~pooled.answers.given if among is None else among)
+    rows: IntArray = np.flatnonzero(~pooled.answers.given if among is None else among)
     check_audit(size, len(rows))
     rows, new = random_rows(rows, seed), ~pooled.answers.covered
     if any_frame or np.count_nonzero(np.diff(new, prepend=False, append=False)) == 2:

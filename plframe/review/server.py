@@ -134,10 +134,10 @@ def _guarded(app: Starlette, port: int, token: str) -> Callable[..., Awaitable[N
     return guard
 
 
-def serve(
-    desk: Desk, content: dict[str, Any], listener: socket.socket, announce: Callable[[str], None]
-) -> None:
-    """Until Ctrl-C, which is raised again at the end."""
+def make_server(
+    desk: Desk, content: dict[str, Any], listener: socket.socket
+) -> tuple[str, uvicorn.Server]:
+    """The page's address, and a server that is yet to be run on the `listener`."""
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     config = uvicorn.Config(
         application(desk, content, port, token),
@@ -151,5 +151,4 @@ def serve(
         proxy_headers=False,
         timeout_graceful_shutdown=2,
     )
-    announce(f"http://{HOST}:{port}/{token}/")
-    uvicorn.Server(config).run([listener])
+    return f"http://{HOST}:{port}/{token}/", uvicorn.Server(config)

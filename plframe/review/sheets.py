@@ -61,7 +61,7 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
     review["row_check"] = [identity.fingerprint(row) for row in queue.rows.tolist()]
     if queue.audit.any():
         review["drawn_from"] = np.where(queue.audit, identity.name_of(queue.frame), np.array(None))
-    return review.reset_index(drop=True)
+    return review.reset_index(drop=True) if data.index is None else review
 
 
 def _excerpt(cell: Any) -> str | None:

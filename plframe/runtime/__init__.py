@@ -2,7 +2,7 @@
 
 from plframe.runtime.files import check_output, replacing, require_file, write_text
 from plframe.runtime.reporters import progress, reporting, setting
-from plframe.runtime.terminal import aligned, printable
+from plframe.runtime.terminal import aligned
 from plframe.runtime.threads import parallel_map, row_blocks, thread_count, using_threads
 from plframe.runtime.torching import torch_session
 
@@ -10,7 +10,6 @@ __all__ = [
     "aligned",
     "check_output",
     "parallel_map",
-    "printable",
     "progress",
     "replacing",
     "reporting",

@@ -5,12 +5,15 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeAlias, TypeVar
 
+from plframe.runtime.watching import NotebookBars, in_notebook
+
 T = TypeVar("T")
 
 # Given a description and a total, a reporter opens a task and yields the call that advances it.
 Reporter: TypeAlias = Callable[[str, int | None], AbstractContextManager[Callable[[], None]]]
 
-REPORTER: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
+REPORTER: ContextVar[Reporter | None] = ContextVar("reporter")
+_NOTEBOOK = NotebookBars()
 
 
 @contextmanager
@@ -27,7 +30,7 @@ def reporting(reporter: Reporter | None) -> AbstractContextManager[None]:
 
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """Yield `items`, and show a progress bar if anyone is watching.
+    """Yield `items`, and show a progress bar in a notebook or on the command line.
 
     Parameters
     ----------
@@ -43,7 +46,7 @@ def progress(items: Iterable[T], description: str, total: int | None = None) -> 
     >>> sum(step for step in progress(range(4), "Counting"))
     6
     """
-    reporter = REPORTER.get()
+    reporter = REPORTER.get(_NOTEBOOK.task if in_notebook() else None)
     if reporter is None:
         yield from items
         return

@@ -1,6 +1,5 @@
 """Plain text for a terminal. It has no markup, so a label such as `[red]` is only text."""
 
-import re
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,13 +8,10 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
+from plframe.messages import printable
+
 _lock = threading.Lock()
 _set_aside: list[TextIO] = []
-
-
-def printable(text: str) -> str:
-    """Show control characters, which a terminal would obey, as escapes."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def aligned(rows: Sequence[Sequence[object]], header: bool = True) -> str:

@@ -5,7 +5,6 @@ count, so it is held to one thread, and work is spread in blocks of a fixed size
 """
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +15,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from plframe.errors import InputError
+from plframe.process_state import WhileInUse
 from plframe.runtime.reporters import REPORTER, progress, setting
 
 T = TypeVar("T")
@@ -114,25 +114,4 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _BlasLimit:
-    """The limit is process-wide, so the first to enter sets it and the last to leave lifts it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limiter: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._users == 0:
-                self._limiter = _blas().limit(limits=1)
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._limiter.restore_original_limits()
-
-
-_ONE_BLAS_THREAD = _BlasLimit()
+_ONE_BLAS_THREAD = WhileInUse(lambda: _blas().limit(limits=1))

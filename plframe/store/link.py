@@ -54,7 +54,7 @@ class Link:
         with self.store.reading() as ledger:
             records, signatures = ledger.records(), ledger.signatures()
             id_name, used = ledger.setting("id_name"), bool(records or signatures or ledger.draws())
-        self.is_live = live
+        self.is_live, self._given_data = live, data
         self._name, unlabelled = self.store.path.name, data.candidates is None
         if unlabelled:
             data = replace(
@@ -99,6 +99,16 @@ class Link:
             with self.store.writing() as ledger:
                 ledger.set("id_name", own)
         self._places = {str(name): place for place, name in enumerate(data.y.classes.tolist())}
+
+    def refreshed(self) -> "Link":
+        """Itself, unless the store has since gained an answer that names a new class."""
+        with self.store.reading() as ledger:
+            current = in_force(ledger.records())
+        ours = (records for key, records in current.items() if key in self._rows)
+        named = {name for records in ours for name in verdict(records).named}
+        if named <= self._places.keys():
+            return self
+        return Link(self.store, self._given_data, self.is_live)
 
     def _match(self, stored: Sequence[Record | Signature], name: str) -> None:
         checks = {each.row: each.fingerprint for each in stored}

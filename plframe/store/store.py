@@ -10,10 +10,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
-from plframe.errors import InputError
+from plframe.errors import InputError, counted
+from plframe.keywords import FilePath
 from plframe.store import database
+from plframe.summary import Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Said(NamedTuple):
@@ -117,7 +122,7 @@ class Store:
         self.path = Path(path).absolute()
         database.prepare(self.path, create)
 
-    def answers(self, history: bool = False) -> Any:
+    def answers(self, history: bool = False) -> "pd.DataFrame":
         """The answers in force, as a data frame that can be given as `answers` again.
 
         With `history`, every answer, in order. `in_force` is then false for one that was changed
@@ -165,6 +170,20 @@ class Store:
         return pd.DataFrame(
             lines, columns=None if lines else [*line(Record("", None), None, "", None)]
         )
+
+    def write_answers(self, output: FilePath | TextIO, history: bool = False) -> Summary:
+        """Write `answers` to a file, or as CSV to a stream, as `plframe answers` does."""
+        from plframe.io.answers.protection import check_outputs
+        from plframe.io.writing import write_table, write_to_stream
+
+        table = self.answers(history)
+        if not isinstance(output, str | os.PathLike):
+            write_to_stream([table], output, escape_formulas=True)
+            return Summary({"rows": len(table)})
+        check_outputs([Path(output)], [self.path])
+        write_table(table, output)
+        text = f"Wrote {counted(len(table), 'answer')} to {output}."
+        return Summary({"output": str(output), "rows": len(table)}, text)
 
     @contextmanager
     def reading(self) -> Iterator["Ledger"]:

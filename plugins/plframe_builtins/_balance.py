@@ -65,7 +65,7 @@ class Rebalancer:
         for _ in range(2 * _SCALING_STEPS):
             held = np.bincount(self._classes, values * ~certain, q) + 1e-9
             values = self._normalised(values * (counts / held)[self._classes] + 1e-100)
-        return np.bincount(self._classes, values, q)
+        return np.asarray(np.bincount(self._classes, values, q), np.float64)
 
     def _normalised(self, values: FloatArray) -> FloatArray:
         shares: FloatArray = values / (self._totals @ values)[self._rows]

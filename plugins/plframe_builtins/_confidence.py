@@ -1,11 +1,16 @@
 """Small operations on confidence arrays that several methods need."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
-from plframe import FloatArray
+from plframe import BoolArray, FloatArray
 
 
-def normalise_rows(scores: FloatArray, fallback: FloatArray | float | None = None) -> FloatArray:
+def normalise_rows(
+    scores: FloatArray | BoolArray, fallback: FloatArray | float | None = None
+) -> FloatArray:
     """Scale rows to sum to 1. A row of zeros becomes the fallback's row, or uniform."""
     sums = scores.sum(axis=1, keepdims=True)
     shares: FloatArray = scores / np.where(sums > 0, sums, 1.0)
@@ -16,13 +21,13 @@ def normalise_rows(scores: FloatArray, fallback: FloatArray | float | None = Non
     return shares
 
 
-def mass_ratio(wanted: FloatArray, found: FloatArray) -> FloatArray:
+def mass_ratio(wanted: NDArray[np.number[Any]], found: NDArray[np.number[Any]]) -> FloatArray:
     """The factor that takes each class's mass to the wanted one; 0 for a class with none."""
     ratio: FloatArray = np.divide(wanted, found, out=np.zeros(len(found)), where=found > 1e-200)
     return ratio
 
 
-def softmax_over(scores: FloatArray, possible: FloatArray) -> FloatArray:
+def softmax_over(scores: FloatArray, possible: BoolArray) -> FloatArray:
     """Softmax of each row, giving no probability where `possible` is false."""
     shifted = np.where(possible, scores, -np.inf)
     shifted -= shifted.max(axis=1, keepdims=True)
@@ -34,7 +39,7 @@ def softmax_over(scores: FloatArray, possible: FloatArray) -> FloatArray:
 class Simplices:
     """Euclidean projection of each row onto the distributions over its candidates."""
 
-    def __init__(self, candidates: FloatArray) -> None:
+    def __init__(self, candidates: BoolArray) -> None:
         width = int(candidates.sum(axis=1).max())
         self._columns = np.argsort(~candidates, axis=1, kind="stable")[:, :width]
         self._real = np.take_along_axis(candidates, self._columns, axis=1)

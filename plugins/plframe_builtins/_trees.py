@@ -12,7 +12,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier
 
-from plframe import FloatArray, row_blocks
+from plframe import FloatArray, IntArray, row_blocks
 
 _ROWS_FOR_FULL_DEPTH = 25_000
 
@@ -28,7 +28,7 @@ class Grower:
         self._running = confidence.take(self._cells).cumsum()
         self._ends = np.count_nonzero(confidence, axis=1).cumsum()
 
-    def grow(self, seed: Any, share: float = 1.0) -> tuple[Any, FloatArray, FloatArray]:
+    def grow(self, seed: Any, share: float = 1.0) -> tuple[Any, FloatArray, IntArray]:
         """A tree on a random share of the rows, each node's class, and the rows left out."""
         rng, n = np.random.default_rng(seed), len(self.points)
         drawn = np.searchsorted(self._running, np.arange(n) + rng.random(n))

@@ -154,9 +154,10 @@ def test_blocks_give_what_memory_gives(case, size):
         return
     cuts = np.arange(size, len(data.y), size)
     blocks = [
-        whole.of_block(data.take(rows), rows) for rows in np.split(np.arange(len(data.y)), cuts)
+        whole.rows.of_block(data.take(rows), rows)
+        for rows in np.split(np.arange(len(data.y)), cuts)
     ]
-    joined = pd.concat([block.table(all_classes=True) for block in blocks], ignore_index=True)
+    joined = pd.concat([block.table(0, True, None) for block in blocks], ignore_index=True)
     pd.testing.assert_frame_equal(joined, whole.table(all_classes=True), atol=1e-4, rtol=0)
 
 

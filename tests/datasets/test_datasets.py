@@ -40,7 +40,7 @@ def test_false_candidates_can_depend_on_the_features():
 
 @pytest.mark.parametrize(
     ("setting", "message"),
-    [("p=2", "<= 1"), ("r=10", "11 classes"), ("q=1", "Valid choices"), ("eps=0.3,r=2", "r=1")],
+    [("p=2", "<= 1"), ("r=10", "11 classes"), ("q=1", "Valid choices"), ("epsilon=0.3,r=2", "r=1")],
 )
 def test_a_wrong_setting(setting, message):
     assert message in cli("compose", "digits", "--ambiguate", setting, code=2).stderr

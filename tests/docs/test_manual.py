@@ -113,17 +113,12 @@ def test_every_public_name_and_component_is_documented():
     import plframe.testing
 
     reference = (ROOT / "docs/api.md").read_text("utf-8").split()
-    for module in (
-        plframe,
-        plframe.datasets,
-        plframe.io,
-        plframe.labelling,
-        plframe.store,
-        plframe.testing,
-    ):
+    modules = plframe.datasets, plframe.evaluation, plframe.io, plframe.labelling, plframe.store
+    for module in (*modules, plframe.testing):
         assert {f"{module.__name__}.{name}" for name in module.__all__} <= set(reference)
-    for name in plframe.evaluation.__all__:  # Three of them are at home in `labelling`.
-        assert {f"plframe.evaluation.{name}", f"plframe.labelling.{name}"} & set(reference)
+    homes = "plframe", "plframe.io", "plframe.labelling", "plframe.store"
+    for name in plframe.__all__:
+        assert {f"{home}.{name}" for home in homes} & set(reference), name
     pages = "".join(
         (ROOT / "docs" / page).read_text("utf-8") for page in ("components.md", "auto.md")
     )

@@ -9,8 +9,8 @@ from PIL import Image
 
 from helpers import NAMES, cli, cli_json, write
 from plframe import InputError, PartialLabelClassifier, PlframeWarning
-from plframe.evaluation import predict
 from plframe.io import load_model, read_data
+from plframe.labelling import predict
 from plframe.runtime.pictures import Pictures
 from plframe.testing import check_component
 

@@ -181,11 +181,12 @@ def test_lone_text_is_the_feature_and_a_serial_number_the_id(ids):
 def test_text_beside_features_is_left_out_until_it_is_named():
     frame = pd.DataFrame({"body": TEXTS, "size": np.arange(90) % 7, "labels": CELLS})
     frame.to_csv("t.csv", index=False)
-    with pytest.warns(PlframeWarning, match="free text.*--text"):
+    with pytest.warns(PlframeWarning, match="free text.*text="):
         assert list(read_data("t.csv").X) == ["size"]
     assert list(read_data("t.csv", text="body").X) == ["body", "size"]
-    with pytest.warns(PlframeWarning, match="text="):
-        PartialLabelClassifier().fit(frame[["body", "size"]], SETS)
+    assert list(PartialLabelClassifier().fit(frame[["body", "size"]], SETS).encoding_.encoders) == [
+        "body"
+    ]
     assert "no effect" in cli("disambiguate", "t.csv", *IPAL, "--encoder", "tfidf").stderr
 
 

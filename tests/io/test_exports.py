@@ -218,7 +218,7 @@ def two(label):
 )
 def test_several_questions_are_listed_and_none_becomes_a_feature(rows, names):
     with pytest.raises(
-        InputError, match=rf"'{names[0]}', '{names[1]}'\. Name one with --candidates"
+        InputError, match=rf"'{names[0]}', '{names[1]}'\. Name one with `candidates="
     ):
         read_data(file := save("a.json", rows))
     data = read_data(file, candidates=names[1])
@@ -307,7 +307,7 @@ def test_a_label_matrix():
     pd.DataFrame(matrix).add_prefix("lf_").to_csv("L.csv", index=False)
     for file in ("L.npy", "L.csv"):
         np.testing.assert_allclose(read_data(file).y.prior, Votes.from_matrix(matrix).prior)
-    with pytest.warns(PlframeWarning, match="--blank -1"):
+    with pytest.warns(PlframeWarning, match="blank=.-1"):
         read_data("L.csv", annotators="lf_*")
     with pytest.warns(PlframeWarning, match="from_matrix"):
         Votes.from_wide(pd.DataFrame(matrix))

@@ -54,7 +54,7 @@ def test_the_separator_is_reported_and_can_be_set():
     [
         (["Tit, Blue", "Tit, Coal"], "one name or several"),
         (["Gull, Common", "Gull, Little", "Tern, Common", "Tern, Little"], "one name or several"),
-        (["[1, 0, 1]", "[0, 1, 0]"], "--indicators"),
+        (["[1, 0, 1]", "[0, 1, 0]"], "indicators="),
         (["a|b", "a;b"], "'|' in some cells"),
         (["a", "['a', 'b'"], "line 3, column 'labels'"),
         (["a", '{"other": "b"}'], "choices"),
@@ -81,7 +81,7 @@ def test_an_empty_cell_means_any_class():
 
 def test_exclusions():
     assert list(cells("a", "b", "not a", "c", negation="not").y)[2] == {"b", "c"}
-    with pytest.warns(PlframeWarning, match="--negation"):
+    with pytest.warns(PlframeWarning, match="negation="):
         cells("a", "not a")
     path = write("t.csv", "x,label,no\n1,a|b,a\n2,,b\n3,c,\n")
     assert list(read_data(path, exclusions="no").y) == [{"b"}, {"a", "c"}, {"c"}]
@@ -119,7 +119,7 @@ def test_indicator_columns():
     path = write("t.csv", "x,is_cat,is_dog\n1,1,0\n2,x,TRUE\n3,,yes\n")
     data = read_data(path, indicators="is_*")
     assert list(data.y) == [{"cat"}, {"cat", "dog"}, {"dog"}] and list(data.X) == ["x"]
-    with pytest.raises(InputError, match=r"line 3, column 'x'.*--votes"):
+    with pytest.raises(InputError, match=r"line 3, column 'x'.*votes="):
         read_data(path, indicators="x,is_dog")
 
 
@@ -174,7 +174,7 @@ def test_a_bare_list_of_one():
 
 @pytest.mark.parametrize(
     ("odd", "message"),
-    [("NA", "--blank"), ("cat\ndog", "newline"), ("dog;cow", "one class"), ("1.00", "two classes")],
+    [("NA", "blank="), ("cat\ndog", "newline"), ("dog;cow", "one class"), ("1.00", "two classes")],
 )
 def test_a_name_that_may_be_meant_otherwise(odd, message):
     with pytest.warns(PlframeWarning, match=message):

@@ -57,7 +57,7 @@ def test_version_7_3():
 
 def test_variables_can_be_named():
     scipy.io.savemat("d.mat", {"a": X, "b": P, "c": T})
-    with pytest.raises(InputError, match=r"--candidates.*a \(30×5\)"):
+    with pytest.raises(InputError, match=r"candidates=.*a \(30×5\)"):
         read_data("d.mat")
     assert_read("d.mat", features="a", candidates="b", truth="c")
 

@@ -16,8 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from helpers import ROOT, blobs, builtin, case, quick, write
 from plframe import ComponentError, InputError, PartialLabelClassifier
-from plframe.evaluation import disambiguate
 from plframe.io import load_model, read_data, read_features, save_model
+from plframe.labelling import disambiguate
 from plframe.registry import KINDS, STAGES
 from plframe.registry.kinds import Kind
 from plframe.space.exact import ExactSearch

@@ -69,7 +69,7 @@ def test_rejected_annotations_are_no_votes(mark):
 def test_gold_is_the_truth_and_says_how_to_learn_from_it():
     data = read_data(studio({"ground_truth": True}))
     assert data.y.votes.tolist() == WITHOUT_THE_LAST and data.truth[:2].tolist() == ["dog", "lynx"]
-    assert any("only score" in note and "--answers" in note for note in data.notes)
+    assert any("only score" in note and "answers=" in note for note in data.notes)
 
 
 @pytest.mark.parametrize("value", [{"ranges": [{"start": 1, "end": 5}]}, {"rle": [0, 1]}])
@@ -177,7 +177,7 @@ def test_mturks_boxes():
         )
 
     assert read_data(boxes("Answer.pet.{}.on", PETS)).y.classes.tolist() == PETS
-    with pytest.warns(PlframeWarning, match="'dark' .* --blank"):
+    with pytest.warns(PlframeWarning, match="'dark' .* .blank="):
         read_data(boxes("Answer.{}.on", [*PETS, "dark"]))
 
 

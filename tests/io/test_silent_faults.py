@@ -24,7 +24,7 @@ COARSE = "x,labels\n0.5,tit\n1.5,blue tit\n2.5,wren\n"
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("x,labels\n0.5,Parus\n1.5,Parus major\n", {}, "'Parus'.*--taxonomy"),
+        ("x,labels\n0.5,Parus\n1.5,Parus major\n", {}, "'Parus'.*taxonomy="),
         ("x,labels\n0.5,1\n1.5,TRUE\n", {}, "'1' and 'TRUE'"),
         ("item,rater,label\n1.23457E+11,a,cat\n1.23457E+11,b,dog\n", {}, "spreadsheet has rounded"),
         ("id,x,labels\n1.23457E+11,0.5,cat\n1.23458E+11,1.5,dog\n", {"id": "id"}, "has rounded"),

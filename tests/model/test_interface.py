@@ -15,8 +15,9 @@ from sklearn.preprocessing import StandardScaler
 
 from helpers import blobs, expecting
 from plframe import AutoPartialLabelClassifier, InputError, PartialLabelClassifier
-from plframe.evaluation import compare, cross_validate, disambiguate, predict
+from plframe.evaluation import compare, cross_validate
 from plframe.io import Dataset
+from plframe.labelling import disambiguate, predict
 from plframe_builtins.metrics.lda import LDA
 
 X, SETS, TRUTH = blobs(d=3)

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from sklearn.base import BaseEstimator
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 from plframe import CandidateSets, PartialLabelClassifier
-from plframe.evaluation import cross_validate, disambiguate
+from plframe.evaluation import cross_validate
 from plframe.io import Dataset, read_data
 from plframe.model import assemble
 
@@ -71,17 +70,3 @@ def test_annotators_rows_can_be_shuffled_and_renumbered(tmp_path):
     order = np.random.default_rng(0).permutation(24)
     shuffled = Dataset(data.X.iloc[order].reset_index(drop=True), data.y[order])
     assert cross_validate(PartialLabelClassifier(), shuffled, folds=2).summary()
-
-
-class Wrapper(BaseEstimator):
-    def fit(self, X, y):
-        self.inner_ = PartialLabelClassifier().fit(X, y)
-        self.classes_, self.confidence_ = self.inner_.classes_, self.inner_.confidence_
-        return self
-
-    def predict_proba(self, X):
-        return self.inner_.predict_proba(X)
-
-
-def test_disambiguate_takes_a_wrapper():
-    assert disambiguate(Dataset(X, LABELS), Wrapper())["label"].tolist() == LABELS

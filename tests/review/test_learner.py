@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 
 from helpers import write_blobs
-from plframe import PartialLabelClassifier
 from plframe.io import read_data
-from plframe.labelling.disambiguation import resolve_rows
+from plframe.keywords import Request
 from plframe.labelling.live import Learner
+from plframe.labelling.method import Method
+from plframe.labelling.resolution import resolve_inputs
 from plframe.review.desk import Desk
 from plframe.store import Store
 
@@ -21,11 +22,10 @@ def idle():
     data, desk = read_data("pets.csv"), Desk(Store("pets.answers.db"), "ann")
 
     def fit(link, answers):
-        return resolve_rows(
-            link.data, PartialLabelClassifier(predictor="knn"), answers, link, False
-        )
+        method = Method.of(None, Request(data, method={"predictor": "knn"}), check_outside=False)
+        return resolve_inputs(method, link.data, answers, link)
 
-    learner = Learner(desk, data, fit, str, lambda *_: None)
+    learner = Learner(desk, data, fit)
     learner.begin()
     desk.ready.set()
     return desk, learner

@@ -83,8 +83,8 @@ def test_embeddings_follow_the_items_table():
         (VOTES, ITEMS.replace("\n7,", "\n007,"), "'007'.*leading zeros"),
         (VOTES, ITEMS + "7.0,1,cat\n", "lists the item '7' twice"),
         (VOTES, ITEMS + ",1,cat\n", "line 5, column 'item' is empty"),
-        (VOTES, ITEMS.replace("item", "key"), "no column 'item' to join on.*--id"),
-        (VOTES.replace("item", "pic"), ITEMS, "--item"),
+        (VOTES, ITEMS.replace("item", "key"), "no column 'item' to join on.*id="),
+        (VOTES.replace("item", "pic"), ITEMS, "item="),
     ],
 )
 def test_what_does_not_join_is_named(votes, items, message):

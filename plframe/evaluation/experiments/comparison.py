@@ -5,6 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from plframe.data.showing import as_html
 from plframe.errors import InputError, require, unknown
 from plframe.evaluation.experiments.definition import Experiment
 from plframe.evaluation.experiments.report import figure_sections, report_page
@@ -45,7 +48,7 @@ def figure_folder(folder: str | os.PathLike[str]) -> Path:
 
 
 class Comparison:
-    """What `compare` and `cross_validate` return. `print` it for the table.
+    """What `compare` and `cross_validate` return. It shows as its table.
 
     Examples
     --------
@@ -106,7 +109,7 @@ class Comparison:
         shown = shown_scores(self._experiment, self.series)
         return {each.name: found for each, chosen in shown if (found := ranking(each, chosen))}
 
-    def predictions(self) -> Any:
+    def predictions(self) -> pd.DataFrame:
         """A data frame with a row for each test row of each fold, for each system."""
         return prediction_frame(self.series)
 
@@ -149,5 +152,13 @@ class Comparison:
         else:
             write_text(path, (markdown if suffix == ".md" else latex)(grids))
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return plain(result_grids(self._experiment, self.series))
+
+    def _repr_html_(self) -> str:
+        grids = result_grids(self._experiment, self.series)
+        tables = (pd.DataFrame(grid.rows[1:], columns=grid.rows[0]) for grid in grids)
+        return "".join(
+            as_html(grid.caption, [], table, index=False)
+            for grid, table in zip(grids, tables, strict=True)
+        )

@@ -22,7 +22,7 @@ from plframe.evaluation.experiments.trials import System
 from plframe.evaluation.scores import SCORERS
 from plframe.evaluation.tuning import at_point, grid_points
 from plframe.model import ALL_SETTINGS, ShuffledKFold, as_system, assemble, seed_from
-from plframe.options import FILE_OPTIONS, OPTIONS
+from plframe.options import FILE_OPTIONS, OPTIONS, is_in_memory
 from plframe.runtime import limits, require_file
 
 _KEYS = (
@@ -116,10 +116,12 @@ def _listed(value: Any) -> list[Any]:
 
 def _entries(table: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
     short = "source" if key == "data" else "preset"
-    if not table.get(key):
+    if not (is_in_memory(table.get(key)) or table.get(key)):
         raise InputError(f"The experiment needs at least one entry in {key!r}.")
     return [
-        item if isinstance(item, Mapping) else {"model" if hasattr(item, "fit") else short: item}
+        item
+        if isinstance(item, Mapping)
+        else {"model" if key == "systems" and hasattr(item, "fit") else short: item}
         for item in _listed(table[key])
     ]
 
@@ -220,16 +222,18 @@ def _problems(
     settings = _settings(entry["ambiguate"] or [])
     data = entry.get("source")
     if not isinstance(data, Dataset):
-        if not isinstance(data, str | os.PathLike):
+        if not (isinstance(data, str | os.PathLike) or is_in_memory(data)):
             raise InputError(f"Each data entry needs a `source`, a file or a name; not {data!r}.")
         options = {key: entry[key] for key in _DATA_KEYS[4:] if entry.get(key) is not None}
-        for key in options.keys() & FILE_OPTIONS:
+        for key in (k for k in options.keys() & FILE_OPTIONS if not is_in_memory(options[k])):
             paths = [folder / str(each) for each in np.atleast_1d(options[key])]
             options[key] = paths[0] if len(paths) == 1 else paths
             files.extend(paths)
-        places = [place / data for place in (folder, data_folder()) if place]
-        source = data if is_named(data) else next((p for p in places if p.is_file()), data)
-        files.append(Path(source))
+        source: Any = data
+        if isinstance(data, str | os.PathLike):
+            places = [place / data for place in (folder, data_folder()) if place]
+            source = data if is_named(data) else next((p for p in places if p.is_file()), data)
+            files.append(Path(source))
         data = fetch(source, options, truth_only=bool(settings))
     rows, chosen = entry.get("rows"), None
     if rows is not None:

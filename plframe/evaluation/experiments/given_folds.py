@@ -33,7 +33,9 @@ def given_folds(data: Dataset, supplied: Any, heed_copies: bool) -> Folds:
     else:
         pairs = dict(enumerate(supplied, 1))
     try:
-        found = {name: (rows[np.asarray(a)], rows[np.asarray(b)]) for name, (a, b) in pairs.items()}
+        found: dict[Any, tuple[IntArray, IntArray]] = {
+            name: (rows[np.asarray(a)], rows[np.asarray(b)]) for name, (a, b) in pairs.items()
+        }
     except (IndexError, TypeError, ValueError) as error:
         raise InputError(f"A fold must be a pair of row numbers of {data.name}: {error}") from error
     if not found or not all(

@@ -120,7 +120,8 @@ class Protocol:
         units = (
             np.arange(len(data.y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         )
-        sizes, rng, splits = np.bincount(units), np.random.default_rng(self.seed), []
+        sizes, rng = np.bincount(units), np.random.default_rng(self.seed)
+        splits: list[tuple[IntArray, IntArray]] = []
         if len(sizes) < 2:
             raise InputError(f"{data.name} has one row or group, so none can be held out.")
         for _ in range(self.repeats):

@@ -1,66 +1,36 @@
 """Running an experiment: every system on the same folds of every problem."""
 
-import os
 import secrets
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import joblib
 
 from plframe.data import Dataset, is_frame
 from plframe.data.media import file_digests
+from plframe.datasets.loading import requested_data
 from plframe.errors import PlframeError, note, warn
 from plframe.evaluation.experiments.cache import CellCache
 from plframe.evaluation.experiments.comparison import Comparison
-from plframe.evaluation.experiments.definition import Experiment, Problem, read_experiment
+from plframe.evaluation.experiments.definition import Experiment, Problem
 from plframe.evaluation.experiments.protocol import Fold, Protocol
 from plframe.evaluation.experiments.scoring import Wanted, parse_scores
 from plframe.evaluation.experiments.trials import System, run_trial
 from plframe.evaluation.tuning import at_point, grid_points
+from plframe.keywords import DataSource, ReadKeywords, Request
 from plframe.labelling.inspection import tell_futility
+from plframe.messages import COMMAND, for_this_user
 from plframe.model import StageCache, Training, as_system, check_cells
 from plframe.model.description import is_described_in_full, versions
 from plframe.model.encoding.frozen import embedded
-from plframe.runtime import progress
+from plframe.runtime import progress, setting
 from plframe.runtime.executors import Job, on_cluster, run_jobs
-
-
-def compare(
-    experiment: str | os.PathLike[str] | Mapping[str, Any],
-    *,
-    cache: str | os.PathLike[str] | None = None,
-    n_jobs: int | None = None,
-    scheduler: str | None = None,
-) -> Comparison:
-    """Run an experiment.
-
-    Parameters
-    ----------
-    experiment : path or mapping
-        A TOML file, or a mapping with the same keys. In a mapping, a data entry's `source` can
-        be a `Dataset`, a system any estimator, and a generator or a score a function.
-    cache : path, optional
-        A folder in which finished cells are kept and looked up.
-    n_jobs : int, optional
-        Worker processes. By default cells run one at a time, each on every core.
-    scheduler : str, optional
-        The address of a Dask scheduler to run on instead.
-
-    Examples
-    --------
-    >>> result = compare({"data": "normal-uci", "systems": ["ipal", "pl-knn"], "folds": 3})
-    >>> [entry["system"] for entry in result.summary()]
-    ['ipal', 'pl-knn']
-    """
-    folder = None if cache is None else Path(cache)
-    return run_experiment(read_experiment(experiment, {}), folder, n_jobs, scheduler)
 
 
 def cross_validate(
     model: Any,
-    data: Dataset,
+    data: DataSource,
     *,
     folds: Any = 10,
     repeats: int = 1,
@@ -68,6 +38,7 @@ def cross_validate(
     n_jobs: int | None = None,
     holdout: float | None = None,
     scores: Any = (),
+    **options: Unpack[ReadKeywords],
 ) -> Comparison:
     """Score a classifier on shuffled folds, or on the data's own train/test split.
 
@@ -77,7 +48,7 @@ def cross_validate(
     ----------
     model : classifier
         One of ours, or any estimator with `fit` and `predict`. It is copied.
-    data : Dataset
+    data : data frame, path or Dataset
         Rows with one value of `groups` stay in one fold.
     folds : int, splitter, each row's fold, or list of (train, test) row numbers
         The folds, or their number.
@@ -91,6 +62,8 @@ def cross_validate(
         In place of folds, test on this share of the rows.
     scores : list, optional
         Further scores: names, specs, or functions of the true and the predicted labels.
+    **options
+        The fields of `ReadOptions`.
 
     Examples
     --------
@@ -99,7 +72,8 @@ def cross_validate(
     >>> result.summary()[0]["accuracy"]["mean"] > 0.9
     True
     """
-    name = (model := as_system(model)).short_name()
+    model, data = as_system(model), requested_data(Request.of(data, options))
+    name = model.short_name()
     problems, systems = [Problem(data.name, None, data)], [System(name, model)]
     protocol = Protocol(folds, repeats, random_state, holdout)
     experiment = Experiment(data.name, problems, systems, name, protocol, [], parse_scores(scores))
@@ -157,7 +131,7 @@ def run_experiment(
     cells = [(*place, results[key] or {}) for place, key in planned]
     messages = dict(pair for *_, cell in cells for pair in cell.get("warnings", {}).items())
     for text, notice in messages.items():
-        (note if notice else warn)("from-worker", "{text}", text=text)
+        (note if notice else warn)("from-worker", "{text}", text=for_this_user(text))
     return Comparison(experiment, cells)
 
 
@@ -183,7 +157,8 @@ def _run_cells(
     results, cache = {}, StageCache() if len(points) > 1 else None
     for key, point in points.items():
         try:
-            results[key] = run_trial(data, fold, system, point, seed, cache, scores)
+            with setting(COMMAND, ""):  # Its warnings keep their flags until they are shown.
+                results[key] = run_trial(data, fold, system, point, seed, cache, scores)
         except Exception as error:
             if not keep_going:
                 raise

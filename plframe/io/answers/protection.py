@@ -6,9 +6,20 @@ from pathlib import Path
 from plframe.errors import InputError, holding_warnings
 from plframe.io.answers.reading import read_sheet
 from plframe.io.tables import tidy
+from plframe.runtime import check_output
 from plframe.runtime.signatures import identify
 
 _SQLITE = b"SQLiteformat3"
+
+
+def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
+    """Fail before the work if any of them cannot or must not be written."""
+    paths = [path for path in outputs if path is not None]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("Two outputs have the same path. Give each its own.")
+    for path in paths:
+        check_output(path, inputs)
+        protect_review(path)
 
 
 def protect_answers(path: Path) -> None:

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plframe.arrays import BoolArray
-from plframe.data import Answers, Dataset, is_frame
+from plframe.data import Answers, Dataset
 from plframe.data.answers import BY_HAND, Draw
 from plframe.data.identity import Identity
-from plframe.data.rows import as_pandas
 from plframe.errors import InputError, note, warn
 from plframe.io.answers.cells import Classes
 from plframe.io.answers.draws import frame_of
+from plframe.io.answers.keys import answers_frame
 from plframe.io.answers.moved_rows import check_candidates, check_contents, same_rows
 from plframe.io.answers.rows import ABSENT, Rows, column_of
 from plframe.io.exports.label_studio import answers_in
@@ -58,8 +58,8 @@ def listed(sources: Any) -> list[Any]:
 def read_answers(sources: Any, data: Dataset, earlier: Answers | None = None) -> Answers:
     """Those of `sources`, added to the `earlier` ones."""
     earlier = earlier or Answers.none(data.y.shape)
-    if sources is None or isinstance(sources, Answers):
-        return sources or earlier
+    if not listed(sources):
+        return earlier
     allowed, identity, absent = earlier.allowed.copy(), Identity(data), 0
     drawn = {name: draw.rows.copy() for name, draw in earlier.draws.items()}
     places = dict.fromkeys(np.flatnonzero(earlier.given).tolist(), "an earlier answer for that row")
@@ -90,6 +90,7 @@ def read_answers(sources: Any, data: Dataset, earlier: Answers | None = None) ->
 
 def narrow(allowed: BoolArray, entry: Entry, places: dict[Any, str]) -> None:
     """Keep of a row's classes what the entry allows. `places` has where each row was answered."""
+    assert entry.allowed is not None
     allowed &= entry.allowed
     if not allowed.any():
         clash = f"conflicts with {places[entry.row]}" if entry.row in places else "leaves no class"
@@ -112,18 +113,9 @@ def read_sheet(path: Path) -> Table:
 def _as_table(source: Any, data: Dataset) -> Table:
     if isinstance(source, str | os.PathLike):
         return read_sheet(Path(source))
-    if isinstance(source, Mapping):
-        header = [id_column(data) or "input_row", "answer"]
-        by_place = data.ids is None
-        rows = [
-            (k + 1 if by_place and isinstance(k, int | np.integer) else k, v)
-            for k, v in source.items()
-        ]
-    elif is_frame(frame := as_pandas(source)):
-        header = [str(name) for name in frame]
-        rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    else:
-        raise InputError(f"Answers must be a file, a data frame or a mapping, not {source!r:.60}.")
+    frame = answers_frame(source, data, id_column(data))
+    header = [str(name) for name in frame]
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     cells = [
         [
             cell_text([*map(str, v)] if isinstance(v, set | frozenset | tuple | np.ndarray) else v)

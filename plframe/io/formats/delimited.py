@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -17,6 +17,7 @@ from plframe.io.tables.header import refuse_other_rows
 from plframe.io.tables.numbers import MISSING
 from plframe.io.tables.table import LABELLED_NAMES, Record, Table, is_blank, name_key
 from plframe.options import ReadOptions
+from plframe.process_state import WhileInUse
 
 # In order of preference: where a comma and a semicolon both fit, the comma is a decimal mark.
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
@@ -39,6 +40,18 @@ class Delimited(Format):
         return path
 
 
+@contextmanager
+def _allowing_long_cells() -> Iterator[None]:
+    before = csv.field_size_limit(2**31 - 1)  # A cell may be a document.
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+_LONG_CELLS = WhileInUse(_allowing_long_cells)
+
+
 def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
     notes: list[Finding] = []
     table = delimited_table(path.name, utf8_of(path, options.encoding, notes), options, hints)
@@ -46,7 +59,7 @@ def read_delimited(path: Path, options: ReadOptions, hints: list[str]) -> Table:
 
 
 def delimited_table(source: str, content: bytes, options: ReadOptions, hints: list[str]) -> Table:
-    with lines_of(content) as stream:
+    with _LONG_CELLS, lines_of(content) as stream:
         head = list(islice(stream, 2 * SAMPLE))
         delimiter = _SPELLINGS.get(options.delimiter or "", options.delimiter)
         if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
@@ -110,7 +123,6 @@ def records(
 
     # Ids keep their spaces, so `a, "b, c"` is read by a second look at the cells that need it.
     raw: list[str] = []
-    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))  # A cell may be a document.
     reader = csv.reader(_copied(watched(), raw), delimiter=delimiter)
     widths = 0, 0
     start, spaced_quote = 1, f'{delimiter} "'

@@ -1,13 +1,16 @@
 """A data frame, or a dict of columns, as a table."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
 from plframe.data.rows import as_pandas, is_frame
 from plframe.errors import InputError
+from plframe.io.formats.parquet import arrow_table
 from plframe.io.tables import Table, text_column, tidy
 from plframe.registry.contracts import BrokenRule
 
@@ -27,6 +30,8 @@ def from_frame(source: str, given: Any) -> Table:
     for written, column in frame.items():
         if (name := tidy(str(written))) in columns:
             raise InputError(f"{source} has two columns named {name!r}. Rename one.")
+        if column.dtype.kind == "f" and not isinstance(column.dtype, np.dtype):
+            column = column.astype(np.float64)  # A nullable one.
         plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu"
         cells = column if plain else column.astype(object).where(column.notna(), None)
         columns[name] = cells.to_numpy() if plain else text_column(map(_listed, cells))
@@ -38,10 +43,23 @@ def from_frame(source: str, given: Any) -> Table:
 def _listed(cell: Any) -> Any:
     if isinstance(cell, set | frozenset):
         return sorted(map(str, cell))
-    return (
-        cell.tolist()
-        if isinstance(cell, np.ndarray)
-        else list(cell)
-        if isinstance(cell, tuple)
-        else cell
-    )
+    if isinstance(cell, np.ndarray | np.generic):
+        return cell.tolist()
+    return list(cell) if isinstance(cell, tuple) else cell
+
+
+def table_in_memory(given: Any, source: str) -> Table:
+    """The user's frame, as its Parquet file would be read. A named index is a column too."""
+    if not is_frame(given):
+        frame = nw.from_native(given, eager_only=True, pass_through=True)
+        if not isinstance(frame, nw.DataFrame):
+            raise InputError(
+                f"Give a file, a data frame or a Dataset, not this {type(given).__name__}. For "
+                "arrays, that is `plframe.Dataset(X, y)`."
+            )
+        return arrow_table(source, frame.to_arrow(), 0, len(frame))
+    index = given.index
+    named = [name for name in index.names if name is not None and name not in given.columns]
+    table = from_frame(source, given.reset_index(named) if named else given)
+    assumed = {"id": tidy(str(index.name))} if named == [index.name] and index.is_unique else {}
+    return replace(table, index=index, assumed=assumed)

@@ -34,7 +34,7 @@ def read_parquet(path: Path) -> Table:
         size = 8 * file.metadata.num_rows * file.metadata.num_columns
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
         limits.check_unpacked(max(size, sum(g.total_byte_size for g in groups)), path.name)
-        return _table(path, file.read(), 0, file.metadata.num_rows)
+        return arrow_table(path.name, file.read(), 0, file.metadata.num_rows)
 
 
 def parquet_blocks(path: Path, most_rows: int, most_bytes: int) -> Iterator[Table]:
@@ -44,16 +44,16 @@ def parquet_blocks(path: Path, most_rows: int, most_bytes: int) -> Iterator[Tabl
         start, total = 0, file.metadata.num_rows
         rows = min(most_rows, most_bytes // (8 * file.metadata.num_columns or 1) + 1)
         for batch in file.iter_batches(rows, use_threads=False):
-            yield _table(path, arrow.Table.from_batches([batch]), start, total)
+            yield arrow_table(path.name, arrow.Table.from_batches([batch]), start, total)
             start += batch.num_rows
     if not total:
         yield read_parquet(path)  # Which says that it is empty.
 
 
-def _table(path: Path, data: Any, start: int, total: int) -> Table:
+def arrow_table(source: str, data: Any, start: int, total: int) -> Table:
     """Of the file's `total` rows, those from `start` on."""
     if not total:
-        raise InputError(f"{path.name} has no rows.")
+        raise InputError(f"{source} has no rows.")
     # A struct of measurements is so many columns.
     for place, field in reversed([*enumerate(data.schema)]):
         if arrow.types.is_struct(field.type) and all(
@@ -67,7 +67,7 @@ def _table(path: Path, data: Any, start: int, total: int) -> Table:
     for written, column in zip(data.column_names, data.columns, strict=True):
         name = tidy(written).replace("__index_level_0__", "index")
         if name in columns:
-            raise InputError(f"{path.name} has two columns named {name!r}. Rename one.")
+            raise InputError(f"{source} has two columns named {name!r}. Rename one.")
         whole = arrow.types.is_integer(column.type) and not column.null_count
         if whole or arrow.types.is_floating(column.type):
             columns[name] = column.to_numpy()
@@ -83,4 +83,4 @@ def _table(path: Path, data: Any, start: int, total: int) -> Table:
             if len(numbers) == total and len(indices) == 1:
                 columns = {str(index["name"]): np.array(numbers[start : lines[-1]])} | columns
                 assumed["id"] = str(index["name"])
-    return Table(path.name, columns, lines, "row", nominal=frozenset(nominal), assumed=assumed)
+    return Table(source, columns, lines, "row", nominal=frozenset(nominal), assumed=assumed)

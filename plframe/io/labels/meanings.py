@@ -138,6 +138,7 @@ class LabelCells:
         except InputError as error:
             raise InputError(f"{self._where}: {error}") from error
         if separator:
+            self._table.detected.setdefault("label_separator", separator)
             self._table.note(
                 "separator", "Labels in a cell are separated by {mark!r}.", mark=separator
             )

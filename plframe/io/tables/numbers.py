@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from plframe.arrays import FloatArray
+from plframe.arrays import FloatArray, LabelArray
 from plframe.errors import InputError
 from plframe.io.tables.table import TEXT, Table
 
@@ -70,7 +70,7 @@ def read_column(table: Table, name: str) -> Reading:
     return reading
 
 
-def _plain_reading(cells: FloatArray) -> Reading | None:
+def _plain_reading(cells: LabelArray) -> Reading | None:
     """The usual case, at array speed: whole numbers, or decimal points beyond doubt."""
     try:
         values = np.where(cells == "", "nan", cells).astype(np.float64)
@@ -131,6 +131,7 @@ def settle(
                 "or too large to compute with. Correct it or leave it empty."
             )
     if decimal == "," or ("," in seen and not decimal):
+        table.detected["decimal"] = ","
         table.note("decimal-commas", "Read decimal commas.")
     return columns
 

@@ -106,6 +106,11 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
         roles.of.setdefault(roles.groups, Role.GROUPS)
     for name in filter(None, (options.start, options.end)):
         roles.claim(table.find(name), Role.STRETCH)
+    if options.fold and options.fold.isdecimal() and not table.lookup(options.fold):
+        raise InputError(
+            "--fold names a column. "
+            f"For {options.fold} folds, compose takes --folds {options.fold}."
+        )
     if options.fold:
         roles.claim(table.find(options.fold), Role.FOLD)
     for column in table.find_all(options.annotators):

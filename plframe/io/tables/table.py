@@ -87,6 +87,10 @@ class Table:
     batches: Batches | None = None
     pointed: frozenset[str] = frozenset()
     """Columns of numbers that were written with a decimal point, beyond doubt."""
+    index: Any = None
+    """If it was a pandas frame: that one's index, in the order of `lines`' numbers."""
+    detected: dict[str, str] = field(default_factory=dict)
+    """The `decimal` mark and the `label_separator` that reading it has found."""
     coded: dict[str, tuple[LabelArray, IntArray, list[str]]] = field(default_factory=dict)
     """Columns, each with its `codes`, which are slow to find in a long one."""
 

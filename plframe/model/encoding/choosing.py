@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from plframe.data import MEDIA, is_frame, media_in
+from plframe.data import MEDIA, Schema, is_frame, media_in
 from plframe.data.blocks import block_of
 from plframe.data.media import TEXT, Medium
 from plframe.data.rows import LONE
@@ -41,6 +41,10 @@ def choose_encoders(X: Any, model: Any, seed: int) -> dict[str, Any]:
             media[name if name in columns else LONE] = medium
     if not (media or done):
         media = _guess(X, columns, given)
+    named = {*Schema.carried_by(X).features}
+    named.update(name for each in MEDIA.values() for name in listed(getattr(model, each.name)))
+    if guessed := [name for name in media if name not in named and name != LONE]:
+        note("encoded", "Encoding {columns:*} as text or pictures.", columns=guessed)
     if media and not all(isinstance(name, str) for name in columns):
         raise InputError("A frame with text or pictures needs a name, as text, for each column.")
     for idle in given.keys() - media.values() if not done else ():
@@ -50,6 +54,7 @@ def choose_encoders(X: Any, model: Any, seed: int) -> dict[str, Any]:
 
 
 def _guess(X: Any, columns: list[Any], given: dict[Medium, Any]) -> dict[str, Medium]:
+    """Where the cells alone do not show it, by the encoders that were asked for."""
     worded = {
         columns[place]: X.iloc[:, place]
         for place, dtype in enumerate(X.dtypes if columns else ())
@@ -66,16 +71,7 @@ def _guess(X: Any, columns: list[Any], given: dict[Medium, Any]) -> dict[str, Me
         prose = list(worded)
     few = min(20, X.shape[0] / 2)  # A few phrases that recur are categories.
     for name in prose:
-        if (
-            TEXT in given
-            or (len(prose) == len(columns) and (name == LONE or worded[name].nunique() > few))
-            or worded[name].nunique() > limits.MAX_CATEGORIES
-        ):
+        is_all_text = len(prose) == len(columns) and (name == LONE or worded[name].nunique() > few)
+        if TEXT in given or is_all_text or worded[name].nunique() > limits.MAX_CATEGORIES:
             media[name] = TEXT
-        elif worded[name].nunique() > 20:
-            wording = "The column {column!r} looks like free text, but is one-hot encoded. "
-            wording += "Name it in `text=`."
-            warn("prose-as-categories", wording, column=name)
-    if media:
-        note("encoded", "Encoding {columns:*} as text or pictures.", columns=list(media))
     return media

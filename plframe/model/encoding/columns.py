@@ -42,6 +42,7 @@ class Column:
 
     def encode(self, encoder: Any, width: int | None = None) -> FloatArray:
         """Features (n, d) in float32, with NaN for the missing rows."""
+        found: FloatArray
         if not self._values:
             found = np.zeros((0, width or 0))
         elif is_frozen(encoder):

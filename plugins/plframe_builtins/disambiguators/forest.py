@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from plframe import FloatArray, Range, Space, parallel_map, progress
+from plframe import FloatArray, IntArray, Range, Space, parallel_map, progress
 from plframe_builtins._balance import Balance, Rebalancer
 from plframe_builtins._confidence import normalise_rows
 from plframe_builtins._trees import Grower, in_frame, tree_frame
@@ -87,6 +87,6 @@ class ForestDisambiguator:
         return confidence
 
 
-def _out_of_bag(grower: Grower, seed: Any) -> tuple[FloatArray, FloatArray]:
+def _out_of_bag(grower: Grower, seed: Any) -> tuple[IntArray, IntArray]:
     tree, votes, left_out = grower.grow(seed, share=0.6)
     return left_out, votes[tree.apply(grower.points[left_out])]

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from scipy import sparse
 
-from plframe import FloatArray, Range, Space, parallel_map, progress, row_blocks
+from plframe import FloatArray, IntArray, Range, Space, parallel_map, progress, row_blocks
 from plframe_builtins._confidence import mass_ratio
 
 
@@ -91,7 +91,7 @@ class IPAL:
         confidence.put(cells, values)
         return confidence
 
-    def _edges(self, space: Space) -> tuple[FloatArray, FloatArray]:
+    def _edges(self, space: Space) -> tuple[IntArray, FloatArray]:
         if self.weights == "reconstruction":
             return space.weights(self.n_neighbors)  # Eq. 1
         neighbours, distances = space.neighbors(self.n_neighbors)
@@ -104,7 +104,7 @@ class IPAL:
         return neighbours, weights
 
     def _transition(
-        self, space: Space, shape: tuple[int, ...], rows: FloatArray, classes: FloatArray
+        self, space: Space, shape: tuple[int, ...], rows: IntArray, classes: IntArray
     ) -> sparse.csr_array:
         """Hᵀ between candidate entries: entry (i, c) hears from (j, c) for each neighbour j."""
         neighbours, weights = self._edges(space)

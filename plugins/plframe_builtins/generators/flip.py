@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from plframe import FloatArray, Range
+from plframe import BoolArray, IntArray, Range
 
 
 class Flip:
@@ -32,10 +32,10 @@ class Flip:
         self.probability = probability
         self.at_least_one = at_least_one
 
-    def generate(self, truth: FloatArray, n_classes: int, X: Any, rng: Any) -> FloatArray:
+    def generate(self, truth: IntArray, n_classes: int, X: Any, rng: Any) -> BoolArray:
         coins, rows = rng.random((len(truth), n_classes)), np.arange(len(truth))
         coins[rows, truth] = np.inf
-        mask: FloatArray = coins < self.probability
+        mask: BoolArray = coins < self.probability
         mask[rows, coins.argmin(axis=1)] |= self.at_least_one
         mask[rows, truth] = True
         return mask

@@ -88,7 +88,7 @@ class LSBCMM(LinearPredictor):
             kept = design.T @ shares[:, :-1].astype(np.float32)
             objective = partial(self._stick_loss, design, reaching, kept)
             self.weights_ = minimise(objective, self.weights_, max_iter=10)
-            regions = self._regions(design)
+            regions = np.asarray(self._regions(design))
         self.labels_ = normalise_rows(counts * self.possible_)
         return self
 

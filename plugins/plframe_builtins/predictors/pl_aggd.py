@@ -14,7 +14,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from scipy import sparse
 
-from plframe import FloatArray, Range, Space, parallel_map, progress, row_blocks
+from plframe import FloatArray, IntArray, Range, Space, parallel_map, progress, row_blocks
 from plframe_builtins._confidence import Simplices, normalise_rows
 from plframe_builtins._ridge import KernelRidge, Landmarks
 from plframe_builtins.predictors.kernel import KernelModel
@@ -108,7 +108,7 @@ class PLAGGD(KernelModel):
         return self
 
 
-def _local_grams(rows: FloatArray, neighbours: FloatArray) -> FloatArray:
+def _local_grams(rows: FloatArray, neighbours: IntArray) -> FloatArray:
     """DDᵀ, where D holds a row's differences from its neighbours."""
 
     def grams(block: slice) -> FloatArray:
@@ -118,7 +118,7 @@ def _local_grams(rows: FloatArray, neighbours: FloatArray) -> FloatArray:
     return np.concatenate(list(parallel_map(grams, row_blocks(len(rows), 256))))
 
 
-def _misfit(space: Space, neighbours: FloatArray, grams: FloatArray) -> Any:
+def _misfit(space: Space, neighbours: IntArray, grams: FloatArray) -> Any:
     """I − Sᵀ, for the weights that minimise sᵀGs and sum to 1.
 
     Those are the w ≥ 0 that minimise ½wᵀGw − 1ᵀw, scaled.

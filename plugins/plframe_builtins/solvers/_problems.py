@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plframe import FloatArray
+from plframe import BoolArray, FloatArray
 
 
 def unit_problems(gram: FloatArray, rhs: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -16,7 +16,7 @@ def unit_problems(gram: FloatArray, rhs: FloatArray) -> tuple[FloatArray, FloatA
     return gram * scale[:, :, None] * scale[:, None, :], rhs / size, scale * size
 
 
-def solve_on(free: FloatArray, gram: FloatArray, rhs: FloatArray) -> FloatArray:
+def solve_on(free: BoolArray, gram: FloatArray, rhs: FloatArray) -> FloatArray:
     """Solve Gw = rhs for the free variables, with the others held at zero."""
     identity = np.eye(rhs.shape[1])
     # The hair of ridge keeps an exactly singular G solvable.

@@ -1,5 +1,0 @@
-"""An import path of 0.1.0. The class is in `plframe.model`."""
-
-from plframe.model import PartialLabelClassifier
-
-__all__ = ["PartialLabelClassifier"]

@@ -1,0 +1,58 @@
+"""The rows that a live review had ready, kept so that it starts again at once."""
+
+import hashlib
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from plframe import __version__
+from plframe.errors import PlframeError
+from plframe.keywords import Request
+from plframe.review.desk import Deck
+from plframe.runtime import write_text
+from plframe.runtime.files import cache_folder
+from plframe.store.runs import run_settings
+from plframe.store.store import Store
+
+
+def deck_signature(store: Store, request: Request, target: float | None) -> str | None:
+    """What a deck depends on, beside the store. None if the data is not all in files."""
+    settings = run_settings(store.path, request)
+    if settings is None:
+        return None
+    files = [
+        (each.stat().st_size, each.stat().st_mtime_ns) for each in request.files if each.exists()
+    ]
+    described = [__version__, str(store.path), settings | {"name": ""}, files, target]
+    return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
+
+
+def _file(key: str) -> Path:
+    return cache_folder() / "reviews" / f"{key}.json"
+
+
+def keep_deck(key: str, signature: str, deck: Deck, last_change: int) -> None:
+    rows = [card | {"handed": False} for card in deck["rows"]]
+    with suppress(OSError, PlframeError):
+        _file(key).parent.mkdir(0o700, parents=True, exist_ok=True)
+        write_text(_file(key), json.dumps([signature, last_change, deck | {"rows": rows}]))
+
+
+def last_deck(store: Store, signature: str) -> Deck | None:
+    """That of the last sitting, if the data has not changed, less the rows answered since."""
+    with store.reading() as ledger:
+        key, last_change = ledger.setting("key"), ledger.last_change()
+        answered = {each.row for each in ledger.records()}
+        drawn = {row for _, rows in ledger.draws() for row in rows}
+    try:
+        found, then, deck = json.loads(_file(key).read_bytes())
+    except (OSError, ValueError):
+        return None
+    if found != signature or then > last_change:
+        return None
+    rows = [
+        card
+        for card in deck["rows"]
+        if card["key"] not in answered and (card["drawnFrom"] or card["key"] not in drawn)
+    ]
+    return deck | {"rows": rows} if rows else None
