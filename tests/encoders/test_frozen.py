@@ -83,7 +83,7 @@ def test_from_photographs_to_a_model_and_to_new_ones():
 def test_paths_are_pointed_out_and_not_just_called_ids():
     with (
         pytest.raises(InputError, match="paths of pictures"),
-        pytest.warns(PlframeWarning, match="--image"),
+        pytest.warns(PlframeWarning, match="`image=`"),
     ):
         read_data("album/t.csv")
 

@@ -163,7 +163,7 @@ def test_a_model_saved_from_python_remembers_how_its_file_was_read(fit):
     fit(model := PartialLabelClassifier(), data)
     save_model(model, "m.plf")
     write("new.csv", "tag,mass,len\n5,1.900,2\n")
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="`decimal=','`"):
         read_features("new.csv", load_model("m.plf"))
     assert read_features("new.csv", load_model("m.plf"), decimal=",").ids.tolist() == ["5"]
     data.X.to_parquet("features.parquet")  # What the frame carries does not get in its way.

@@ -123,5 +123,5 @@ def test_faiss_is_asked_for_only_by_a_method_that_searches(preset, monkeypatch):
     if preset == "clpl":
         assert (model.fit(big, sets).predict(big[:99]) == truth[:99]).mean() > 0.95
     else:
-        with pytest.raises(InputError, match=r"--search exact.*pip install faiss-cpu"):
+        with pytest.raises(InputError, match=r"search='exact'.*pip install faiss-cpu"):
             model.fit(big, sets)
