@@ -10,7 +10,7 @@ from plframe.errors import PlframeError
 from plframe.keywords import Request
 from plframe.review.desk import Deck
 from plframe.runtime import write_text
-from plframe.runtime.files import cache_folder
+from plframe.runtime.files import cache_folder, make_private
 from plframe.store.runs import run_settings
 from plframe.store.store import Store
 
@@ -34,7 +34,7 @@ def _file(key: str) -> Path:
 def keep_deck(key: str, signature: str, deck: Deck, last_change: int) -> None:
     rows = [card | {"handed": False} for card in deck["rows"]]
     with suppress(OSError, PlframeError):
-        _file(key).parent.mkdir(0o700, parents=True, exist_ok=True)
+        make_private(_file(key).parent)
         write_text(_file(key), json.dumps([signature, last_change, deck | {"rows": rows}]))
 
 

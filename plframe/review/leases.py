@@ -14,6 +14,9 @@ from threading import Lock
 
 import psutil
 
+from plframe.errors import InputError
+from plframe.store.database import create_file
+
 _LEASE = 180.0  # seconds. A browser lets a tab in the background call once a minute.
 
 
@@ -21,8 +24,32 @@ class Leases:
     def __init__(self, store: Path) -> None:
         self._path, self._lock = store.with_name(store.name + "-leases"), Lock()
         self._server = f"{psutil.Process().pid}:{secrets.token_hex(4)}"
+        try:
+            self._open(mode=store.stat().st_mode & 0o666)
+        except (OSError, sqlite3.Error) as error:
+            raise InputError(
+                f"A review must write beside its store, and {self._path} cannot be written "
+                f"({error}). Copy the store to a folder that you can write to, and name it with "
+                "--store."
+            ) from error
+
+    def _open(self, mode: int) -> None:
+        """Whoever may use the store may use this file. A damaged one is made anew."""
+        try:
+            self._join(mode)
+        except (sqlite3.DatabaseError, ValueError) as error:
+            if isinstance(error, sqlite3.OperationalError):  # It is locked, or cannot be written.
+                raise
+            self._file.close()
+            self._path.unlink(missing_ok=True)
+            self._join(mode)
+
+    def _join(self, mode: int) -> None:
+        create_file(self._path, mode)
         self._file = sqlite3.connect(self._path, timeout=30, check_same_thread=False)
         with self._file as file:
+            if (found := file.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(found)
             file.execute("PRAGMA synchronous = OFF")
             file.execute("PRAGMA journal_mode = MEMORY")
             file.execute("CREATE TABLE IF NOT EXISTS held (row PRIMARY KEY, tab, server, until)")

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import IO
@@ -19,6 +19,13 @@ def cache_folder() -> Path:
     from pooch import os_cache
 
     return Path(os.environ.get("PLFRAME_CACHE") or os_cache("plframe"))
+
+
+def make_private(folder: Path) -> None:
+    """Make a folder of the cache, for its owner alone: what it holds comes from users' data."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    with suppress(OSError):  # Some file systems have no permissions.
+        folder.chmod(0o700)
 
 
 def require_file(path: Path) -> None:

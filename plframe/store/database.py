@@ -1,15 +1,15 @@
 """The store's file: its format, opening it, and transactions."""
 
+import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path, PurePath
 
 from plframe.errors import InputError, PlframeError
 
 APPLICATION_ID = int.from_bytes(b"plfs")
 _WAIT = 60.0  # seconds, for another writer
-_HEADER = b"SQLite format 3\0"
 
 
 def _to_version_1(connection: sqlite3.Connection) -> None:
@@ -45,24 +45,49 @@ def prepare(path: Path, create: bool) -> None:
         raise InputError(f"The store {path} {'is no file' if path.exists() else 'does not exist'}.")
     if not path.resolve().parent.is_dir():
         raise InputError(f"The store {path} cannot be made: its folder does not exist.")
-    with _explained(path):
-        if path.exists():
-            with path.open("rb") as stream:
-                head = stream.read(100)
-            if head and not head.startswith(_HEADER):
-                raise InputError(f"{path.name} is not a plframe store, or its start is damaged.")
-            if len(head) == 100 and int.from_bytes(head[68:72]) != APPLICATION_ID:
-                raise InputError(f"{path.name} is another program's database, not a plframe store.")
-        with closing(sqlite3.connect(path, timeout=_WAIT)) as connection:
-            version = _version(connection, path)
-            if (found := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(found)
+    if not path.exists():
+        try:
+            create_file(path, 0o600)
+        except OSError as error:
+            raise InputError(
+                f"The store {path} cannot be made: {error.strerror}. Name one in a folder that "
+                "you can write to, with --store."
+            ) from error
+    # Only SQLite may open the file: closing it elsewhere would drop this process's locks on it.
+    with transaction(path, write=False) as connection:
+        _check_owner(connection, path)
+        version = _version(connection, path)
+        if (found := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(found)
     if version < len(MIGRATIONS):
         with transaction(path) as connection:
             for step in MIGRATIONS[_version(connection, path) :]:
                 step(connection)
             connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def create_file(path: Path, mode: int) -> None:
+    """Make an empty database with these permissions. SQLite gives its journal the same."""
+    with suppress(FileExistsError):
+        os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode))
+        with suppress(OSError):  # Some file systems have no permissions.
+            path.chmod(mode)
+
+
+def address_of(path: PurePath) -> str:
+    """A URI that opens the file, and does not make it anew if it has gone."""
+    uri = path.as_uri()
+    # SQLite refuses a host in a URI, so a Windows share's server must be part of the path.
+    return (uri if uri.startswith("file:///") else uri.replace("//", "////", 1)) + "?mode=rw"
+
+
+def _check_owner(connection: sqlite3.Connection, path: Path) -> None:
+    if not connection.execute("PRAGMA page_count").fetchone()[0]:
+        if path.stat().st_size:
+            raise _not_a_store(path)
+    elif connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise InputError(f"{path.name} is another program's database, not a plframe store.")
 
 
 def _version(connection: sqlite3.Connection, path: Path) -> int:
@@ -78,14 +103,14 @@ def _version(connection: sqlite3.Connection, path: Path) -> int:
 @contextmanager
 def transaction(path: Path, write: bool = True) -> Iterator[sqlite3.Connection]:
     """All that is done within is on the disk when it ends, or else none of it."""
-    address = path.resolve().as_uri() + "?mode=rw"  # A file that has gone is not made anew.
+    address = address_of(path.resolve())
     with (
         _explained(path),
         closing(
             sqlite3.connect(address, timeout=_WAIT, isolation_level=None, uri=True)
         ) as connection,
     ):
-        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA synchronous = EXTRA")
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         yield connection
         connection.execute("COMMIT")
@@ -103,7 +128,13 @@ def _explained(path: Path) -> Iterator[None]:
             ) from error
         raise _damaged(path, error) from error
     except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
+            raise _not_a_store(path) from error
         raise _damaged(path, error) from error
+
+
+def _not_a_store(path: Path) -> InputError:
+    return InputError(f"{path.name} is not a plframe store, or its start is damaged.")
 
 
 def _damaged(path: Path, error: Exception) -> InputError:

@@ -6,10 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from plframe.errors import InputError
+from plframe.errors import InputError, PlframeError, listing, note
 from plframe.keywords import Request
 from plframe.options import FILE_OPTIONS, is_in_memory, paths_of
-from plframe.store.store import Store
+from plframe.store.store import Ledger, Store
+
+_ENDING = ".answers.db"
 
 
 def _named(source: Any) -> list[Path]:
@@ -18,12 +20,47 @@ def _named(source: Any) -> list[Path]:
 
 
 def store_beside(request: Request) -> Path:
+    """The store that any of these files was reviewed with, or else a new one beside the first."""
     if request.source is None:
         raise InputError("Name the data to review, or with --store a store that knows it.")
     if is_in_memory(request.source):
         raise InputError("Answers need a file to be kept in. Name one with --store.")
-    first = _named(request.source)[0]
-    return first.with_name(first.name.partition(".")[0] + ".answers.db")
+    files = [Path(os.path.normpath(each.absolute())) for each in _named(request.source)]
+    own = _named_after(files[0])
+    found = {store for each in files if (store := _named_after(each)).exists()}
+    beside = {store for each in files for store in each.parent.glob(f"*{_ENDING}")}
+    found |= {store for store in beside - found if _was_used_with(store, files)}
+    if len(found) > 1:
+        raise InputError(
+            f"Several stores hold answers for this data: {listing(sorted(s.name for s in found))}. "
+            "Choose one with --store. To add another's answers to it, write them out with "
+            "`plframe answers`, and give that file to --answers."
+        )
+    if found and own not in found:
+        own = found.pop()
+        note("earlier-store", "Going on with {store}, from an earlier review.", store=own.name)
+    return own
+
+
+def _named_after(data: Path) -> Path:
+    """`comments.may.csv.gz` gives `comments.may.answers.db`."""
+    name = data.name
+    if data.is_file():
+        name = Path(data.stem if data.suffix.lower() == ".gz" else name).stem
+    return data.parent / (name + _ENDING)
+
+
+def _was_used_with(store: Path, files: list[Path]) -> bool:
+    try:
+        with Store(store, create=False).reading() as ledger:
+            used = _files_used(ledger)
+    except PlframeError:  # Someone else's, or damaged: it must not stop work on other data.
+        return False
+    return any(Path(os.path.normpath(store.parent / each)) in files for each in used)
+
+
+def _files_used(ledger: Ledger) -> set[str]:
+    return {*(ledger.setting("data_files") or ()), *(ledger.setting("run") or {}).get("files", ())}
 
 
 def run_settings(store: Path, request: Request) -> dict[str, Any] | None:
@@ -55,6 +92,7 @@ def run_settings(store: Path, request: Request) -> dict[str, Any] | None:
 def remember(store: Store, request: Request) -> None:
     if settings := run_settings(store.path, request):
         with store.writing() as ledger:
+            ledger.set("data_files", sorted({*_files_used(ledger), *settings["files"]}))
             ledger.set("run", settings)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from plframe.arrays import FloatArray
 from plframe.errors import warn
-from plframe.runtime.files import cache_folder
+from plframe.runtime.files import cache_folder, make_private
 
 _VERSION = 2  # Raise it whenever the same content and model would give another vector.
 _TABLE = (
@@ -49,7 +49,7 @@ class EmbeddingCache:
         if not self._works:
             return []
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            make_private(self._path.parent)
             with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
                 database.execute("PRAGMA synchronous = OFF")  # The sums show what a crash spoilt.
                 database.execute(_TABLE)
