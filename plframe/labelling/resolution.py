@@ -197,7 +197,7 @@ class Resolution:
             shares = self.prevalence(by)
         run = self.method.record(self.data)
         run |= {"command": COMMAND.get(), "warnings": [*dict.fromkeys(self.warnings)]}
-        return labels_page(self, shares, self.scores(min_confidence), run)
+        return labels_page(self, shares, min_confidence, run)
 
     def review(self, audit: int = 0, random_state: int = 0, **columns: Any) -> pd.DataFrame:
         """The unanswered rows as a data frame, with the most rewarding first and a blank `answer`.

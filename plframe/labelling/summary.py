@@ -71,9 +71,14 @@ def count_outside(frame: Any) -> int:
     return int((flagged & ~frame["answered"] if "answered" in frame else flagged).sum())
 
 
+def audit_size(n_rows: int) -> int:
+    """How many random rows to suggest."""
+    return min(100, math.ceil(n_rows / 4))
+
+
 def next_step(summary: dict[str, Any], review: Path | None, drawn: int, n_rows: int) -> Finding:
     """What is not yet known of the labels, and how to find it out."""
-    size = min(100, math.ceil(n_rows / 4))
+    size = audit_size(n_rows)
     answer = "answer the rows in {review}, and run this again with --answers."
     if drawn:
         check = answer

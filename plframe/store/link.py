@@ -250,13 +250,19 @@ class Link:
         if absent := len(current.keys() - self._rows.keys()):
             wording = "{store} keeps {n:#answer} for rows that are not in {name}."
             note("absent-rows", wording, store=self._name, n=absent, name=self.data.name)
-        if disputed := [
-            key for key, each in current.items() if key in self._rows and not agreed(each)
-        ]:
+        if disputed := self._disputed(current):
             wording = "Reviewers disagree on {n:#row}, which stay open: {ids:*5}."
             warn("disputed", wording, n=len(disputed), ids=disputed)
         draws = {name: self._draw(name, drawn[name], keys) for name, keys in populations.items()}
         return replace(with_draws(allowed, draws), signed=self._signed(signatures))
+
+    def disputed(self) -> list[str]:
+        """The keys of this data's rows on which reviewers disagree."""
+        with self.store.reading() as ledger:
+            return self._disputed(in_force(ledger.records()))
+
+    def _disputed(self, current: Mapping[str, list[Record]]) -> list[str]:
+        return [key for key, each in current.items() if key in self._rows and not agreed(each)]
 
     def _draw(self, name: str, rows: list[str], population: list[str] | None) -> Draw:
         if population is not None:
