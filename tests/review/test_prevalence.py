@@ -63,7 +63,7 @@ def test_groups_with_few_audited_rows_get_wide_intervals_and_a_note():
     groups, drawn = np.full(300, "large"), np.arange(0, 300, 5)
     groups[1::5], groups[2::5], groups[drawn[:3]] = "small", "none", "small"
     resolved = resolve(Dataset(X, sets), PartialLabelClassifier())
-    with pytest.warns(Notice, match="--audit"):
+    with pytest.warns(Notice, match="audit=100"):
         assert resolved.prevalence()[["share", "low", "high"]].isna().all(axis=None)
     resolved = resolved.update(answers(drawn + 1, truth, True))
     with pytest.warns(Notice, match="'small', 'none'"):

@@ -38,7 +38,7 @@ def accuracy(resolved, rows=slice(None)):
 @pytest.mark.parametrize("with_store", [False, True])
 def test_an_audit_speaks_for_its_own_batch_and_two_are_strata(with_store):
     held = []
-    for seed in range(25):
+    for seed in range(100):
         (first, both), store = months(seed), f"{seed}.db" if with_store else None
         answers = [audited(resolve(first, store=store), seed=seed)]
         second = resolve(both, answers=answers, store=store)
