@@ -186,6 +186,7 @@ def stored():
 LONG = "compare", "digits", "--preset", "ipal", "--preset", "pl-knn", "--repeats", 3
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes():
     process = spawn(*LONG, "--jobs", 1, stdout=subprocess.DEVNULL)
     wait_for(lambda: len(stored()) >= 3)
@@ -199,6 +200,7 @@ def test_a_killed_run_resumes():
     )
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker(cluster):
     address, workers = cluster()
     process = spawn(*LONG, "--scheduler", address, "--json", stdout=subprocess.PIPE)
