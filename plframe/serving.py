@@ -65,12 +65,13 @@ def serve(
         from plframe.labelling.inputs import tell_what_was_read
         from plframe.labelling.live import Learner
         from plframe.labelling.resolution import resolve_inputs
+        from plframe.store.adding import add_answers
         from plframe.store.link import Link
 
         method, rows = read or _read(request, check_outside)
-        link = Link(kept, rows, live=True)
+        link = Link.open(kept, rows, live=True)
         tell_what_was_read(link.data)
-        link.add(answers)
+        add_answers(link, answers)
         remember(kept, request)
 
         def fit(link: Link, given: Any) -> Any:

@@ -7,9 +7,8 @@ import typer
 
 import plframe
 from plframe.cli.console import results, show
-from plframe.cli.options import (
-    option,
-)
+from plframe.cli.options import option
+from plframe.errors import InputError
 
 
 def answers(
@@ -21,14 +20,37 @@ def answers(
     history: Annotated[
         bool, option("Also those that were changed or taken back.", None, "--history")
     ] = False,
+    rename: Annotated[
+        list[str] | None,
+        option("Rename a class, or merge it into another. Repeatable.", "OLD=NEW", "--rename"),
+    ] = None,
 ) -> None:
-    """Write out a store's answers, as a file for --answers.
+    """Write out a store's answers, as a file for --answers; or rename a class in it.
 
     \b
     Examples:
       plframe answers birds.db -o answers.csv
       plframe answers birds.db --history
+      plframe answers birds.db --rename wren="winter wren"
     """
-    summary = plframe.Store(store, create=False).write_answers(output or results.get(), history)
+    kept = plframe.Store(store, create=False)
+    if rename:
+        show(kept.rename(_pairs(rename, kept.class_names())))
+        if not (output or history):
+            return
+    summary = kept.write_answers(output or results.get(), history)
     if output:
         show(summary)
+
+
+def _pairs(given: list[str], classes: list[str]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for pair in given:
+        if "=" not in pair:
+            raise InputError(f"--rename takes OLD=NEW, not {pair!r}.")
+        # A name may hold an equals sign itself, as `<=50K` does.
+        starts = [name for name in classes if pair.startswith(f"{name}=")]
+        old = max(starts, key=len) if starts else pair.partition("=")[0]
+        if names.setdefault(old, pair[len(old) + 1 :]) != pair[len(old) + 1 :]:
+            raise InputError(f"--rename gives the class {old!r} two new names.")
+    return names

@@ -16,7 +16,7 @@ def cross_fit_audit(
 ) -> FloatArray:
     """The confidence of the `audited` rows, each by a lesson from the other folds of them."""
     fold = np.full(len(audited), -1)
-    fold[audited] = np.unique(fit.original[audited], return_inverse=True)[1] % _FOLDS
+    fold[audited] = np.unique(fit.unit[audited], return_inverse=True)[1] % _FOLDS
     result = before_audit[audited]
     for each in np.unique(fold[audited]):
         held = fold == each

@@ -1,9 +1,12 @@
 """What one fit says of some rows, before any answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.group_rules import GroupRule
@@ -12,6 +15,7 @@ from plframe.confidence.similarity import Similarity
 from plframe.confidence.vote_model import VoteModel
 from plframe.confidence.voter_terms import audit_terms, queue_terms
 from plframe.data import CandidateSets
+from plframe.data.answers import AsDrawn
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,6 +45,8 @@ class FitResult:
     """Whether the classes' names have a say in `confidence`."""
     from_nothing: bool = False
     """Whether no row has a label, so that there was nothing to fit."""
+    has_changed_labels: bool = False
+    """Whether some audited rows' labels have been changed, so that they cannot judge the voters."""
 
     @cached_property
     def _n_labelled(self) -> int:
@@ -54,7 +60,29 @@ class FitResult:
 
     @cached_property
     def voter_terms_for_audit(self) -> list[Term]:
-        return audit_terms(self.labels)
+        return [] if self.has_changed_labels else audit_terms(self.labels)
+
+    @cached_property
+    def unit(self) -> IntArray:
+        """A number for each set of rows that one answer settles together: copies, and under the
+        rule `same` a group."""
+        if self.rule is None or self.rule.rule != "same":
+            return self.original
+        rows = np.arange(n := len(self.original))
+        first_of_group = np.array([each[0] for each in self.rule.members])[self.rule.of_row]
+        ends = np.r_[rows, rows], np.r_[self.original, first_of_group]
+        links = sparse.coo_array((np.ones(2 * n), ends), shape=(n, n))
+        return np.asarray(connected_components(links, directed=False)[1])
+
+    def as_drawn(self, then: AsDrawn | None) -> Self:
+        """With the confidence that audited rows had before their given labels were changed."""
+        if then is None:
+            return self
+        rows, confidence = np.flatnonzero(then.guesses >= 0), self.confidence.copy()
+        sure = then.confidence[rows].clip(1.01 / confidence.shape[1], 0.999)
+        confidence[rows] = ((1 - sure) / (confidence.shape[1] - 1))[:, None]
+        confidence[rows, then.guesses[rows]] = sure
+        return replace(self, confidence=confidence, has_changed_labels=True)
 
     def is_outnumbered_by(self, n_answers: int) -> bool:
         """Whether so many answers are more than the fit had to learn from."""

@@ -56,7 +56,7 @@ class PooledConfidence:
         rows = np.arange(len(self.confidence))
         if (signed := self.given.signed) is None:
             return np.zeros(len(rows), bool)
-        return np.asarray((signed.labels >= 0) & self.given.allowed[rows, signed.labels])
+        return np.asarray((signed.labels >= 0) & self.answers.allowed[rows, signed.labels])
 
     @cached_property
     def labels(self) -> IntArray:
@@ -69,6 +69,16 @@ class PooledConfidence:
     def doubted(self) -> BoolArray:
         """The signed rows to which the model would now give another label."""
         return np.asarray(self.labels != self._likeliest[0])
+
+    @cached_property
+    def settled(self) -> BoolArray:
+        """The rows whose label an answer decides: their own, a copy's, or their group's."""
+        by_answer, unit = self.answers.settled, self.fit.unit
+        if self.fit.rule is None or self.fit.rule.rule != "same":
+            return by_answer
+        label_of_unit = np.full(len(unit), -1)
+        label_of_unit[unit[by_answer]] = self.labels[by_answer]
+        return np.asarray(by_answer | (self.labels == label_of_unit[unit]))
 
     @cached_property
     def risk(self) -> FloatArray:
@@ -98,6 +108,8 @@ class PooledConfidence:
     def guesses(self) -> IntArray:
         """The labels that the audit judges: each audited row's is that without its answer."""
         best = np.where(self.audited, self.cross_fitted.argmax(axis=1), self._likeliest[0])
+        if (then := self.given.as_drawn) is not None:
+            best = np.where(self.audited & (then.guesses >= 0), then.guesses, best)
         if (signed := self.given.signed) is None:
             return best
         return np.where(signed.labels >= 0, signed.guesses, best)

@@ -22,6 +22,7 @@ from plframe.data import Answers
 
 def pool_answers(fit: FitResult, given: Answers) -> PooledConfidence:
     """Learn from the answers, and then impose them."""
+    fit, given = fit.as_drawn(given.as_drawn), given.within_sets(fit.labels)
     origins, allowed = trace_origins(fit, given), given.allowed
     answers = given.with_copies(fit.original, fit.labels)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data.candidates import CandidateSets
+from plframe.data.fingerprints import Fingerprint
 
 BY_HAND = "marked by hand"
 """The name of a draw of which nothing is known but its answered rows."""
@@ -18,6 +19,40 @@ class Draw(NamedTuple):
     """The rows that were drawn and answered."""
     frame: BoolArray | None
     """The rows that it could have drawn, if they are known."""
+    skipped: BoolArray
+    """The rows that were drawn and passed over, or whose answer leaves several classes."""
+    n_missing: int = 0
+    """How many more were drawn and passed over, and cannot be found."""
+
+
+class DrawnRow(NamedTuple):
+    """One place in an audit's draw."""
+
+    row: int
+    """-1 if the data lacks it."""
+    population: str
+    """The name of the rows that it was drawn from."""
+    sequence: str
+    """What tells its draw from others."""
+    place: int
+    check: str
+    """Its fingerprint when it was drawn."""
+    is_answered_blind: bool
+    was_right: bool = False
+    """For a row that the data lacks: whether its answer is known to have confirmed its label."""
+
+    @property
+    def placed_check(self) -> str:
+        """With its place in the draw, so that an answer for it finds that again."""
+        return str(Fingerprint.parse(self.check)._replace(draw=(self.sequence, self.place)))
+
+
+class AsDrawn(NamedTuple):
+    """What plframe made of audited rows whose given labels have been changed since."""
+
+    guesses: IntArray
+    """Each such row's class, and -1 for the others."""
+    confidence: FloatArray
 
 
 class Signed(NamedTuple):
@@ -37,6 +72,11 @@ class Answers:
     """(n,): whether the row was drawn at random, and answered."""
     draws: Mapping[str, Draw] = field(default_factory=dict)
     signed: Signed | None = None
+    drawn: tuple[DrawnRow, ...] = ()
+    """What `draws` was made from."""
+    as_drawn: AsDrawn | None = None
+    questioned: BoolArray | None = None
+    """The rows that were edited after they were answered or signed. That is set aside."""
 
     @classmethod
     def none(cls, shape: tuple[int, ...]) -> Self:
@@ -57,7 +97,7 @@ class Answers:
 
     def strata(self) -> list[tuple[BoolArray, BoolArray]]:
         """Sets of rows that the same audits could have drawn, each with its audited rows."""
-        draws = [(rows, frame) for rows, frame in self.draws.values() if frame is not None]
+        draws = [(each.rows, each.frame) for each in self.draws.values() if each.frame is not None]
         codes, audited = np.zeros(len(self.audit), np.intp), np.zeros(len(self.audit), bool)
         for rows, frame in draws:
             codes = np.unique(2 * codes + frame, return_inverse=True)[1]
@@ -80,13 +120,28 @@ class Answers:
     def only(self, rows: BoolArray) -> Self:
         return replace(self, allowed=self.allowed | ~rows[:, None], audit=self.audit & rows)
 
+    @property
+    def skipped(self) -> BoolArray:
+        """The rows that an audit waits for."""
+        rows = (draw.skipped for draw in self.draws.values() if draw.frame is not None)
+        return np.asarray(np.any([np.zeros_like(self.audit), *rows], axis=0))
+
     def take(self, rows: IntArray) -> Self:
         draws = {
-            name: Draw(drawn[rows], None if frame is None else frame[rows])
-            for name, (drawn, frame) in self.draws.items()
+            name: Draw(
+                drawn[rows], None if frame is None else frame[rows], skipped[rows], n_missing
+            )
+            for name, (drawn, frame, skipped, n_missing) in self.draws.items()
         }
         signed = self.signed and Signed(*(each[rows] for each in self.signed))
         return type(self)(self.allowed[rows], self.audit[rows], draws, signed)
+
+    def within_sets(self, sets: CandidateSets) -> Self:
+        """To rule out all of a row's other candidates is to name its class."""
+        if not self.given.any():
+            return self
+        decided = self.decided(sets)[:, None]
+        return replace(self, allowed=np.where(decided, self._narrowed(sets.possible), self.allowed))
 
     def moved(self, sources: IntArray) -> Self:
         """For other rows. `sources` has each one's place among these, or -1 if it has none.
@@ -94,7 +149,10 @@ class Answers:
         The draws keep their rows, but no longer know what they were drawn from.
         """
         known = sources >= 0
-        draws = {name: Draw(draw.rows[sources] & known, None) for name, draw in self.draws.items()}
+        draws = {
+            name: Draw(draw.rows[sources] & known, None, draw.skipped[sources] & known)
+            for name, draw in self.draws.items()
+        }
         return type(self)(
             self.allowed[sources] | ~known[:, None], self.audit[sources] & known, draws
         )

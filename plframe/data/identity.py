@@ -1,32 +1,18 @@
-"""Telling a row again in a later run: by its key, and by a fingerprint of what it holds.
-
-A fingerprint is a hash of the key, and then a few marks. A mark is a kind, a hash of a name and a
-hash of its value. So it still fits when the data has since gained a column, or the row a vote.
-"""
+"""Telling a row again in a later run: by its key, and by a fingerprint of what it holds."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import compress
-from pathlib import PurePath
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from plframe.arrays import BoolArray, IntArray
-from plframe.data.blocks import block_of
 from plframe.data.dataset import Dataset
+from plframe.data.fingerprints import ContentMarks, Fingerprint, LabelMarks, key_hash
 from plframe.data.ids import id_key
-from plframe.data.media import MEDIA, media_in
-
-NAMED, LABELS, UNNAMED = "f", "v", "e"
-"""The kinds of mark: of a named column, of a vote or a candidate set, and of an embedding."""
-_NAME = 4  # The length of a mark's kind and name.
-_KEY = 11
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -74,132 +60,53 @@ def row_keys(data: Dataset) -> list[str]:
     return [f"{key}#{time + 1}" if time else key for key, time in zip(keys, times, strict=True)]
 
 
-@lru_cache(2**12)
-def _hash(text: str, length: int) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()[:length]
-
-
-def _plain(value: Any) -> str:
-    """What stays of a value when its file is saved again."""
-    try:
-        return "" if pd.isna(value) else f"{float(value):.4g}"
-    except ValueError:
-        return "".join(filter(str.isalnum, value[:400]))
-
-
 class Identity:
-    def __init__(self, data: Dataset) -> None:
-        self._data = data
+    """`renamed` has the present name of each class that had another in older fingerprints."""
+
+    def __init__(
+        self, data: Dataset, keys: list[str] | None = None, renamed: Mapping[str, str] | None = None
+    ) -> None:
+        self._data, self._keys = data, keys
         self.places, self.n_rows = places_of(data)
         self._name_of_all = data.name_of_all if isinstance(data, Excerpt) else None
+        self.content, self.labels = ContentMarks(data), LabelMarks(data.y, renamed or {})
 
     @cached_property
     def keys(self) -> list[str]:
-        return row_keys(self._data)
+        return self._keys or row_keys(self._data)
 
     @cached_property
     def _by_hash(self) -> dict[str, int]:
-        return {_hash(key, _KEY - 1): row for row, key in enumerate(self.keys)}
+        return {key_hash(key): row for row, key in enumerate(self.keys)}
 
     def row_of(self, fingerprint: str) -> int:
         """The row whose key the fingerprint was made with, or -1."""
-        return self._by_hash.get(fingerprint[1:_KEY], -1)
+        return self.row_of_hash(Fingerprint.parse(fingerprint).key)
+
+    def row_of_hash(self, hashed_key: str) -> int:
+        return self._by_hash.get(hashed_key, -1)
+
+    def marks(self, row: int) -> Fingerprint:
+        key, witness, n_rows = self.keys[row], None, None
+        if not self.content.tells_rows_apart:
+            n_rows = self.n_rows if self._data.ids is None else None
+            if len(unusual := self.labels.unusual_rows):
+                other = int(unusual[_number(key) % len(unusual)])
+                witness = key_hash(self.keys[other]), self.labels.of(other)
+        content, tally = self.content.of(row), self.labels.of(row)
+        return Fingerprint(key_hash(key), content, tally, witness=witness, n_rows=n_rows)
 
     def fingerprint(self, row: int) -> str:
-        marks = [name + self._values(name, row)[0] for name in self._chosen]
-        labels = sorted(self._labels(row).items())[:3]
-        return "-".join(["k" + _hash(self.keys[row], _KEY - 1), *marks, *map("".join, labels)])
+        return str(self.marks(row))
 
-    def fits(self, row: int, fingerprint: str) -> dict[str, bool]:
-        """For each kind of mark that can be compared, whether the row has them all."""
-        labels, marks = self._labels(row), fingerprint.split("-")[1:]
-        found: dict[str, bool] = {}
-        for name, value in ((mark[:_NAME], mark[_NAME:]) for mark in marks):
-            if own := [labels[name]] if name in labels else self._values(name, row):
-                found[name[0]] = found.get(name[0], True) and value in own
-        # Other columns altogether, or other voters, are a difference too.
-        for kind, has_own in ((NAMED, self._has_named), (LABELS, bool(labels))):
-            if has_own and any(mark.startswith(kind) for mark in marks):
-                found.setdefault(kind, False)
-        return found
-
-    def moved_to(self, fingerprint: str) -> list[int]:
-        """The rows whose features fit it."""
-        marks = (mark for mark in fingerprint.split("-")[1:] if not mark.startswith(LABELS))
-        return self._by_features.get(tuple(marks), [])
-
-    @cached_property
-    def _by_features(self) -> dict[tuple[str, ...], list[int]]:
-        found = defaultdict(list)
-        for row in range(len(self.keys)) if self._chosen else ():
-            found[tuple(name + self._values(name, row)[0] for name in self._chosen)].append(row)
-        return found
-
-    def _values(self, name: str, row: int) -> list[str]:
-        return [_hash(_plain(values[row]), 5) for values in self._columns.get(name, ())]
-
-    def _labels(self, row: int) -> dict[str, str]:
-        sets = self._data.y
-        if not (ballots := sets.ballots) or not len(sets.voters):
-            return (
-                {} if sets.mask[row].all() else {LABELS + _hash("", 3): self._spelt(sets.mask[row])}
-            )
-        cast = ballots.counts.indices[ballots.counts.indptr[row] : ballots.counts.indptr[row + 1]]
-        return dict(filter(None, (self._ballots[each] for each in cast.tolist())))
-
-    def _spelt(self, classes: BoolArray) -> str:
-        return _hash("|".join(sorted(map(str, self._data.y.classes[classes].tolist()))), 4)
-
-    @cached_property
-    def _ballots(self) -> list[tuple[str, str] | None]:
-        """Each one's mark. "Not a cat" has none: it would change with every new class."""
-        sets, ballots = self._data.y, self._data.y.ballots
-        assert ballots is not None
-        voters = map(str, sets.voters[ballots.voter].tolist())
-        return [
-            (LABELS + _hash(voter, 3), self._spelt(said)) if said.sum() == 1 else None
-            for voter, said in zip(voters, ballots.answer, strict=True)
-        ]
-
-    @cached_property
-    def _features(self) -> dict[str, Any]:
-        """The named features and contents; or if there are none, two columns of the embeddings."""
-        data = self._data
-        frame = pd.DataFrame() if sparse.issparse(data.X) else pd.DataFrame(data.X, copy=False)
-        named = [n for n in frame if isinstance(n, str) and not block_of(n)]
-        columns = {n: frame[n].to_numpy() for n in named if not n.startswith("embedding ")}
-        roles: dict[str, Any] = {name: medium.role for name, medium in media_in(data.X).items()}
-        for name, (role, values) in data.context.items():
-            columns[name], roles[name] = values, role
-        for name in (name for name, role in roles.items() if MEDIA[role].in_files):
-            columns[name] = [path and PurePath(path).name for path in columns[name]]
-        columns.pop(data.id_name, None)
-        if columns or not frame.shape[1]:
-            return {NAMED + name: values for name, values in columns.items()}
-        places = {frame.shape[1] // 3, frame.shape[1] // 2, frame.shape[1] - 1}
-        return {f"{UNNAMED}{place}": frame.iloc[:, place].to_numpy() for place in places}
-
-    @cached_property
-    def _has_named(self) -> bool:
-        return any(name.startswith(NAMED) for name in self._chosen)
-
-    @cached_property
-    def _columns(self) -> dict[str, list[Any]]:
-        """By the start of their marks. A column that is no longer a feature can still be
-        compared."""
-        others = {NAMED + name: values for name, values in self._data.columns.items()}
-        found = defaultdict(list)
-        for name, values in (*self._features.items(), *others.items()):
-            found[name[0] + _hash(name[1:], 3)].append(values)
-        return found
-
-    @cached_property
-    def _chosen(self) -> list[str]:
-        """The three columns that tell rows apart best."""
-        some = [*self._features.items()][:200]
-        variety = {name: len({*map(_plain, values[:200])}) for name, values in some}
-        best = sorted(variety, key=lambda name: (-variety[name], name))[:3]
-        return [name[0] + _hash(name[1:], 3) for name in best]
+    def fits(self, row: int, marks: Fingerprint, by_labels: bool = False) -> bool | None:
+        """By the row's content if that tells rows apart, and else by its labels too. None if there
+        is nothing to compare."""
+        content = None if by_labels else self.content.fits(row, marks)
+        if content is False or (content and self.content.tells_rows_apart):
+            return content
+        labels = self.labels.fit(row, marks)
+        return content if labels is None else labels
 
     @cached_property
     def _numbers(self) -> IntArray:

@@ -11,7 +11,7 @@ from plframe.arrays import BoolArray, IntArray
 from plframe.data.identity import name_of_keys
 from plframe.data.ids import id_key
 from plframe.errors import holding_warnings
-from plframe.io.answers.reading import read_sheet
+from plframe.io.answers.reading import audit_mark, read_sheet
 from plframe.io.answers.rows import column_of
 from plframe.io.answers.spreadsheets import as_saved
 from plframe.io.batches import joined, stacked
@@ -70,7 +70,10 @@ class LargeTable:
         """The rows that these answers may be for; and if an audit needs it, the name of all."""
         wanted, numbers, draws = set[str](), set[str](), set[str]()
         for sheet in map(read_sheet, answers):
-            sheet = sheet.take(np.flatnonzero([*map(bool, column_of(sheet, "answer"))]))
+            cells = zip(column_of(sheet, "answer"), column_of(sheet, "audit"), strict=True)
+            # An audit's rows are needed even if they were skipped.
+            needed = [bool(text or audit_mark(mark)) for text, mark in cells]
+            sheet = sheet.take(np.flatnonzero(needed))
             for column in (id_name, f"id:{id_name}") if id_name else ():
                 wanted |= {*map(as_saved, column_of(sheet, column))} - {""}
             numbers |= {*map(id_key, column_of(sheet, "input_row"))}

@@ -10,6 +10,7 @@ import pandas as pd
 
 from plframe.arrays import IntArray
 from plframe.data import Dataset, Schema
+from plframe.data.identity import Identity
 from plframe.errors import note, warn
 from plframe.labelling.in_blocks import told_once
 from plframe.labelling.large_data import LargeData
@@ -17,7 +18,7 @@ from plframe.labelling.prevalence import Totals, add_totals, group_values, preva
 from plframe.labelling.resolved_rows import ResolvedRows
 from plframe.labelling.summary import count_outside, summarise
 from plframe.review.audit import audit_of
-from plframe.review.queue import queue_after, random_rows
+from plframe.review.queue import make_queue, new_lines, offered_again, random_rows, skipped_lines
 
 QUEUE_ROWS = 10_000
 
@@ -87,14 +88,18 @@ class BlockResolver:
         """The audit is drawn from all the rows, and the queue holds the riskiest of all."""
         held, given = self._data.held, self._data.given
         answered = held.places[given.given]
-        drawn = random_rows(np.delete(np.arange(self._n_rows), answered), seed)[:audit]
+        skipped = skipped_lines(given, given.decided(held.y))
+        taken = np.r_[answered, held.places[[each.row for each in skipped]]]
+        drawn = random_rows(np.delete(np.arange(self._n_rows), taken), seed)[:audit]
         self._risk[held.places[given.decided(held.y)]] = -1
         riskiest = _largest(self._risk, QUEUE_ROWS)
-        places = np.unique(np.r_[drawn, riskiest, answered])
+        places = np.unique(np.r_[drawn, riskiest, taken])
         rows, shown = self._data.excerpt(places, self._schema)
-        resolved = replace(self._held.of_block(rows, places), data=shown)
-        everywhere = np.ones(len(places), bool)
-        queue = queue_after(resolved.pooled, np.searchsorted(places, drawn), everywhere)
+        resolved, identity = replace(self._held.of_block(rows, places), data=shown), Identity(shown)
+        in_excerpt = np.searchsorted(places, held.places)
+        lines = [offered_again(e._replace(row=int(in_excerpt[e.row])), identity) for e in skipped]
+        lines += new_lines(resolved.pooled, identity, places.searchsorted(drawn), held.name_of_all)
+        queue = make_queue(resolved.pooled, lines)
         resolved.write_queue(queue, path, escape_formulas, columns, has_store=False)
         wording = "The queue is cut to the {n:,} most doubtful of all {total:,} rows."
         note("queue-limit", wording, n=len(riskiest), total=self._n_rows)

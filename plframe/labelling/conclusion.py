@@ -44,12 +44,13 @@ def conclusion(resolved: "Resolution", min_confidence: float, warnings: list[str
 
 
 def _accuracy(scores: dict[str, Any]) -> str:
-    lines = sorted(in_words(scores), key=lambda line: line.kind not in ("audit", "unaudited"))
+    lines = sorted(
+        in_words(scores), key=lambda line: line.kind not in ("audit", "skipped-audit", "unaudited")
+    )
     if "audit" not in scores:
         unchecked = "There is no audit, so how accurate the labels are is not known."
         return " ".join([unchecked, *map(str, lines)])
-    meaning = "The audit's figure is agreement with the reviewer, whose mistakes it cannot see."
-    return " ".join([*map(str, lines), meaning])
+    return " ".join(map(str, lines))
 
 
 def _stored(resolved: "Resolution", setting: str) -> Any:
@@ -65,6 +66,8 @@ def _next_step(
     signed = scores.get("signed_off", {})
     if "audit" not in scores or "unaudited" in scores:
         return f"audit the unchecked rows before anyone relies on them: {_how_to_audit(resolved)}"
+    if "skipped" in scores["audit"]:
+        return "answer the audit's skipped rows, which come first in the next review."
     if is_disputed:
         return "review the rows on which reviewers disagree. They stay open until someone chooses."
     if signed.get("doubted"):

@@ -18,6 +18,7 @@ from plframe.labelling.outputs import as_path
 from plframe.messages import on_command_line
 from plframe.options import make_options, needing_all_rows, paths_of
 from plframe.store import Store
+from plframe.store.adding import add_answers
 from plframe.store.link import Link
 from plframe.store.runs import remember
 
@@ -45,8 +46,8 @@ def load_inputs(method: Method, answers: Any, store: Any) -> Inputs:
     data = requested_data(method.request, labels_are_optional=bool(path and path.exists()))
     if store is None:
         return Inputs(data, read_answers(answers, data))
-    link = Link(store, data)
-    link.add(answers)
+    link = Link.open(store, data)
+    add_answers(link, answers)
     if not method.is_users_model:
         remember(link.store, method.request)
     return Inputs(link.data, link.answers(), link)

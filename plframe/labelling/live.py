@@ -11,6 +11,7 @@ import numpy as np
 
 from plframe.arrays import IntArray
 from plframe.data import Answers, Dataset
+from plframe.data.answers import DrawnRow
 from plframe.errors import InputError, PlframeError, holding_warnings
 from plframe.io import write_table
 from plframe.io.answers import id_column
@@ -19,11 +20,12 @@ from plframe.review.cards import Cards, class_list
 from plframe.review.desk import Deck, Desk, answers_shown
 from plframe.review.exploring import knows_enough
 from plframe.review.goal import Goal, progress_to
-from plframe.review.queue import check_audit, draw, make_queue
+from plframe.review.queue import check_audit, draw, make_queue, new_lines, offered_again
 from plframe.review.rows import RowView
 from plframe.runtime import reporting, using_threads
-from plframe.store.link import UNNAMED_CLASS, Link
-from plframe.store.store import Record, agreed, in_force
+from plframe.store.link import Link
+from plframe.store.records import Record, agreed, in_force
+from plframe.store.stored_classes import UNNAMED_CLASS
 
 if TYPE_CHECKING:
     from plframe.labelling.resolution import Resolution
@@ -51,13 +53,13 @@ class Learner:
         self._lock = RLock()
         self._paths: dict[str, str] = {}
         self._last, self._held = -1, set[str]()
-        self.link = Link(desk.store, data, live=True)
+        self.link = Link.open(desk.store, data, live=True)
         self._view = RowView(data, self._address)
 
     def begin(self, audit: int = 0) -> None:
         """The first fit and the first deck. An audit that was left unfinished goes on."""
         answers = self.link.answers()
-        unfinished = bool(self._pending(answers))
+        unfinished = bool(self._pending(answers).keys() - {*np.flatnonzero(answers.skipped)})
         check_audit(0 if unfinished else audit, int((~answers.given).sum()))
         self.resolved = self._fit(self.link, answers)
         if audit and not unfinished:
@@ -96,10 +98,10 @@ class Learner:
             if (last, held) == (self._last, self._held):
                 return
             with self._desk.store.reading() as ledger:
-                current = in_force(ledger.records())
+                records = ledger.records()
             if last != self._last:
                 self._learn()
-            deck = self._deck(current, held)
+            deck = self._deck(records, held)
             self._last, self._held, self._desk.trouble = last, held, None
             self._desk.publish(deck)
             if self._keep:
@@ -109,31 +111,30 @@ class Learner:
         self.link = self.link.refreshed()
         self.resolved = self.resolved.with_link(self.link, self.link.answers())
 
-    def _pending(self, answers: Answers) -> dict[int, str]:
-        """The rows that were drawn and have no answer yet, in order, each with its population."""
-        return {row: name for row, name in self._drawn().items() if not answers.given[row]}
+    def _pending(self, answers: Answers) -> dict[int, DrawnRow]:
+        """The rows that were drawn and wait for a clear answer, in order."""
+        is_open = ~answers.given | (answers.skipped & ~answers.decided(self.link.data.y))
+        return {each.row: each for each in self._drawn() if each.row >= 0 and is_open[each.row]}
 
-    def _drawn(self) -> dict[int, str]:
+    def _drawn(self) -> list[DrawnRow]:
         with self._desk.store.reading() as ledger:
-            rows = {self.link.row_of(key): name for name, keys in ledger.draws() for key in keys}
-        return {row: name for row, name in rows.items() if row >= 0}
+            return self.link.drawn(ledger)
 
     def _draw(self, size: int) -> None:
-        pooled, drawn = self.resolved.pooled, self._drawn()
+        pooled, link, drawn = self.resolved.pooled, self.link, self._drawn()
         # A row that someone holds is shown with its guess.
-        taken = [
-            *drawn,
-            *(row for key in self._desk.leases.held() if (row := self.link.row_of(key)) >= 0),
-        ]
+        taken = [*(each.row for each in drawn), *map(link.row_of, self._desk.leases.held())]
         free = ~pooled.answers.given
-        free[taken] = False
+        free[[row for row in taken if row >= 0]] = False
         if size := min(size, int(free.sum())):
             rows, frame = draw(pooled, size, self._seed + len(drawn), any_frame=True, among=free)
-            self.link.add_draw(frame, rows)
+            # It goes on from the last draw, so that rows which are skipped at that one's end count.
+            name, last = link.identity.name_of(frame), drawn[-1] if drawn else None
+            link.add_draw(frame, new_lines(pooled, link.identity, rows, name, after=last))
 
     def _order(
         self, disputed: list[int], held: IntArray, goal: Goal | None
-    ) -> tuple[list[int], dict[int, str]]:
+    ) -> tuple[list[int], dict[int, DrawnRow]]:
         """The rows to hand out, and the pending audit. Disputes come first."""
         pooled = self.resolved.pooled
         pending = self._pending(pooled.answers)
@@ -142,7 +143,7 @@ class Learner:
         if share and len(pending.keys() - {*held.tolist()}) < _DRAW / 2:
             self._draw(_DRAW)
             pending = self._pending(pooled.answers)
-        queue = make_queue(pooled, 0, self._seed)
+        queue = make_queue(pooled)
         rest = queue.rows[
             ~queue.is_copy & ~np.isin(queue.rows, [*held, *pending, *disputed])
         ].tolist()
@@ -154,18 +155,21 @@ class Learner:
             rest.insert(-turn % every + place * every, row)
         return [*(row for row in disputed if row not in held), *rest], pending
 
-    def _deck(self, current: dict[str, list[Record]], held_keys: set[str]) -> Deck:
+    def _deck(self, records: list[Record], held_keys: set[str]) -> Deck:
         resolved, link = self.resolved, self.link
         pooled, held = resolved.pooled, np.array([*map(link.row_of, held_keys)], np.intp)
+        current, all_in_force = link.standing(records), in_force(records)
         disputed = [link.row_of(key) for key, each in current.items() if not agreed(each)]
-        disputed = [row for row in disputed if row >= 0]
         goal = progress_to(self._target, pooled) if self._target else None
         order, pending = self._order(disputed, held, goal)
         rows = np.array(order[:_CARDS], np.intp)
         cards = Cards(link.data, pooled, resolved.rows.outside(), self._view, link.identity)
-        deck = cards.of(rows, [pending.get(row) for row in rows.tolist()])
+        lines = (pending[row] for row in rows.tolist() if row in pending)
+        deck = cards.of(rows, {each.row: offered_again(each, link.identity) for each in lines})
         for card in deck["rows"]:
             card["answers"] = answers_shown(current.get(card["key"], []))
+            stored = all_in_force.get(card["key"], [])
+            card["outdated"] = [each.number for each in stored if link.is_stale(each)]
             card["disputed"] = card["row"] - 1 in disputed
         classes = class_list(link.data)
         classes["classes"] = [
@@ -177,20 +181,11 @@ class Learner:
             "available": len(order),
             "audit": resolved.audit(),
             "expected": float(1 - pooled.risk.mean()) if knows_enough(pooled) else None,
-            "goal": goal and self._shown(goal, pending),
+            "goal": goal and goal._asdict(),
         }
         about = {"name": link.data.name, "idColumn": id_column(link.data)}
         paths, self._paths = self._paths, {}
         return deck | {"state": state | classes, "about": about, "paths": paths}
-
-    def _shown(self, goal: Goal, pending: dict[int, str]) -> dict[str, Any]:
-        """The rows that a reviewer skips are the hard ones, so an audit with gaps vouches for
-        nothing."""
-        waiting = [row in pending for row in self._drawn()]
-        while waiting and waiting[-1]:
-            waiting.pop()
-        skipped = goal.vouched and any(waiting)
-        return goal._asdict() | {"vouched": goal.vouched and not skipped, "skipped": skipped}
 
     def _address(self, row: int, place: int, path: str, form: str) -> str:
         self._paths[name := f"{form}/{row + 1}-{place}"] = path

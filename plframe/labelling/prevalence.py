@@ -4,20 +4,23 @@ Counting labels repeats their bias. Prediction-powered inference takes the mean 
 class, and corrects it by the audited rows' mean error (Angelopoulos et al., 2023). The confidence
 gets the weight that leaves the least variance (PPI++), so useless labels cost nothing. The interval
 is Wilson's, for as many rows as the estimate is worth: a normal one is too narrow for a rare class.
+A skipped row is of no class at the intervals' low ends, and of every class at their high ends.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
-from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
+from plframe.arrays import FloatArray, IntArray, LabelArray
 from plframe.confidence.pooled import PooledConfidence
 from plframe.data import Dataset, is_frame
 from plframe.errors import InputError, note, unknown
 from plframe.io.tables import cell_text, name_key
 from plframe.review.audit import summed, wilson
+from plframe.review.sample import Sample, effective_rows, effective_size, samples_of
 
 FEWEST_AUDITED = 20
 _UNSEEN_ERRORS = 2.0  # The audit may by luck have met fewer errors than there are.
@@ -59,7 +62,7 @@ class Totals(NamedTuple):
 def add_totals(
     totals: dict[Any, Totals], pooled: PooledConfidence, groups: LabelArray | None
 ) -> None:
-    q, unsettled = pooled.confidence.shape[1], ~pooled.answers.settled
+    q, unsettled = pooled.confidence.shape[1], ~pooled.settled
     for name, rows in _rows_by_group(len(unsettled), groups).items():
         labels, confidence = totals.get(name, (0, 0))
         totals[name] = Totals(
@@ -84,18 +87,19 @@ def prevalence_table(
 ) -> pd.DataFrame:
     """If the data is an excerpt with all the answered rows, `of_all` is about the whole."""
     classes, members = pooled.fit.labels.classes, _rows_by_group(len(pooled.labels), groups)
-    # Among so many rows, those that the queue has taken away are too few to matter.
-    weights = 1.0 * (pooled.audited & pooled.answers.covered) if of_all else _audit_weights(pooled)
+    samples, weights = [*samples_of(pooled)], np.zeros(len(pooled.labels))
+    for each in samples:
+        # In a large file, the rows that the queue has taken away are too few to matter.
+        weights[each.rows] = each.weights * (1 if of_all else _share_left_open(pooled, each))
     if not (totals := of_all or {}):
         add_totals(totals, pooled, groups)
     parts, thin = [], []
-    uncovered, settled = ~pooled.answers.covered, pooled.answers.settled
-    strata = [*(within for within, _ in pooled.answers.strata()), uncovered]
+    uncovered, settled = ~pooled.answers.covered, pooled.settled
     for name, total in totals.items():
         rows, size = members.get(name, np.zeros(0, np.intp)), total.labels.sum()
         estimates = np.full((3, len(classes)), np.nan)
         if weights.any():
-            estimates = _counts(pooled, rows, weights, strata, total if of_all else None) / size
+            estimates = _counts(pooled, rows, weights, samples, total if of_all else None) / size
         columns = {"class": classes, "counted": _rounded(total.labels / size)}
         columns |= {"share": _rounded(estimates[0]), "low": estimates[1], "high": estimates[2]}
         parts.append(pd.DataFrame(columns if groups is None else {"group": name, **columns}))
@@ -124,58 +128,88 @@ def _rounded(shares: FloatArray) -> FloatArray:
     return np.diff(np.cumsum(shares).round(6), prepend=0).round(6)
 
 
-def _audit_weights(pooled: PooledConfidence) -> FloatArray:
-    """For each audited row, the share of the rows of like risk that the queue has left open."""
-    weights, strata = np.zeros(len(pooled.audited)), pooled.answers.strata()
-    risk = pooled.risk_before_audit if strata else weights
-    for within, audited in strata:
-        order = np.flatnonzero(within)[np.argsort(risk[within], kind="stable")]
-        left, every = (
-            uniform_filter1d(1.0 * rows[order], max(len(order) // 25, 25))
-            for rows in (~pooled.answers.settled, ~pooled.audited)
-        )
-        weights[order] = (left + 1e-3) / (every + 1e-3) * (audited & pooled.audited)[order]
-    return weights
+def _share_left_open(pooled: PooledConfidence, sample: Sample) -> FloatArray:
+    """For each drawn row, the share of the rows of like risk that the queue has left open."""
+    unit, shares = pooled.fit.unit, np.zeros(len(sample.within))
+    risk = pooled.risk_before_audit[sample.within]
+    order = np.flatnonzero(sample.within)[np.argsort(risk, kind="stable")]
+    left, every = (
+        uniform_filter1d(1.0 * rows[order], max(len(order) // 25, 25))
+        for rows in (~pooled.settled, ~(pooled.settled & np.isin(unit, unit[pooled.audited])))
+    )
+    shares[order] = (left + 1e-3) / (every + 1e-3)
+    return shares[sample.rows]
 
 
 def _counts(
     pooled: PooledConfidence,
     rows: IntArray,
     weights: FloatArray,
-    strata: list[BoolArray],
+    samples: list[Sample],
     of_all: Totals | None,
 ) -> FloatArray:
     """The estimate and both ends (3, q). Rows that have an answer count as what it says."""
-    truth, guess, weights = pooled.confidence[rows], pooled.cross_fitted[rows], weights[rows]
-    allowed = pooled.answers.allowed[rows]
-    settled = allowed.sum(axis=1) == 1
-    parts = [np.tile(truth[settled].sum(axis=0), (3, 1))]
+    confidence, settled = pooled.confidence, pooled.settled[rows]
+    parts = [np.tile(confidence[rows[settled]].sum(axis=0), (3, 1))]
     unknown = np.zeros(parts[0].shape)
-    for within in (each[rows] for each in strata[: 1 if of_all else None]):
-        rest = truth[within & ~settled]
-        if of_all and (m := of_all.labels.sum() - settled.sum()):
-            rest = np.broadcast_to(of_all.open_confidence / m, (m, truth.shape[1]))
-        if len(rest):
-            own = within & (weights > 0)
-            counts = len(rest) * estimate_shares(truth[own], guess[own], weights[own], rest)
-            parts += [counts] if own.any() else []
-            unknown += 0 if own.any() else counts
+    strata = [(each.within, each.n_missing) for each in samples] + [(~pooled.answers.covered, 0)]
+    for within, n_missing in strata[: 1 if of_all else None]:
+        others = rows[within[rows] & ~settled]
+        rest, n_rest = confidence[others], effective_rows(pooled, others)
+        if of_all and (n_rest := of_all.labels.sum() - settled.sum()):
+            rest = np.broadcast_to(of_all.open_confidence / n_rest, (n_rest, confidence.shape[1]))
+        if not len(rest):
+            continue
+        own = rows[within[rows] & (weights[rows] > 0)]
+        n_missing = math.ceil(n_missing * within[rows].sum() / within.sum()) if len(own) else 0
+        counts = len(rest) * _bounded(pooled, own, weights[own], n_missing, rest, n_rest)
+        if len(own):
+            parts.append(counts)
+        else:
+            unknown += counts
     return np.asarray(summed(parts) + unknown)
 
 
+def _bounded(
+    pooled: PooledConfidence,
+    drawn: IntArray,
+    weights: FloatArray,
+    n_missing: int,
+    others: FloatArray,
+    n_others: float,
+) -> FloatArray:
+    """`estimate_shares`, with the skipped and the missing rows at their worst for each end."""
+    missing = np.tile(others.mean(axis=0), (n_missing, 1))
+    truth, guess = (
+        np.r_[each[drawn], missing] for each in (pooled.confidence, pooled.cross_fitted)
+    )
+    weights = np.r_[weights, np.full(n_missing, weights.max(initial=0))]
+    estimate = estimate_shares(truth, guess, weights, others, n_others)
+    is_unknown = np.r_[~pooled.settled[drawn], np.ones(n_missing, bool)][:, None]
+    if is_unknown.any():
+        allowed = np.r_[pooled.answers.allowed[drawn], np.ones(missing.shape)]
+        lowest, highest = (
+            estimate_shares(np.where(is_unknown, bound, truth), guess, weights, others, n_others)
+            for bound in (0, allowed)
+        )
+        estimate[1:] = np.minimum(estimate[1], lowest[1]), np.maximum(estimate[2], highest[2])
+    return estimate
+
+
 def estimate_shares(
-    truth: FloatArray, guess: FloatArray, weights: FloatArray, others: FloatArray
+    truth: FloatArray, guess: FloatArray, weights: FloatArray, others: FloatArray, n_others: float
 ) -> FloatArray:
     """The classes' shares among `others`, and their 95% intervals (3, q).
 
     `truth` and `guess` (n, q) are the audited rows' answers and cross-fitted confidence, and
-    `others` (m, q) the confidence of the rows that have no answer.
+    `others` (m, q) the confidence of the rows that have no answer. Those are worth `n_others`
+    independent rows.
     """
     expected = others.mean(axis=0)
     if not len(truth):
         return np.array([expected, 0 * expected, 0 * expected + 1])
     weights = weights / weights.sum()
-    n = 1 / (weights @ weights)  # Kish's effective size
+    n = effective_size(weights)
     centre, worth = weights @ truth, np.full(len(expected), n)
     share = (n * centre + _PULL * expected) / (n + _PULL)
     if n >= FEWEST_AUDITED:
@@ -186,6 +220,6 @@ def estimate_shares(
         share = centre = (centre + power * (expected - weights @ guess)).clip(0, 1)
         variance = (n * weights @ (answered - power * guessed) ** 2 + _UNSEEN_ERRORS) / (n - 2)
         worth *= (share * (1 - share) / variance).clip(1)
-    share = share / share.sum()
-    low, high = np.transpose([*map(wilson, centre.clip(0, 1), 1 / (1 / worth + 1 / len(others)))])
+    share = share / max(share.sum(), 1e-12)
+    low, high = np.transpose([*map(wilson, centre.clip(0, 1), 1 / (1 / worth + 1 / n_others))])
     return np.array([share, np.minimum(low, share), np.maximum(high, share)])

@@ -11,6 +11,7 @@ import pandas as pd
 from plframe.arrays import FloatArray
 from plframe.confidence.pooled import PooledConfidence
 from plframe.data import Answers, Dataset
+from plframe.data.identity import Identity
 from plframe.data.showing import SHOWN_ROWS, as_html, size_of
 from plframe.errors import InputError, holding_warnings, listing, recording_warnings
 from plframe.io.answers import read_answers
@@ -34,10 +35,11 @@ from plframe.review import sheets
 from plframe.review.audit import audit_of
 from plframe.review.desk import Desk
 from plframe.review.hosting import ReviewServer, check_target, host_review
-from plframe.review.queue import Queue, make_queue
+from plframe.review.queue import Queue, draw, make_queue, new_lines, offered_again, skipped_lines
 from plframe.runtime import write_text
 from plframe.runtime.executors import on_cluster
 from plframe.store import Store
+from plframe.store.adding import add_answers
 from plframe.store.link import Link
 from plframe.store.runs import store_beside
 from plframe.summary import Summary
@@ -102,10 +104,10 @@ class Resolution:
         ('b', 'a')
         """
         if self.link is None:
-            updated = self.with_answers(read_answers(answers, self.data, self.pooled.given))
+            updated = self.with_answers(read_answers(answers, self.data, self.rows.given))
             return replace(updated, sources=[*self.sources, *listed(answers)])
         link = self.link.refreshed()
-        link.add(answers)
+        add_answers(link, answers)
         return self.with_link(link, link.answers())
 
     def with_answers(self, given: Answers) -> Self:
@@ -138,8 +140,9 @@ class Resolution:
         pooled = self.pooled
         self.link.sign(self.rows.labelled(min_confidence), pooled.labels, pooled.guesses, reviewer)
         with holding_warnings():
-            signed = self.link.answers().signed
-        return self.with_answers(replace(pooled.given, signed=signed))
+            stored = self.link.answers()
+        given = replace(self.rows.given, signed=stored.signed, questioned=stored.questioned)
+        return self.with_answers(given)
 
     def table(
         self, min_confidence: float = 0.0, all_classes: bool = False, coverage: float | None = None
@@ -152,7 +155,9 @@ class Resolution:
 
         Returns `rows`, `accuracy`, its 95% interval from `low` to `high`, and in `of` the number
         of rows that the audit could have drawn. It speaks for those alone. Returns None if no
-        row was audited. Rows that `min_confidence` leaves without a label do not count.
+        row was audited. If audited rows were skipped, `skipped` counts them, and they widen the
+        interval until they are answered. Rows that `min_confidence` leaves without a label do
+        not count.
         """
         return audit_of(self.pooled, min_confidence)
 
@@ -208,6 +213,7 @@ class Resolution:
         ----------
         audit : int
             Put this many random rows on top, marked in `audit`, and with the model's guess blank.
+            Rows that an earlier audit drew, and that were skipped, come before them.
         random_state : int
             The seed of that draw.
         **columns
@@ -233,10 +239,14 @@ class Resolution:
         self.rows.write_queue(queue, Path(path), escape_formulas, columns, bool(self.link))
 
     def _queue(self, audit: int, seed: int) -> Queue:
-        queue = make_queue(self.pooled, audit, seed, any_frame=bool(self.link))
-        if self.link and audit:
-            self.link.add_draw(queue.frame, queue.rows[queue.audit])
-        return queue
+        pooled, identity, link = self.pooled, Identity(self.data), self.link
+        skipped = skipped_lines(pooled.given, pooled.answers.decided(self.data.y))
+        rows, frame = draw(pooled, audit, seed, any_frame=bool(link))
+        population = (link.identity if link else identity).name_of(frame) if audit else ""
+        drawn = new_lines(pooled, identity, rows, population)
+        if link and drawn:
+            link.add_draw(frame, drawn)
+        return make_queue(pooled, [*(offered_again(each, identity) for each in skipped), *drawn])
 
     def serve(
         self,
@@ -262,7 +272,7 @@ class Resolution:
 
         def begin(desk: Desk) -> None:
             if not self.link:
-                Link(kept, self.data).add([*self.sources])
+                add_answers(Link.open(kept, self.data), [*self.sources])
             seed = self.method.request.seed
             Learner(desk, self.data, self.with_link, target=target, seed=seed).start(audit)
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.fit_result import FitResult
 from plframe.confidence.pooled import PooledConfidence
 from plframe.confidence.prediction_sets import Thresholds, check_coverage, truth_odds
 from plframe.confidence.steps import carry_over, pool_answers
@@ -39,6 +40,9 @@ from plframe.runtime import using_threads
 class ResolvedRows:
     data: Dataset
     pooled: PooledConfidence
+    result: FitResult
+    given: Answers
+    """What `pooled` was made from."""
     fitted: FittedModel | None = None
     whole: "ResolvedRows | None" = None
     """For a block of a large file: the rows that are held, which decide what all blocks share."""
@@ -46,7 +50,7 @@ class ResolvedRows:
     def with_answers(self, given: Answers) -> Self:
         """The fast steps again, with these answers in place of the earlier ones."""
         with using_threads(None):
-            return replace(self, pooled=pool_answers(self.pooled.fit, given))
+            return replace(self, pooled=pool_answers(self.result, given), given=given)
 
     def of_block(self, data: Dataset, places: IntArray) -> "ResolvedRows":
         """For the rows at these places of a large file, of which these are an excerpt."""
@@ -54,7 +58,8 @@ class ResolvedRows:
         answers = self.pooled.answers.moved(positions_in(places_of(self.data)[0], places))
         with using_threads(self.fitted.model.n_jobs):
             result = self.fitted.result_for(data, places)
-            return ResolvedRows(data, carry_over(self.pooled.lessons, result, answers), whole=self)
+            pooled = carry_over(self.pooled.lessons, result, answers)
+        return ResolvedRows(data, pooled, result, answers, whole=self)
 
     def labelled(self, min_confidence: float) -> IntArray:
         """The rows that get a label."""
@@ -174,4 +179,4 @@ def resolve_rows(
         take_audit(last_step(model), result.held_out, given)
     tell_doubts(data, pooled, is_live)
     method.explain(data)
-    return ResolvedRows(data, pooled, fitted)
+    return ResolvedRows(data, pooled, result, given, fitted)

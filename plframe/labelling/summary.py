@@ -121,15 +121,20 @@ def in_words(summary: dict[str, Any]) -> Iterator[Finding]:
         wording = "Accuracy {value:.3f} on {rows:#item} with a true label and no vote."
         yield Finding("unvoted-accuracy", wording, **unvoted)
     if audit := summary.get("audit"):
+        rest = summary.get("unaudited")
+        labels = "the {of:#label} that it was drawn from" if rest else "the labels"
         wording = (
-            "Audit: the labels are {accuracy:.1%} right (95% interval {low:.1%} to {high:.1%}), "
-            "from {rows:#random row}."
+            f"Audit: {labels} are "
+            "{accuracy:.1%} right (95% interval {low:.1%} to {high:.1%}), "
+            "from {rows:#random row}. That is agreement with the reviewer."
         )
-        if rest := summary.get("unaudited"):
-            wording = wording.replace(
-                "the labels are", "the {of:#label} that it was drawn from are"
-            )
         yield Finding("audit", wording, **audit)
+        if "skipped" in audit:
+            wording = (
+                "It drew {skipped:#more row} that got no clear answer. The interval allows for any "
+                "outcome there, and the next review starts with those that are still in the data."
+            )
+            yield Finding("skipped-audit", wording, **audit)
         if rest:
             wording = "No audit speaks for the other {rows:#row}, from {first!r} to {last!r}."
             yield Finding("unaudited", wording, **rest)

@@ -5,10 +5,13 @@ the labels of the unanswered rows. A logistic curve of being right against the r
 carries that sample over to those rows, as in prediction-powered inference (Angelopoulos et al.,
 2023). Ranks need no calibration. The curve also allows for a review that has taken the riskiest
 rows away. The interval is Wilson's, for as many rows as the estimate is worth.
+
+Nothing is assumed of a skipped row: it counts as wrong at the interval's low end, and as right at
+its high end (Manski, 1989).
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -17,6 +20,7 @@ from sklearn.linear_model import LogisticRegression
 
 from plframe.arrays import BoolArray, FloatArray
 from plframe.confidence.pooled import PooledConfidence
+from plframe.review.sample import Sample, effective_rows, effective_size, samples_of
 
 _Z = stats.norm.ppf(0.975)
 _FEWEST_FOR_CURVE = 30
@@ -39,39 +43,72 @@ def audit_of(
     If the data is an excerpt, `unheld` is the risk of each further row, or NaN if it has no label.
     """
     unheld = np.zeros(0) if unheld is None else unheld
-    answers, rows = pooled.answers, np.arange(len(pooled.confidence))
-    if not (strata := answers.strata()):
-        return None
-    right, risk = (
-        answers.allowed[rows, pooled.guesses] & (pooled.guesses >= 0),
-        pooled.risk_before_audit,
-    )
-    signed = answers.signed.labels >= 0 if answers.signed else False
-    written = signed | (pooled.cross_fitted.max(axis=1).round(6) >= min_confidence)
-    # An answer that leaves the label and other classes too does not say whether it is right.
-    scored = pooled.audited & (answers.settled | ~right) & written
-    others = ~answers.settled & (
-        signed | (pooled.confidence.max(axis=1).round(6) >= min_confidence)
-    )
-    parts, sizes, of = [], [], 0
-    for within, audited in strata:
-        own, n_settled = audited & scored, int((within & answers.settled).sum())
-        rest = np.r_[risk[within & others], unheld[~np.isnan(unheld)]]
-        if own.any() and (n_settled or len(rest)):
-            parts.append(estimate_accuracy(right[own], risk[own], rest, n_settled, interval))
-            sizes.append(n_settled + len(rest))
-            of += int(within.sum()) + len(unheld)
+    unheld_risk = unheld[~np.isnan(unheld)]
+    signed = pooled.answers.signed.labels >= 0 if pooled.answers.signed else False
+    parts, sizes, counts = [], [], {"rows": 0, "of": 0, "skipped": 0}
+    for sample in samples_of(pooled):
+        would_be_written = signed | (pooled.cross_fitted.max(axis=1).round(6) >= min_confidence)
+        is_written = signed | (pooled.confidence.max(axis=1).round(6) >= min_confidence)
+        others = sample.within & ~pooled.settled & is_written
+        rest = Rest(
+            np.r_[pooled.risk_before_audit[others], unheld_risk],
+            effective_rows(pooled, others) + len(unheld_risk),
+            int((sample.within & pooled.settled).sum()),
+        )
+        right, risk, weights = _outcomes(pooled, sample, would_be_written)
+        if np.isnan(right).all() or not (rest.n_settled or len(rest.risk)):
+            continue
+        sizes.append(rest.n_settled + len(rest.risk))
+        parts.append(sizes[-1] * _bounded(right, risk, weights, rest, interval or wilson))
+        counts["rows"] += int((sample.within & pooled.audited & would_be_written).sum())
+        counts["of"] += int(sample.within.sum()) + len(unheld)
+        counts["skipped"] += int(np.isnan(right).sum())
     if not parts:
         return None
-    names = "accuracy", "low", "high"
-    joined = summed(
-        [
-            [p[name] * size / sum(sizes) for name in names]
-            for p, size in zip(parts, sizes, strict=True)
-        ]
+    accuracy, low, high = (summed(parts) / sum(sizes)).round(6).tolist()
+    found = {"rows": counts["rows"], "accuracy": accuracy, "low": low, "high": high}
+    skipped = {"skipped": counts["skipped"]} if counts["skipped"] else {}
+    return found | {"of": counts["of"]} | skipped
+
+
+class Rest(NamedTuple):
+    """The labels that were not drawn."""
+
+    risk: FloatArray
+    """Of those that have no answer."""
+    n_independent: float
+    """How many rows they are worth."""
+    n_settled: int
+    """How many more are answers, and right by definition."""
+
+
+def _outcomes(
+    pooled: PooledConfidence, sample: Sample, is_written: BoolArray
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """For each drawn unit: 1 if its guess was right, 0 if not, and NaN if that is not known; its
+    risk; and its weight."""
+    kept = is_written[sample.rows]
+    rows, n_missing = sample.rows[kept], sample.n_missing
+    guesses, risk = pooled.guesses[rows], pooled.risk_before_audit[rows]
+    is_right = pooled.answers.allowed[rows, guesses] & (guesses >= 0)
+    right = np.where(sample.is_skipped[kept], np.nan, is_right)
+    typical_risk = np.median(risk) if len(risk) else 0
+    return (
+        np.r_[right, np.full(n_missing, np.nan)],
+        np.r_[risk, np.full(n_missing, typical_risk)],
+        np.r_[sample.weights[kept], np.ones(n_missing)],
     )
-    found = dict(zip(names, joined.round(6).tolist(), strict=True))
-    return {"rows": sum(part["rows"] for part in parts), **found, "of": of}
+
+
+def _bounded(
+    right: FloatArray, risk: FloatArray, weights: FloatArray, rest: Rest, interval: Interval
+) -> FloatArray:
+    """The estimate and both ends. In the estimate, a skipped row counts as half right."""
+    worst = estimate_accuracy(right == 1, risk, weights, rest, interval)
+    if not np.isnan(right).any():
+        return worst
+    best = estimate_accuracy(right != 0, risk, weights, rest, interval)
+    return np.array([(worst[0] + best[0]) / 2, min(worst[1], best[1]), max(worst[2], best[2])])
 
 
 def summed(parts: Any) -> FloatArray:
@@ -82,32 +119,25 @@ def summed(parts: Any) -> FloatArray:
 
 
 def estimate_accuracy(
-    right: BoolArray,
-    risk: FloatArray,
-    other_risk: FloatArray,
-    n_settled: int,
-    interval: Interval | None = None,
-) -> dict[str, Any]:
-    """From whether each audited row was right, its risk, and the unanswered rows' risks.
-
-    `n_settled` more labels are answers, and right by definition.
-    """
-    n, m = len(right), len(other_risk)
+    right: BoolArray, risk: FloatArray, weights: FloatArray, rest: Rest, interval: Interval
+) -> FloatArray:
+    """Of all the labels, with both ends: from whether each drawn unit was right, and its risk."""
+    m = len(rest.risk)
     # A row riskier than all that remain stands for none of them.
-    like = risk <= other_risk.max(initial=-np.inf)
-    right, risk = (right[like], risk[like]) if like.sum() >= 0.3 * n else (right, risk)
-    share, worth = right.mean(), float(len(right))
-    if m and len(right) >= _FEWEST_FOR_CURVE and 0 < share < 1:
-        share, worth = _carried_over(right, risk, other_risk)
+    like = risk <= rest.risk.max(initial=-np.inf)
+    if weights[like].sum() >= 0.3 * weights.sum():
+        right, risk, weights = right[like], risk[like], weights[like]
+    share, worth = float(np.average(right, weights=weights)), effective_size(weights)
+    if m and worth >= _FEWEST_FOR_CURVE and right.any() and not right.all():
+        share, worth = _carried_over(right, risk, weights * worth / weights.sum(), rest.risk)
     # The unanswered rows are themselves only so many.
-    low, high = (interval or wilson)(share, 1 / (1 / worth + 1 / max(m, 1)))
-    counts = {"accuracy": m * share, "low": np.floor(m * low), "high": np.ceil(m * high)}
-    overall = {key: round(float(n_settled + v) / (n_settled + m), 6) for key, v in counts.items()}
-    return {"rows": n, **overall}
+    low, high = interval(share, 1 / (1 / worth + 1 / max(rest.n_independent, 1)))
+    n_right = rest.n_settled + np.array([m * share, np.floor(m * low), np.ceil(m * high)])
+    return np.asarray(n_right / (rest.n_settled + m))
 
 
 def _carried_over(
-    right: BoolArray, risk: FloatArray, other_risk: FloatArray
+    right: BoolArray, risk: FloatArray, weights: FloatArray, other_risk: FloatArray
 ) -> tuple[float, float]:
     """The share that is right among the others, and how many random rows that is worth."""
     n = len(right)
@@ -117,15 +147,16 @@ def _carried_over(
     ranks = -np.log(stats.rankdata(-np.r_[risk, other_risk]) / (n + len(other_risk)) + 0.05)
     # Their scale sets the penalty: on standard scores, the slope has a prior variance of 2.
     ranks = 2**0.5 * (ranks - ranks.mean()) / (ranks.std() + 1e-9)
-    curve = LogisticRegression().fit(ranks[:n, None], right)
+    curve = LogisticRegression().fit(ranks[:n, None], right, sample_weight=weights)
     fitted = expit(curve.intercept_ + curve.coef_[0] * ranks)
     share = fitted[n:].mean()
-    # The delta method gives each audited row's weight in that mean.
+    # The delta method gives each audited row's influence on that mean.
     design, slope = np.column_stack([np.ones(len(ranks)), ranks]), fitted * (1 - fitted)
-    information = design[:n].T @ (slope[:n, None] * design[:n]) + np.diag([0, 1])
-    weights = design[:n] @ np.linalg.solve(information, slope[n:] @ design[n:] / len(other_risk))
-    worth = share * (1 - share) / (weights**2 @ slope[:n])
-    return float(share), float(min(worth, _MOST_GAIN * n))
+    information = design[:n].T @ ((weights * slope[:n])[:, None] * design[:n]) + np.diag([0, 1])
+    gradient = slope[n:] @ design[n:] / len(other_risk)
+    influence = weights * (design[:n] @ np.linalg.solve(information, gradient))
+    worth = share * (1 - share) / (influence**2 @ slope[:n])
+    return float(share), float(min(worth, _MOST_GAIN * weights.sum()))
 
 
 def wilson(share: float, n: float) -> tuple[float, float]:

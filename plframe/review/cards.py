@@ -1,7 +1,7 @@
 """What the review page shows, as plain values: a card for each row, and the classes."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.pooled import PooledConfidence
 from plframe.data import Dataset
+from plframe.data.answers import DrawnRow
 from plframe.data.identity import Identity
 from plframe.io.answers import id_column
-from plframe.review.queue import Queue
+from plframe.review.queue import Queue, offered_again
 from plframe.review.rows import RowView
 from plframe.review.sheets import PAGE_ROWS
 from plframe.runtime import parallel_map
@@ -45,9 +46,9 @@ class Cards:
         self._view, self._identity = view, identity
         self._names = np.array(class_list(data)["classes"], object)
 
-    def of(self, rows: IntArray, draws: Sequence[str | None]) -> dict[str, Any]:
-        """`rows`, and the `examples` that they refer to. A row that has a draw is an audit's."""
-        pooled, audit = self._pooled, np.array([each is not None for each in draws], bool)
+    def of(self, rows: IntArray, drawn: Mapping[int, DrawnRow]) -> dict[str, Any]:
+        """`rows`, and the `examples` that they refer to. Those in `drawn` are an audit's."""
+        pooled, audit = self._pooled, np.isin(rows, [*drawn])
         risk, answered = pooled.risk, pooled.answers.settled
         settled = answered | (risk <= min(1 - _SURE, float(np.median(risk))))
         settled[rows[audit]] = False
@@ -57,8 +58,8 @@ class Cards:
             similar = dict(zip(rows[~audit].tolist(), nearest.tolist(), strict=True))
 
         def card(place: int) -> dict[str, Any]:
-            row, drawn_from = int(rows[place]), draws[place]
-            return self._card(row, drawn_from) | {"similar": similar.get(row, [])}
+            row = int(rows[place])
+            return self._card(row, drawn.get(row)) | {"similar": similar.get(row, [])}
 
         def example(row: int) -> tuple[str, dict[str, Any]]:
             label = {"label": self._names[pooled.labels[row]], "answered": bool(answered[row])}
@@ -71,18 +72,18 @@ class Cards:
             ),
         }
 
-    def _card(self, row: int, drawn_from: str | None) -> dict[str, Any]:
+    def _card(self, row: int, line: DrawnRow | None) -> dict[str, Any]:
         """An audited row's card holds nothing of the model's guess, or of the votes behind it."""
         sets, pooled = self._data.y, self._pooled
         mask, facts = sets.mask[row], sets.holds_truth and not sets.mask[row].all()
         card = self._view.whole(row) | {
             "key": self._identity.keys[row],
-            "check": self._identity.fingerprint(row),
-            "drawnFrom": drawn_from,
+            "check": line.check if line else self._identity.fingerprint(row),
+            "drawnFrom": line and line.population,
             "candidates": self._names[mask].tolist() if facts else None,
             "before": self._said(pooled.given.allowed[row]),
         }
-        if drawn_from is not None:
+        if line:
             shown = np.ones(len(mask), bool) if len(mask) <= _KEYS else mask & facts
             return card | {"options": [[n, None, None] for n in self._names[shown][:_MOST_OPTIONS]]}
         remarks = (
@@ -120,17 +121,16 @@ class Cards:
     def earlier_answers(self) -> list[dict[str, Any]]:
         """Those given so far. The page's download holds them too, so that it is the only file."""
         given, ids = self._pooled.given, self._data.ids
-        draws = {
-            row: name
-            for name, draw in given.draws.items()
-            for row in np.flatnonzero(draw.rows).tolist()
-        }
+        is_audited = given.audit | given.skipped
+        lines = {each.row: each for each in given.drawn if each.row >= 0 and is_audited[each.row]}
         return [
             {
                 "row": int(self._identity.places[row]) + 1,
                 "id": None if ids is None else str(ids[row]),
-                "check": self._identity.fingerprint(row),
-                "drawnFrom": draws.get(row),
+                "check": offered_again(lines[row], self._identity).check
+                if row in lines
+                else self._identity.fingerprint(row),
+                "drawnFrom": lines[row].population if row in lines else None,
                 "said": self._said(given.allowed[row]),
             }
             for row in np.flatnonzero(given.given).tolist()
@@ -151,12 +151,8 @@ def page_content(
     data: Dataset, pooled: PooledConfidence, queue: Queue, outside: IntArray | None, has_store: bool
 ) -> dict[str, Any]:
     """All that a page in a file holds."""
-    rows, audit = queue.rows[~queue.is_copy][:PAGE_ROWS], queue.audit[~queue.is_copy][:PAGE_ROWS]
-    identity = Identity(data)
-    cards, frame = (
-        Cards(data, pooled, outside, RowView(data), identity),
-        identity.name_of(queue.frame),
-    )
+    rows, identity = queue.rows[~queue.is_copy][:PAGE_ROWS], Identity(data)
+    cards = Cards(data, pooled, outside, RowView(data), identity)
     # Under this key the browser keeps the answers, so it must differ between data sets.
     digest = hashlib.sha256(np.packbits(data.y.mask).tobytes() + data.name.encode(errors="replace"))
     for row in range(0, len(data.y), -(-len(data.y) // 200)):
@@ -168,5 +164,5 @@ def page_content(
         "open": int((~queue.is_copy).sum()),
         "earlier": [] if has_store else cards.earlier_answers(),
         **class_list(data),
-        **cards.of(rows, [frame if each else None for each in audit]),
+        **cards.of(rows, {each.row: each for each in queue.lines}),
     }

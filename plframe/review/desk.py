@@ -10,7 +10,8 @@ from typing import Any
 
 from plframe.errors import InputError
 from plframe.review.leases import Leases
-from plframe.store.store import Record, Said, Store, agreed, in_force
+from plframe.store.records import PAGE, Record, Said, agreed, in_force
+from plframe.store.store import Store
 
 Deck = dict[str, Any]
 """`rows` and `examples`, as `Cards` makes them; the `paths` of their pictures; and the `state`."""
@@ -55,7 +56,7 @@ class Desk:
                 key
                 for key, card in cards.items()
                 if [each.number for each in in_force(ledger.records(row=key)).get(key, [])]
-                == [each["number"] for each in card["answers"]]
+                == sorted([*card["outdated"], *(each["number"] for each in card["answers"])])
             )
             taken = [cards[key] for key in self.leases.take(tab, current, min(n, _MOST_CARDS))]
             for card in taken:
@@ -100,7 +101,7 @@ class Desk:
                     "",
                     drawn_from,
                     check,
-                    "the page",
+                    PAGE,
                     receipt,
                 )
             )
@@ -117,9 +118,7 @@ class Desk:
             for key, current in in_force(ledger.records()).items():
                 if own := tuple(each.number for each in current if each.reviewer == reviewer):
                     ledger.add(
-                        Record(
-                            key, None, own, reviewer, "", None, current[0].fingerprint, "the page"
-                        )
+                        Record(key, None, own, reviewer, "", None, current[0].fingerprint, PAGE)
                     )
         self.stale.set()
 

@@ -44,18 +44,20 @@ class Goal(NamedTuple):
     """About how many more checks it takes."""
     audit_share: float
     """How many of the next rows should be random ones."""
+    skipped: bool = False
+    """Whether the audit's skipped rows are what most stands in the way."""
 
 
 def progress_to(target: float, pooled: PooledConfidence) -> Goal:
-    answers, n = pooled.answers, len(pooled.confidence)
-    settled, audit = int(answers.settled.sum()), audit_of(pooled, 0, anytime_interval)
+    n, settled = len(pooled.confidence), int(pooled.settled.sum())
+    audit = audit_of(pooled, 0, anytime_interval)
     audit = audit if audit and audit["of"] == n else None
     if settled >= target * n or (audit and audit["low"] >= target):
         return Goal(target, True, 0, 0)
     if not audit or audit["rows"] < _FIRST_AUDIT:
         return Goal(target, False, None, 0.5)
     # The model says where the errors are, and the audit how many there are.
-    risks = -np.sort(-pooled.risk[~answers.settled])
+    risks = -np.sort(-pooled.risk[~pooled.settled])
     errors = max((1 - audit["accuracy"]) * n, len(risks) / (audit["rows"] + 2))
     left = errors * np.r_[np.cumsum(risks[::-1] + 0.01)[::-1], 0] / (risks + 0.01).sum()
     plans = []
@@ -67,7 +69,8 @@ def progress_to(target: float, pooled: PooledConfidence) -> Goal:
         counting = audit["rows"] * rest / (n - audit["rows"])
         plans.append((checks + max(_audit_size(left[checks], allowed, rest) - counting, 5), checks))
     remaining, checks = min(plans)
-    return Goal(target, False, 10 * math.ceil(remaining / 10), 0.2 if checks else 1.0)
+    skipped = audit.get("skipped", 0) / audit["rows"] > target - audit["low"]
+    return Goal(target, False, 10 * math.ceil(remaining / 10), 0.2 if checks else 1.0, skipped)
 
 
 def _audit_size(errors: float, allowed: float, rows: int) -> float:

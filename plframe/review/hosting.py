@@ -17,7 +17,8 @@ from plframe.review import server
 from plframe.review.desk import Deck, Desk
 from plframe.runtime import reporting
 from plframe.runtime.watching import in_notebook
-from plframe.store.store import Store, login_name
+from plframe.store.records import login_name
+from plframe.store.store import Store
 
 if TYPE_CHECKING:
     from plframe.labelling import Resolution

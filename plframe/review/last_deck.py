@@ -43,7 +43,7 @@ def last_deck(store: Store, signature: str) -> Deck | None:
     with store.reading() as ledger:
         key, last_change = ledger.setting("key"), ledger.last_change()
         answered = {each.row for each in ledger.records()}
-        drawn = {row for _, rows in ledger.draws() for row in rows}
+        drawn = {row for draw in ledger.draws() for row in draw.rows}
     try:
         found, then, deck = json.loads(_file(key).read_bytes())
     except (OSError, ValueError):

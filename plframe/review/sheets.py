@@ -58,9 +58,10 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
     review["answer"] = None
     if queue.audit.any():
         review["audit"] = queue.audit
-    review["row_check"] = [identity.fingerprint(row) for row in queue.rows.tolist()]
-    if queue.audit.any():
-        review["drawn_from"] = np.where(queue.audit, identity.name_of(queue.frame), np.array(None))
+    rest = queue.rows[len(queue.lines) :].tolist()
+    review["row_check"] = [*(each.check for each in queue.lines), *map(identity.fingerprint, rest)]
+    if queue.lines:
+        review["drawn_from"] = [*(each.population for each in queue.lines), *[None] * len(rest)]
     return review.reset_index(drop=True) if data.index is None else review
 
 

@@ -1,46 +1,20 @@
-"""The store's file: its format, opening it, and transactions."""
+"""The store's file: opening it, and transactions."""
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePath
 
 from plframe.errors import InputError, PlframeError
+from plframe.store.migrations import MIGRATIONS
 
 APPLICATION_ID = int.from_bytes(b"plfs")
 _WAIT = 60.0  # seconds, for another writer
 
 
-def _to_version_1(connection: sqlite3.Connection) -> None:
-    for statement in (
-        "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-        "CREATE TABLE files (digest TEXT PRIMARY KEY, name TEXT NOT NULL)",
-        "CREATE TABLE populations (name TEXT PRIMARY KEY, rows BLOB NOT NULL)",
-        """CREATE TABLE draws (
-            number INTEGER PRIMARY KEY, at TEXT NOT NULL, population TEXT NOT NULL, rows BLOB NOT
-            NULL
-        )""",
-        """CREATE TABLE answers (
-            number INTEGER PRIMARY KEY, row TEXT NOT NULL, answer TEXT, replaces TEXT NOT NULL,
-            reviewer TEXT NOT NULL, at TEXT NOT NULL, drawn_from TEXT, fingerprint TEXT NOT NULL,
-            source TEXT NOT NULL, receipt TEXT UNIQUE
-        )""",
-        """CREATE TABLE signed (
-            number INTEGER PRIMARY KEY, row TEXT NOT NULL, label TEXT NOT NULL, guess TEXT NOT NULL,
-            reviewer TEXT NOT NULL, at TEXT NOT NULL, fingerprint TEXT NOT NULL
-        )""",
-        "CREATE INDEX answers_by_row ON answers (row)",
-    ):
-        connection.execute(statement)
-
-
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_to_version_1]
-"""Step i makes version i + 1 of version i. A released step never changes."""
-
-
 def prepare(path: Path, create: bool) -> None:
-    """Check the file, and make it or bring it up to date. One that is refused is not touched."""
+    """Check the file, or make it. One that is refused is not touched."""
     if not (path.is_file() or (create and not path.exists())):
         raise InputError(f"The store {path} {'is no file' if path.exists() else 'does not exist'}.")
     if not path.resolve().parent.is_dir():
@@ -54,17 +28,25 @@ def prepare(path: Path, create: bool) -> None:
                 "you can write to, with --store."
             ) from error
     # Only SQLite may open the file: closing it elsewhere would drop this process's locks on it.
-    with transaction(path, write=False) as connection:
+    with _locked(path, write=False) as connection:
         _check_owner(connection, path)
         version = _version(connection, path)
         if (found := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(found)
-    if version < len(MIGRATIONS):
-        with transaction(path) as connection:
-            for step in MIGRATIONS[_version(connection, path) :]:
+    if not version:
+        with _locked(path, write=True) as connection:
+            _migrate(connection, path)
+
+
+def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+    if steps := MIGRATIONS[_version(connection, path) :]:
+        try:
+            for step in steps:
                 step(connection)
-            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        except ValueError as error:
+            raise _damaged(path, error) from error
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 
 def create_file(path: Path, mode: int) -> None:
@@ -102,7 +84,23 @@ def _version(connection: sqlite3.Connection, path: Path) -> int:
 
 @contextmanager
 def transaction(path: Path, write: bool = True) -> Iterator[sqlite3.Connection]:
-    """All that is done within is on the disk when it ends, or else none of it."""
+    """All that is done within is on the disk when it ends, or else none of it.
+
+    A store of an older format is migrated with its first change. Until then a copy is read.
+    """
+    with _locked(path, write) as connection:
+        if write or _version(connection, path) == len(MIGRATIONS):
+            _migrate(connection, path)
+            yield connection
+            return
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+            connection.backup(copy)
+            _migrate(copy, path)
+            yield copy
+
+
+@contextmanager
+def _locked(path: Path, write: bool) -> Iterator[sqlite3.Connection]:
     address = address_of(path.resolve())
     with (
         _explained(path),

@@ -9,7 +9,8 @@ from typing import Any
 from plframe.errors import InputError, PlframeError, listing, note
 from plframe.keywords import Request
 from plframe.options import FILE_OPTIONS, is_in_memory, paths_of
-from plframe.store.store import Ledger, Store
+from plframe.store.ledger import Ledger
+from plframe.store.store import Store
 
 _ENDING = ".answers.db"
 

@@ -178,8 +178,12 @@ def test_rows_without_ids_that_have_moved_since_the_review(text):
     with warnings.catch_warnings(action="error"):
         assert read_answers(edited, data).given.sum() == 20
     moved = data.take(np.arange(len(sets))[::-1])
-    with pytest.raises(InputError, match="sorted") if text else pytest.warns(match="sorted"):
-        read_answers(review, moved)
+    np.testing.assert_array_equal(
+        read_answers(review, moved).allowed, read_answers(review, data).allowed[::-1]
+    )
+    if text:  # With no fingerprints, the text shows that the numbers are out of date.
+        with pytest.raises(InputError, match="sorted"):
+            read_answers(review[["input_row", LONE, "answer"]], moved)
 
 
 def test_no_output_replaces_answers_of_any_form():
@@ -190,8 +194,8 @@ def test_no_output_replaces_answers_of_any_form():
 
 
 def test_skipped_audit_rows_and_empty_files_are_reported():
-    with pytest.warns(PlframeWarning, match="skips 1 audit row"):
-        read_answers(write("a.csv", "id,answer,audit\na,,true\nb,cat,true"), pets(["a", "b"]))
+    file = write("a.csv", "id,answer,audit\na,,true\nb,cat,true\nc,,true")
+    assert read_answers(file, pets(["a", "b", "c"])).skipped.tolist() == [True, False, False]
     with pytest.warns(PlframeWarning, match="is empty"):
         read_answers(write("a.csv", "id,answer\na,\nb,"), pets(["a", "b"]))
 

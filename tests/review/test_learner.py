@@ -13,6 +13,7 @@ from plframe.labelling.method import Method
 from plframe.labelling.resolution import resolve_inputs
 from plframe.review.desk import Desk
 from plframe.store import Store
+from plframe.store.adding import add_answers
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def labels(desk):
 def test_the_labels_hold_an_answer_that_has_not_been_learnt_from_yet(idle):
     desk, learner = idle
     other = min({"cat", "dog", "lynx"} - {learner.resolved.table()["label"][0]})
-    learner.link.add({"000": other})
+    add_answers(learner.link, {"000": other})
     assert labels(desk)["label"][0] == other
 
 

@@ -74,8 +74,9 @@ def test_audit_rows_hide_the_guess(page):
     assert (np.flatnonzero(downloaded(page, data)[1]) + 1).tolist() == sorted(
         review["input_row"][:2]
     )
-    with pytest.warns(UserWarning, match="2 answers followed their rows"):
-        read_answers("answers.csv", data.take(np.arange(len(sets))[::-1]))
+    moved = read_answers("answers.csv", data.take(np.arange(len(sets))[::-1]))
+    assert (np.flatnonzero(moved.audit[::-1]) + 1).tolist() == sorted(review["input_row"][:2])
+    assert pd.to_datetime(pd.read_csv("answers.csv")["answered_at"]).is_monotonic_increasing
 
 
 def test_users_text_stays_text(page):

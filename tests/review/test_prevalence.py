@@ -27,7 +27,9 @@ def test_intervals_hold_the_shares_and_are_no_wider_than_wilsons(kind):
     for _ in range(400):
         truth = rng.choice(4, 3000, p=SHARES)
         guess, answers = labelled(truth, kind, rng), np.eye(4)[truth]
-        rest = estimate_shares(answers[:100], guess[:100], np.ones(100), guess[100:])
+        rest = estimate_shares(
+            answers[:100], guess[:100], np.ones(100), guess[100:], len(guess) - 100
+        )
         share, low, high = (answers[:100].sum(axis=0) + 2900 * rest) / 3000
         assert share.min() >= 0 and share.sum() == pytest.approx(1)
         held.append((low <= answers.mean(axis=0)) & (answers.mean(axis=0) <= high))

@@ -9,7 +9,7 @@ from plframe import AutoPartialLabelClassifier, CandidateSets, PartialLabelClass
 from plframe.data.copies import originals
 from plframe.io import Dataset
 from plframe.labelling import disambiguate, resolve
-from plframe.review.audit import estimate_accuracy
+from plframe.review.audit import Rest, estimate_accuracy, wilson
 
 pytestmark = pytest.mark.slow
 
@@ -91,10 +91,11 @@ def test_the_interval_holds_the_accuracy_and_is_no_wider_than_wilsons(chance, re
         right, drawn = rng.random(1500) < CHANCES[chance](risk), rng.permutation(1500)[:100]
         left = np.ones(1500, bool)
         left[drawn] = left[np.argsort(-risk)[:reviewed]] = False
-        audit = estimate_accuracy(right[drawn], risk[drawn], risk[left], (~left).sum())
-        held.append(audit["low"] <= (right | ~left).mean() <= audit["high"])
-        wilson = stats.binomtest(right[drawn].sum(), 100).proportion_ci(method="wilson")
-        widths.append((audit["high"] - audit["low"], wilson.high - wilson.low))
+        rest = Rest(risk[left], left.sum(), (~left).sum())
+        _, low, high = estimate_accuracy(right[drawn], risk[drawn], np.ones(100), rest, wilson)
+        held.append(low <= (right | ~left).mean() <= high)
+        plain = stats.binomtest(right[drawn].sum(), 100).proportion_ci(method="wilson")
+        widths.append((high - low, plain.high - plain.low))
     assert np.mean(held) >= 0.92
     assert np.less_equal(*np.mean(widths, axis=0))
 

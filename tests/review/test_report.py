@@ -13,7 +13,7 @@ from plframe import Dataset, Votes, resolve
 from plframe.labelling.report import voters_page
 from plframe.labelling.voters import voter_report
 from plframe.store import Store
-from plframe.store.store import Record, Said
+from plframe.store.records import Record, Said
 
 
 def page_of(resolved, **options):

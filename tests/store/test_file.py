@@ -22,13 +22,15 @@ from plframe.errors import holding_warnings
 from plframe.io import Dataset
 from plframe.review.desk import Desk
 from plframe.store import Store
+from plframe.store.adding import add_answers
 from plframe.store.link import Link
-from plframe.store.store import Record, Said
+from plframe.store.records import Record, Said
 
 CLASSES, IDS = ["a", "b, c", "not a"], ["1", "007", "=x"]
 WRITER = """
 import sys
-from plframe.store.store import Record, Said, Store
+from plframe.store import Store
+from plframe.store.records import Record, Said
 store = Store("s.db")
 for i in range(int(sys.argv[2])):
     with store.writing() as ledger:
@@ -60,7 +62,7 @@ class Decisions(RuleBasedStateMachine):
             0,
         )
         self.data = Dataset([[0.0], [1.0], [2.0]], [set(CLASSES)] * 3, ids=IDS)
-        self.link = Link(self.path, self.data)
+        self.link = Link.open(self.path, self.data)
 
     def teardown(self):
         self.folder.cleanup()
@@ -68,7 +70,7 @@ class Decisions(RuleBasedStateMachine):
     @rule(row=st.integers(0, 2), label=st.sampled_from(CLASSES))
     def give(self, row, label):
         with holding_warnings():
-            self.link.add({IDS[row]: label})
+            add_answers(self.link, {IDS[row]: label})
         self.history += self.expected.get(row) != label
         self.expected[row] = label
 
@@ -97,7 +99,7 @@ class Decisions(RuleBasedStateMachine):
 
     @rule()
     def open_again(self):
-        self.link = Link(self.path, self.data)
+        self.link = Link.open(self.path, self.data)
 
     @invariant()
     def holds_what_was_decided(self):

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -28,11 +28,14 @@ def answer_cell(named: Sequence[str], denied: Sequence[str], classes: set[str]) 
 
 
 class Classes:
-    def __init__(self, data: Dataset) -> None:
+    """`renamed` has the present name of each class that older answers know by another."""
+
+    def __init__(self, data: Dataset, renamed: Mapping[str, str]) -> None:
         classes = data.y.classes
         self._names = (data.taxonomy.groups(classes) if data.taxonomy else {}) | {
             tidy(str(name)): [place] for place, name in enumerate(classes.tolist())
         }
+        self._former = {as_saved(old): new for old, new in renamed.items() if new in self._names}
         self._q, self._loose = len(classes), defaultdict(list)
         for name in self._names:
             self._loose[as_saved(name)].append(name)
@@ -41,6 +44,8 @@ class Classes:
         found = [text] if text in self._names else self._loose.get(as_saved(text), [])
         if not found and re.match(r"\d", text):  # A class such as `1-2` comes back as a date.
             found = [name for name in self._names if may_become(name, text)]
+        if not found and as_saved(text) in self._former:
+            found = [self._former[as_saved(text)]]
         if len(found) > 1:
             raise InputError(f"{text!r} could be any of the classes {listing(found)}.")
         return self._names[found[0]] if found else None

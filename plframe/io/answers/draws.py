@@ -19,20 +19,27 @@ def frame_of(name: str, audited: BoolArray, identity: Identity) -> BoolArray | N
     """The rows of that name, or for rows marked by hand all the rows. None if that cannot be so."""
     if name != BY_HAND:
         frame = identity.rows_named(name)
-        wording = "{n:#audited row} came from a set of rows that cannot be found in this data."
-    else:
-        keys = np.array(identity.keys)
-        even = _looks_random(identity.places[audited], identity.n_rows)
-        if even and len(keys) == identity.n_rows:
-            by_key = np.lexsort((keys, np.strings.str_len(keys)))
-            even = _looks_random(np.flatnonzero(audited[by_key]), len(keys))
-        frame = np.ones(len(keys), bool) if even else None
+        # Rows that are known by their numbers may have moved.
+        if frame is None or (audited & ~frame).any():
+            tell_lost_frame(audited)
+            return None
+        return frame
+    keys = np.array(identity.keys)
+    even = _looks_random(identity.places[audited], identity.n_rows)
+    if even and len(keys) == identity.n_rows:
+        by_key = np.lexsort((keys, np.strings.str_len(keys)))
+        even = _looks_random(np.flatnonzero(audited[by_key]), len(keys))
+    if not even:
         wording = (
             "The {n:#audited row} are no random sample of all the rows: they gather in a part."
         )
-    if frame is None:
         warn("partial-audit", wording + _CURE, n=int(audited.sum()))
-    return frame
+    return np.ones(len(keys), bool) if even else None
+
+
+def tell_lost_frame(audited: BoolArray) -> None:
+    wording = "{n:#audited row} came from a set of rows that cannot be found in this data."
+    warn("partial-audit", wording + _CURE, n=int(audited.sum()))
 
 
 def _looks_random(places: IntArray, n: int) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from plframe.data import Dataset, is_frame
+from plframe.data.fingerprints import Fingerprint
 from plframe.data.identity import Identity
 from plframe.data.ids import id_key
 from plframe.data.rows import as_pandas, is_own_index
@@ -111,7 +112,10 @@ def _following_index(review: Any, data: Dataset) -> Any:
 
     def fits(places: Any) -> bool:
         pairs = zip(places, review["row_check"], strict=True)
-        return all(row < len(index) and all(identity.fits(row, c).values()) for row, c in pairs)
+        return all(
+            row < len(index) and identity.fits(row, Fingerprint.parse(c)) is not False
+            for row, c in pairs
+        )
 
     numbered = review["input_row"].to_numpy(int) - 1
     if (rows == numbered).all() or fits(numbered) or not fits(rows):

@@ -7,10 +7,9 @@ from functools import cached_property
 from plframe.data import Dataset
 from plframe.data.identity import Identity
 from plframe.errors import InputError, listing
+from plframe.io.answers.matching import ABSENT
 from plframe.io.answers.spreadsheets import as_saved, is_lossy, may_become
 from plframe.io.tables import Table, cell_text, tidy
-
-ABSENT = -1
 
 
 def column_of(table: Table, name: str) -> list[str]:
@@ -65,7 +64,7 @@ class Rows:
                 place = self._by_id(written, place, touched, where) if checked is None else checked
             elif check and self._ids and self._identity.row_of(check) >= 0:
                 place = self._identity.row_of(check)
-            elif place == ABSENT:
+            elif place == ABSENT and not check:
                 last = f"from 1 to {self._identity.n_rows:,}"
                 raise InputError(f"{table.where(line)}: {number!r} is no row number {last}.")
             rows.append(place)

@@ -3,6 +3,7 @@
 const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const count = (n) => n.toLocaleString("en");
+const now = () => new Date().toISOString();
 const percent = (share) => (100 * share).toFixed(1) + "%";
 
 function make(tag, properties, ...children) {
@@ -82,9 +83,9 @@ function saveAnswers(entries) {
   // A spreadsheet would run some text as a formula. plframe takes the apostrophe off again.
   const cell = (value) => '"' + String(value ?? "").replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""') + '"';
   const line = (id, ...cells) => (data.idColumn === null ? cells : [id, ...cells]).map(cell).join(",") + "\r\n";
-  const header = line(data.idColumn, "input_row", "answer", "audit", "row_check", "drawn_from");
+  const header = line(data.idColumn, "input_row", "answer", "audit", "answered_at", "row_check", "drawn_from");
   const text = (entry) => (entry.said ? answerCell(entry.said) : "");
-  const lines = entries.map((e) => line(e.id, e.row, text(e), Boolean(e.drawnFrom), e.check, e.drawnFrom));
+  const lines = entries.map((e) => line(e.id, e.row, text(e), Boolean(e.drawnFrom), e.at, e.check, e.drawnFrom));
   save("answers.csv", new Blob(["\ufeff", header, ...lines], { type: "text/csv" }));
 }
 

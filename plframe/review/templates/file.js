@@ -12,7 +12,8 @@ const desk = {
   answer(card, said) {
     // An answer that was first given beside the guess, on another page, is no audit's.
     const first = shelf.get(String(card.row)) ?? card;
-    shelf.set(String(card.row), said && entryOf({ ...card, drawnFrom: first.drawnFrom }, said));
+    const check = card.drawnFrom || !first.drawnFrom ? card.check : first.check;
+    shelf.set(String(card.row), said && { ...entryOf({ ...card, drawnFrom: first.drawnFrom, check }, said), at: now() });
     if (shelf.spare.size) trouble("This browser does not keep the answers. Download them before you leave.");
   },
 

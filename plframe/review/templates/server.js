@@ -92,8 +92,9 @@ function drawGoal({ audit, expected, goal }) {
   $("accuracy").textContent = audit ? `${percent(audit.accuracy)} right` : "Not audited";
   const own = expected === null ? "" : `The model expects ${percent(expected)}, which is unchecked.`;
   const of = audit && audit.of < state.rows ? `, for ${count(audit.of)} of the ${count(state.rows)} rows` : "";
+  const skipped = audit?.skipped ? ` and ${count(audit.skipped)} skipped` : "";
   $("interval").textContent = audit
-    ? `${percent(audit.low)} to ${percent(audit.high)}, from ${count(audit.rows)} random rows${of}`
+    ? `${percent(audit.low)} to ${percent(audit.high)}, from ${count(audit.rows)} random rows${of}${skipped}`
     : own;
   const start = Math.min(0.5, Math.floor(10 * (audit?.low ?? 1)) / 10, (goal?.target ?? 1) - 0.1);
   const place = (share) => (100 * (share - start)) / (1 - start) + "%";
@@ -138,12 +139,12 @@ const desk = {
   answer(card, said) {
     const receipt = `${Date.now()}-${String(serial++).padStart(6, "0")}-${tab}`;
     // It replaces only what was in view, so another reviewer's answer is never lost unseen.
-    const replaces = [...(card.answers ?? []).map((each) => each.number), ...(given.get(card.key)?.receipts ?? [])];
+    const replaces = [...card.outdated, ...card.answers.map((each) => each.number), ...(given.get(card.key)?.receipts ?? [])];
     const restored = said ?? (card.disputed ? null : card.before);
     if (!said && card.disputed && !card.settled) return;
     card.settled = Boolean(said);
     given.set(card.key, { said, receipts: [receipt] });
-    outbox.set(receipt, { ...entryOf(card, restored), receipt, replaces, reviewer: reviewer() });
+    outbox.set(receipt, { ...entryOf(card, restored), at: now(), receipt, replaces, reviewer: reviewer() });
     data.classes = [...new Set([...data.classes, ...(said?.named ?? [])])];
     send();
   },

@@ -1,0 +1,84 @@
+"""From the rows that audits drew, to those that they have judged and those that were skipped."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from plframe.arrays import BoolArray
+from plframe.data import Answers, CandidateSets
+from plframe.data.answers import AsDrawn, Draw, DrawnRow
+from plframe.data.fingerprints import Fingerprint
+from plframe.data.identity import Identity
+from plframe.errors import warn
+
+_FEWEST_AWAY, _SHARE_AWAY = 3, 0.05
+
+FrameOf = Callable[[str, BoolArray], BoolArray | None]
+"""The rows that an audit could have drawn, from their name and from those that it did draw."""
+
+
+def with_audits(
+    allowed: BoolArray,
+    drawn: Sequence[DrawnRow],
+    sets: CandidateSets,
+    identity: Identity,
+    frame_of: FrameOf,
+) -> Answers:
+    """Any start of a draw is a random sample. So a draw counts down to its last blind answer, and a
+    row above that which has no clear answer was skipped."""
+    n = len(allowed)
+    answers = Answers(allowed, np.zeros(n, bool), drawn=tuple(drawn))
+    is_decided = answers.decided(sets) if drawn else answers.audit
+    in_audit: list[DrawnRow] = []
+    reached: dict[str, BoolArray] = defaultdict(lambda: np.zeros(n, bool))
+    missing = defaultdict[str, int](int)
+    sequences: dict[str, list[DrawnRow]] = defaultdict(list)
+    for each in drawn:
+        sequences[each.sequence].append(each)
+    for lines in sequences.values():
+        last = max((each.place for each in lines if each.is_answered_blind), default=-1)
+        lines = [each for each in lines if each.place <= last]
+        known = {each.place for each in lines if each.row >= 0 or each.was_right}
+        if lines:
+            missing[lines[0].population] += last + 1 - len(known)
+        for each in (each for each in lines if each.row >= 0):
+            reached[each.population][each.row] = True
+            in_audit.append(each)
+    as_drawn, unclear = _as_drawn([e for e in in_audit if is_decided[e.row]], answers, identity)
+    # An answer such as "not a cat" may be enough to show a label wrong, but never to show it right.
+    judged = is_decided & ~unclear
+    draws = {
+        name: Draw(rows & judged, frame_of(name, rows), rows & ~judged, missing[name])
+        for name, rows in reached.items()
+    }
+    audit = np.any([answers.audit, *(draw.rows for draw in draws.values())], axis=0)
+    if n_unclear := int(unclear.sum()):
+        wording = (
+            "The labels of {n:#audited row} have changed since the audit, and what they were is "
+            "not known. They widen its interval. Draw a new audit with --audit."
+        )
+        warn("changed-audit", wording, n=n_unclear)
+    return Answers(allowed, audit, draws, drawn=tuple(drawn), as_drawn=as_drawn)
+
+
+def _as_drawn(
+    lines: list[DrawnRow], answers: Answers, identity: Identity
+) -> tuple[AsDrawn | None, BoolArray]:
+    """The guesses for the rows whose answers have been copied into their labels since the draw;
+    and the rows among those whose guess is not known."""
+    n, labels = len(answers.allowed), identity.labels
+    all_marks = ((each.row, Fingerprint.parse(each.check)) for each in lines)
+    changed = {row: m for row, m in all_marks if labels.fit(row, m, exactly=True) is False}
+    n_away = sum(not labels.moved_towards(r, m, answers.allowed[r]) for r, m in changed.items())
+    unclear = np.zeros(n, bool)
+    # Changes that go against the answers were made without them, as by a new voter on all the rows.
+    if not changed or n_away >= max(_FEWEST_AWAY, _SHARE_AWAY * len(changed)):
+        return None, unclear
+    as_drawn = AsDrawn(np.full(n, -1), np.zeros(n))
+    for row, marks in changed.items():
+        guess = labels.guessed_class(marks)
+        unclear[row] = guess < 0
+        as_drawn.guesses[row] = guess
+        as_drawn.confidence[row] = marks.guess[1] / 1000 if marks.guess else 0
+    return as_drawn, unclear

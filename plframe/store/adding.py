@@ -1,0 +1,144 @@
+"""From files, frames and mappings of answers to a store's records."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plframe.arrays import BoolArray
+from plframe.data.answers import BY_HAND
+from plframe.data.fingerprints import Fingerprint
+from plframe.data.identity import Identity
+from plframe.data.ids import id_key
+from plframe.errors import InputError, holding_warnings
+from plframe.io.answers.draws import frame_of
+from plframe.io.answers.matching import ABSENT
+from plframe.io.answers.reading import Entry, listed, narrow, read_entries
+from plframe.io.answers.spreadsheets import is_lossy
+from plframe.store.ledger import Ledger
+from plframe.store.link import Link
+from plframe.store.merging import Incoming, Outcome, as_import, earlier_answers, merge
+from plframe.store.records import Record, Said, StoredDraw, present_names, time_text
+from plframe.store.stored_audits import drawn_rows
+from plframe.store.stored_rows import key_by_content
+
+
+def add_answers(link: Link, sources: Any) -> None:
+    """Add all of them, or after an error none."""
+    if not listed(sources):
+        return
+    with link.store.reading() as ledger:
+        identity = Identity(link.data, renamed=present_names(ledger.renames()))
+    read = [(source, _checked_entries(link, source, identity)) for source in listed(sources)]
+    outcome = Outcome()
+    with link.store.writing() as ledger:
+        for source, entries in read:
+            file = Path(source) if isinstance(source, str | os.PathLike) else None
+            entries = _with_audit_stored(link, ledger, entries)
+            incoming, earlier = [*_incoming(link, entries, file.name if file else "")], {}
+            if file:
+                described = as_import(file, link.store.path, incoming)
+                is_review = any(each.check for each in entries)
+                earlier = earlier_answers(described, ledger.imports(), is_review)
+                ledger.add_import(described)
+            merge(link, ledger, incoming, earlier, outcome)
+    outcome.tell(link.rows.moved)
+
+
+def _checked_entries(link: Link, source: Any, identity: Identity) -> list[Entry]:
+    entries = [*read_entries(source, link.data, identity)]
+    allowed: dict[int, BoolArray] = defaultdict(lambda: np.ones(link.data.y.shape[1], bool))
+    places: dict[int, str] = {}
+    for entry in (each for each in entries if each.text):
+        if entry.row != ABSENT:
+            narrow(allowed[entry.row], entry, places)
+        elif is_lossy(entry.id) if link.rows.by_id else not Fingerprint.parse(entry.check).content:
+            raise InputError(
+                f"{entry.place}: {link.data.name} has no row with the id {entry.id!r}."
+            )
+    return entries
+
+
+def _key(link: Link, entry: Entry) -> str:
+    if entry.row != ABSENT:
+        return link.identity.keys[entry.row]
+    if link.rows.by_id:
+        return id_key(entry.id)
+    return key_by_content(Fingerprint.parse(entry.check).content)
+
+
+def _incoming(link: Link, entries: Sequence[Entry], source: str) -> Iterator[Incoming]:
+    """One for each answered row."""
+    by_key = defaultdict(list)
+    for entry in (each for each in entries if each.text):
+        by_key[_key(link, entry)].append(entry)
+    for key, lines in by_key.items():
+        first, said = lines[0], Said()
+        for entry in lines:
+            own = Said((entry.text,)) if entry.allowed is None else link.said(entry.allowed)
+            said = said.and_(own) or own
+        check = first.check
+        if first.drawn:
+            check = first.drawn.check
+        elif first.row != ABSENT and not first.is_edited:
+            check = link.identity.fingerprint(first.row)
+        record = Record(
+            key,
+            said,
+            reviewer=first.reviewer,
+            at=time_text(first.at) if first.at else "",
+            drawn_from=first.drawn and first.drawn.population,
+            fingerprint=check,
+            source=source,
+        )
+        yield Incoming(record, first.is_edited)
+
+
+def _with_audit_stored(link: Link, ledger: Ledger, entries: list[Entry]) -> list[Entry]:
+    """Store what is new of the source's audits: their populations, and the rows that were skipped.
+
+    Gives the entries, with each audited one's draw as the store knows it.
+    """
+    if not any(entry.drawn for entry in entries):
+        return entries
+    records = ledger.records()
+    stored = drawn_rows(ledger.draws(), records, link.rows.places)
+    by_key, known = dict(stored), {(key, line.sequence) for key, line in stored}
+    answered = {each.row for each in records}
+    result, new = [*entries], defaultdict(list)
+    for place, entry in enumerate(entries):
+        if (line := entry.drawn) is None:
+            continue
+        key = _key(link, entry)
+        if key in by_key and not Fingerprint.parse(line.check).draw:
+            line = by_key[key]._replace(check=line.check or by_key[key].check)
+        elif line.population == BY_HAND and key in answered:
+            result[place] = entry._replace(drawn=None)  # Its reviewer has seen it before.
+            continue
+        if not line.check and entry.row != ABSENT:
+            line = line._replace(check=link.identity.fingerprint(entry.row))
+        result[place] = entry._replace(drawn=line._replace(check=line.placed_check))
+        if (key, line.sequence) not in known:
+            new[line.population].append(place)
+    for name, places in new.items():
+        keys = [_key(link, result[place]) for place in places]
+        lines = [line for place in places if (line := result[place].drawn)]
+        population = _stored_population(link, ledger, name, keys)
+        ledger.add_draw(StoredDraw(population, keys, [line.check for line in lines]))
+        for place, line in zip(places, lines, strict=True):
+            result[place] = result[place]._replace(drawn=line._replace(population=population))
+    return result
+
+
+def _stored_population(link: Link, ledger: Ledger, name: str, keys: list[str]) -> str:
+    """Its name in the store. One that can be found in the data is added, if it is new."""
+    drawn = link.rows.mask(keys)
+    lacks_some = name == BY_HAND and drawn.sum() < len({*keys})
+    if name in ledger.population_names() or lacks_some or not drawn.any():
+        return name
+    with holding_warnings():  # `Link.answers` warns in every run.
+        frame = frame_of(name, drawn, Identity(link.data))
+    return name if frame is None else link.add_population(ledger, frame)
