@@ -78,10 +78,8 @@ class FitResult:
         """With the confidence that audited rows had before their given labels were changed."""
         if then is None:
             return self
-        rows, confidence = np.flatnonzero(then.guesses >= 0), self.confidence.copy()
-        sure = then.confidence[rows].clip(1.01 / confidence.shape[1], 0.999)
-        confidence[rows] = ((1 - sure) / (confidence.shape[1] - 1))[:, None]
-        confidence[rows, then.guesses[rows]] = sure
+        confidence = self.confidence.copy()
+        confidence[then.rows] = then.confidence
         return replace(self, confidence=confidence, has_changed_labels=True)
 
     def is_outnumbered_by(self, n_answers: int) -> bool:

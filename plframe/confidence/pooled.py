@@ -108,8 +108,6 @@ class PooledConfidence:
     def guesses(self) -> IntArray:
         """The labels that the audit judges: each audited row's is that without its answer."""
         best = np.where(self.audited, self.cross_fitted.argmax(axis=1), self._likeliest[0])
-        if (then := self.given.as_drawn) is not None:
-            best = np.where(self.audited & (then.guesses >= 0), then.guesses, best)
         if (signed := self.given.signed) is None:
             return best
         return np.where(signed.labels >= 0, signed.guesses, best)

@@ -50,9 +50,9 @@ class DrawnRow(NamedTuple):
 class AsDrawn(NamedTuple):
     """What plframe made of audited rows whose given labels have been changed since."""
 
-    guesses: IntArray
-    """Each such row's class, and -1 for the others."""
+    rows: IntArray
     confidence: FloatArray
+    """Of those rows (k, q)."""
 
 
 class Signed(NamedTuple):

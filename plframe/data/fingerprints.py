@@ -26,7 +26,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from plframe.arrays import BoolArray, IntArray
+from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data.blocks import block_of
 from plframe.data.candidates import CandidateSets
 from plframe.data.dataset import Dataset
@@ -293,12 +293,20 @@ class LabelMarks:
         """Whether the row's labels are just this answer."""
         return bool((self._sets.mask[row] == answer).all())
 
-    def guessed_class(self, marks: Fingerprint) -> int:
-        """The class that an audited row had when it was drawn, or -1."""
-        for name, place in self._places_by_any_name.items():
-            if marks.has_guessed(name):
-                return place
-        return -1
+    def confidence_when_drawn(self, marks: Fingerprint) -> FloatArray | None:
+        """Of an audited row: its guess had so much, and its other candidates share the rest."""
+        names = self._places_by_any_name
+        guess = next((place for name, place in names.items() if marks.has_guessed(name)), None)
+        if guess is None or marks.guess is None:
+            return None
+        others = np.isin(self._tokens, [*self._readings(marks.tally or "")[0]])
+        others[guess] = False
+        if self._sets.ballots or not others.any():
+            others = np.arange(len(others)) != guess
+        sure = min(max(marks.guess[1] / 1000, 1.01 / (others.sum() + 1)), 0.999)
+        confidence = (1 - sure) * others / max(others.sum(), 1)
+        confidence[guess] = sure
+        return np.asarray(confidence)
 
     @cached_property
     def _places_by_any_name(self) -> dict[str, int]:

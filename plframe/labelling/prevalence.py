@@ -90,7 +90,8 @@ def prevalence_table(
     samples, weights = [*samples_of(pooled)], np.zeros(len(pooled.labels))
     for each in samples:
         # In a large file, the rows that the queue has taken away are too few to matter.
-        weights[each.rows] = each.weights * (1 if of_all else _share_left_open(pooled, each))
+        is_even = of_all or not each.is_comparable
+        weights[each.rows] = each.weights * (1 if is_even else _share_left_open(pooled, each))
     if not (totals := of_all or {}):
         add_totals(totals, pooled, groups)
     parts, thin = [], []
@@ -162,7 +163,11 @@ def _counts(
             continue
         own = rows[within[rows] & (weights[rows] > 0)]
         n_missing = math.ceil(n_missing * within[rows].sum() / within.sum()) if len(own) else 0
-        counts = len(rest) * _bounded(pooled, own, weights[own], n_missing, rest, n_rest)
+        if not all(each.is_comparable for each in samples):
+            guesses = np.tile(rest.mean(axis=0), (len(own), 1))
+        else:
+            guesses = pooled.cross_fitted[own]
+        counts = len(rest) * _bounded(pooled, own, guesses, weights[own], n_missing, rest, n_rest)
         if len(own):
             parts.append(counts)
         else:
@@ -173,6 +178,7 @@ def _counts(
 def _bounded(
     pooled: PooledConfidence,
     drawn: IntArray,
+    guesses: FloatArray,
     weights: FloatArray,
     n_missing: int,
     others: FloatArray,
@@ -180,9 +186,7 @@ def _bounded(
 ) -> FloatArray:
     """`estimate_shares`, with the skipped and the missing rows at their worst for each end."""
     missing = np.tile(others.mean(axis=0), (n_missing, 1))
-    truth, guess = (
-        np.r_[each[drawn], missing] for each in (pooled.confidence, pooled.cross_fitted)
-    )
+    truth, guess = np.r_[pooled.confidence[drawn], missing], np.r_[guesses, missing]
     weights = np.r_[weights, np.full(n_missing, weights.max(initial=0))]
     estimate = estimate_shares(truth, guess, weights, others, n_others)
     is_unknown = np.r_[~pooled.settled[drawn], np.ones(n_missing, bool)][:, None]

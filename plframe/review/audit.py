@@ -59,16 +59,23 @@ def audit_of(
         if np.isnan(right).all() or not (rest.n_settled or len(rest.risk)):
             continue
         sizes.append(rest.n_settled + len(rest.risk))
-        parts.append(sizes[-1] * _bounded(right, risk, weights, rest, interval or wilson))
+        found = _bounded(right, risk, weights, rest, interval or wilson)
+        if not sample.is_comparable:
+            unranked = rest._replace(risk=0 * rest.risk)
+            plain = _bounded(right, 0 * risk, weights, unranked, interval or wilson)
+            # A queue has taken away an unknown share of the errors.
+            has_queue = pooled.given.unaudited().given.any()
+            found = np.r_[plain[:2], max(plain[2], found[2])] if has_queue else plain
+        parts.append(sizes[-1] * found)
         counts["rows"] += int((sample.within & pooled.audited & would_be_written).sum())
         counts["of"] += int(sample.within.sum()) + len(unheld)
         counts["skipped"] += int(np.isnan(right).sum())
     if not parts:
         return None
     accuracy, low, high = (summed(parts) / sum(sizes)).round(6).tolist()
-    found = {"rows": counts["rows"], "accuracy": accuracy, "low": low, "high": high}
+    audit = {"rows": counts["rows"], "accuracy": accuracy, "low": low, "high": high}
     skipped = {"skipped": counts["skipped"]} if counts["skipped"] else {}
-    return found | {"of": counts["of"]} | skipped
+    return audit | {"of": counts["of"]} | skipped
 
 
 class Rest(NamedTuple):

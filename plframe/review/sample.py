@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.pooled import PooledConfidence
@@ -25,7 +26,8 @@ class Sample(NamedTuple):
     is_skipped: BoolArray
     n_missing: int
     """More that were drawn, have no known outcome, and are not in the data."""
-    n_audited: int
+    is_comparable: bool
+    """Whether the drawn rows' confidence is of the same kind as that of the others."""
 
 
 def samples_of(pooled: PooledConfidence) -> Iterator[Sample]:
@@ -49,7 +51,17 @@ def samples_of(pooled: PooledConfidence) -> Iterator[Sample]:
             if draw.frame is not None
         )
         weights = _weights(sizes, min(max(share_drawn, 1e-9), 0.999))
-        yield Sample(within, rows, weights, ~judged[rows], math.ceil(n_missing), int(judged.sum()))
+        is_comparable = _is_comparable(pooled, drawn, within)
+        yield Sample(within, rows, weights, ~judged[rows], math.ceil(n_missing), is_comparable)
+
+
+def _is_comparable(pooled: PooledConfidence, drawn: IntArray, within: BoolArray) -> bool:
+    """Not if the drawn rows keep the risk that they had, while the others' labels were overwritten
+    too. Then the others would pass for the easy ones."""
+    if pooled.given.as_drawn is None or not len(drawn):
+        return True
+    risk = pooled.risk_before_audit
+    return bool(stats.ks_2samp(risk[drawn], risk[within], method="asymp").pvalue > 0.01)
 
 
 def _weights(sizes: IntArray, share_drawn: float) -> FloatArray:

@@ -67,8 +67,8 @@ def open_for(store: Store, data: Dataset, is_live: bool) -> tuple[Dataset, Store
         rows = rows.for_data(replace(extended, ids=keyed.ids), renamed)
     if is_of_format_1 and present and (added := classes_of(extended).keys() - present.keys()):
         wording = (
-            "{store} adds {names:*5} to the classes of {name}. If a class was renamed, tell it "
-            "with `plframe answers --rename`."
+            "{store} adds {names:*5} to the classes of {name}. If a class was renamed, rename "
+            "it in the store too."
         )
         note("added-classes", wording, store=store.path.name, names=sorted(added), name=data.name)
 

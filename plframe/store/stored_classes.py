@@ -8,6 +8,7 @@ import numpy as np
 
 from plframe.data import NO_LABELS, CandidateSets, Dataset
 from plframe.errors import InputError, listing
+from plframe.messages import on_command_line
 
 UNNAMED_CLASS = "\0"
 _PADDING = [f"{UNNAMED_CLASS}1", f"{UNNAMED_CLASS}2"]
@@ -45,8 +46,11 @@ def check_none_has_left(
     left = sorted(n for n in needed if n in before and n not in present and (before[n] or new))
     if not (left and present):
         return
-    pair = f"{left[0]}={new[0] if len(new) == len(left) == 1 else 'NEW'}"
-    mend = f"plframe answers {shlex.quote(store)} --rename {shlex.quote(pair)}"
+    renamed = new[0] if len(new) == len(left) == 1 else "NEW"
+    if on_command_line():
+        mend = shlex.join(["plframe", "answers", store, "--rename", f"{left[0]}={renamed}"])
+    else:
+        mend = f"plframe.Store({store!r}).rename({ {left[0]: renamed}!r})"
     if not present.keys() & before.keys():
         raise InputError(
             f"{store} is from another data set: its classes are {listing(left, 5)}, and "

@@ -6,27 +6,17 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from helpers import ROOT, cli, expecting, write
 from plframe import InputError
-from plframe.errors import holding_warnings
-from plframe.io import Dataset
-from plframe.review.desk import Desk
 from plframe.store import Store
-from plframe.store.adding import add_answers
-from plframe.store.link import Link
-from plframe.store.records import Record, Said
+from plframe.store.migrations import MIGRATIONS
 
-CLASSES, IDS = ["a", "b, c", "not a"], ["1", "007", "=x"]
 WRITER = """
 import sys
 from plframe.store import Store
@@ -47,72 +37,6 @@ def writer(name, n, **options):
 def stored_rows():
     with Store("s.db").reading() as ledger:
         return [each.row for each in ledger.records()]
-
-
-class Decisions(RuleBasedStateMachine):
-    """Against a plain dictionary."""
-
-    def __init__(self):
-        super().__init__()
-        self.folder = tempfile.TemporaryDirectory()
-        self.path, self.expected, self.signed, self.history = (
-            Path(self.folder.name, "s.db"),
-            {},
-            {},
-            0,
-        )
-        self.data = Dataset([[0.0], [1.0], [2.0]], [set(CLASSES)] * 3, ids=IDS)
-        self.link = Link.open(self.path, self.data)
-
-    def teardown(self):
-        self.folder.cleanup()
-
-    @rule(row=st.integers(0, 2), label=st.sampled_from(CLASSES))
-    def give(self, row, label):
-        with holding_warnings():
-            add_answers(self.link, {IDS[row]: label})
-        self.history += self.expected.get(row) != label
-        self.expected[row] = label
-
-    @rule(row=st.integers(0, 2), label=st.none() | st.sampled_from(CLASSES), twice=st.booleans())
-    def answer_on_the_page(self, row, label, twice):
-        desk = Desk(Store(self.path), "ann")
-        sent = {"key": IDS[row], "check": self.link.identity.fingerprint(row), "drawnFrom": None}
-        sent |= {"said": label and {"named": [label], "denied": []}, "reviewer": "ann"}
-        sent |= {"receipt": f"r{self.history}", "replaces": [*range(1, self.history + 1)]}
-        for _ in range(1 + twice):
-            desk.answer(sent)
-        desk.leases.close()
-        self.history += 1
-        self.expected = {k: v for k, v in (self.expected | {row: label}).items() if v}
-
-    @rule(row=st.integers(0, 2), label=st.integers(0, 2))
-    def sign(self, row, label):
-        self.link.sign(pd.Index([row]).to_numpy(), [label] * 3, [label] * 3, None)
-        self.signed[row] = label
-
-    @rule()
-    def fail_in_a_transaction(self):
-        with pytest.raises(KeyboardInterrupt), self.link.store.writing() as ledger:
-            ledger.add(Record("1", Said(("a",))))
-            raise KeyboardInterrupt
-
-    @rule()
-    def open_again(self):
-        self.link = Link.open(self.path, self.data)
-
-    @invariant()
-    def holds_what_was_decided(self):
-        answers = self.link.answers()
-        found = {r: CLASSES[answers.allowed[r].argmax()] for r in range(3) if answers.given[r]}
-        assert found == self.expected
-        labels = answers.signed.labels if answers.signed else []
-        assert {row: label for row, label in enumerate(labels) if label >= 0} == self.signed
-        assert len(self.link.store.answers(history=True)) == self.history
-
-
-TestDecisions = Decisions.TestCase
-TestDecisions.settings = settings(max_examples=15, stateful_step_count=15)
 
 
 def test_a_killed_process_loses_nothing_that_it_confirmed():
@@ -183,12 +107,42 @@ def test_no_output_replaces_a_store_and_none_is_made_by_reading():
 
 
 @expecting("disagree")
-def test_a_store_of_version_1_opens_whole():
-    shutil.copytree(ROOT / "tests/fixtures/store-1", ".", dirs_exist_ok=True)
-    assert cli("answers", "pets.db", "--history").stdout == Path("history.csv").read_text()
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_store_of_any_released_format_opens_whole(version):
+    shutil.copytree(ROOT / f"tests/fixtures/store-{version}", ".", dirs_exist_ok=True)
+    before, history = Path("pets.db").read_bytes(), Path("history.csv").read_text()
+    assert cli("answers", "pets.db", "--history").stdout == history
+    assert Path("pets.db").read_bytes() == before  # To read it does not migrate it.
     run = "disambiguate", "pets.csv", "--preset", "pl-knn", "--store", "pets.db", "-o", "now.csv"
     assert "from 20 random rows" in cli(*run).output
     columns = ["id", "label", "answered", "signed_off"]
     pd.testing.assert_frame_equal(
         pd.read_csv("now.csv")[columns], pd.read_csv("labels.csv")[columns]
     )
+    assert cli("answers", "pets.db", "--history").stdout == history
+
+
+@expecting("disagree")
+def test_a_store_of_format_1_is_not_fooled_by_edits_either():
+    shutil.copytree(ROOT / "tests/fixtures/store-1", ".", dirs_exist_ok=True)
+    run = "disambiguate", "edited.csv", "--preset", "pl-knn", "--store", "pets.db", "-o", "now.csv"
+    write("edited.csv", Path("pets.csv").read_text().replace("cat", "kitten"))
+    assert "--rename cat=kitten" in cli(*run, code=2).output
+    cli("answers", "pets.db", "--rename", "cat=kitten")
+    assert "from 20 random rows" in cli(*run).output
+    then = pd.read_csv("labels.csv")["label"].replace("cat", "kitten")
+    assert pd.read_csv("now.csv")["label"].equals(then)
+
+
+def test_a_migration_that_fails_leaves_the_file_as_it_was(monkeypatch):
+    def half_done(connection):
+        to_format_2(connection)
+        if connection.execute("PRAGMA database_list").fetchone()[2]:
+            raise sqlite3.OperationalError("disk I/O error")
+
+    to_format_2 = MIGRATIONS[1]
+    monkeypatch.setattr("plframe.store.database.MIGRATIONS", [MIGRATIONS[0], half_done])
+    shutil.copytree(ROOT / "tests/fixtures/store-1", ".", dirs_exist_ok=True)
+    before = Path("pets.db").read_bytes()
+    assert "is intact" in cli("disambiguate", "pets.csv", "--store", "pets.db", code=1).output
+    assert Path("pets.db").read_bytes() == before

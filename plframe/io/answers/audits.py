@@ -12,7 +12,7 @@ from plframe.data.fingerprints import Fingerprint
 from plframe.data.identity import Identity
 from plframe.errors import warn
 
-_FEWEST_AWAY, _SHARE_AWAY = 3, 0.05
+_FEWEST_AWAY, _SHARE_AWAY = 3, 0.02
 
 FrameOf = Callable[[str, BoolArray], BoolArray | None]
 """The rows that an audit could have drawn, from their name and from those that it did draw."""
@@ -29,7 +29,9 @@ def with_audits(
     row above that which has no clear answer was skipped."""
     n = len(allowed)
     answers = Answers(allowed, np.zeros(n, bool), drawn=tuple(drawn))
-    is_decided = answers.decided(sets) if drawn else answers.audit
+    if not drawn:
+        return answers
+    is_decided = answers.decided(sets)
     in_audit: list[DrawnRow] = []
     reached: dict[str, BoolArray] = defaultdict(lambda: np.zeros(n, bool))
     missing = defaultdict[str, int](int)
@@ -45,7 +47,8 @@ def with_audits(
         for each in (each for each in lines if each.row >= 0):
             reached[each.population][each.row] = True
             in_audit.append(each)
-    as_drawn, unclear = _as_drawn([e for e in in_audit if is_decided[e.row]], answers, identity)
+    decided = [each for each in in_audit if is_decided[each.row]]
+    as_drawn, unclear = _as_drawn(decided, answers.within_sets(sets), identity, bool(sets.ballots))
     # An answer such as "not a cat" may be enough to show a label wrong, but never to show it right.
     judged = is_decided & ~unclear
     draws = {
@@ -63,22 +66,18 @@ def with_audits(
 
 
 def _as_drawn(
-    lines: list[DrawnRow], answers: Answers, identity: Identity
+    lines: list[DrawnRow], answers: Answers, identity: Identity, are_votes: bool
 ) -> tuple[AsDrawn | None, BoolArray]:
-    """The guesses for the rows whose answers have been copied into their labels since the draw;
-    and the rows among those whose guess is not known."""
-    n, labels = len(answers.allowed), identity.labels
-    all_marks = ((each.row, Fingerprint.parse(each.check)) for each in lines)
-    changed = {row: m for row, m in all_marks if labels.fit(row, m, exactly=True) is False}
-    n_away = sum(not labels.moved_towards(r, m, answers.allowed[r]) for r, m in changed.items())
-    unclear = np.zeros(n, bool)
-    # Changes that go against the answers were made without them, as by a new voter on all the rows.
-    if not changed or n_away >= max(_FEWEST_AWAY, _SHARE_AWAY * len(changed)):
+    """The old confidence of the rows whose answers have been copied into their labels since the
+    draw; and the rows among those for which it is not known."""
+    labels, unclear = identity.labels, np.zeros(len(answers.allowed), bool)
+    marks = {each.row: Fingerprint.parse(each.check) for each in lines}
+    changed = [row for row in marks if labels.fit(row, marks[row], exactly=True) is False]
+    copied = [row for row in changed if labels.moved_towards(row, marks[row], answers.allowed[row])]
+    # Votes that go against the answers were cast without them, as by a new voter on all the rows.
+    if are_votes and len(changed) - len(copied) >= max(_FEWEST_AWAY, _SHARE_AWAY * len(changed)):
         return None, unclear
-    as_drawn = AsDrawn(np.full(n, -1), np.zeros(n))
-    for row, marks in changed.items():
-        guess = labels.guessed_class(marks)
-        unclear[row] = guess < 0
-        as_drawn.guesses[row] = guess
-        as_drawn.confidence[row] = marks.guess[1] / 1000 if marks.guess else 0
-    return as_drawn, unclear
+    then = {row: labels.confidence_when_drawn(marks[row]) for row in copied}
+    known = {row: confidence for row, confidence in then.items() if confidence is not None}
+    unclear[[*then.keys() - known.keys()]] = True
+    return AsDrawn(np.array([*known]), np.array([*known.values()])) if known else None, unclear
