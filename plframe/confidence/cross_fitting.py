@@ -1,6 +1,7 @@
 """Audited answers teach, and so must not vouch for themselves: each is judged without its own."""
 
 import numpy as np
+import pandas as pd
 
 from plframe.arrays import BoolArray, FloatArray
 from plframe.confidence.constraints import constrain
@@ -16,7 +17,14 @@ def cross_fit_audit(
 ) -> FloatArray:
     """The confidence of the `audited` rows, each by a lesson from the other folds of them."""
     fold = np.full(len(audited), -1)
-    fold[audited] = np.unique(fit.unit[audited], return_inverse=True)[1] % _FOLDS
+    # In the order of the draw, so that to sort the data changes nothing.
+    drawn = [
+        each.row
+        for each in sorted(answers.drawn, key=lambda e: (e.sequence, e.place))
+        if each.row >= 0 and audited[each.row]
+    ]
+    rows = np.array([*dict.fromkeys([*drawn, *np.flatnonzero(audited).tolist()])], np.intp)
+    fold[rows] = pd.factorize(fit.unit[rows])[0] % _FOLDS
     result = before_audit[audited]
     for each in np.unique(fold[audited]):
         held = fold == each

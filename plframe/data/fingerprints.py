@@ -17,7 +17,7 @@ It is text, with marks between hyphens. Each mark starts with a letter that says
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import PurePath
 from typing import Any, NamedTuple, Self
@@ -33,6 +33,7 @@ from plframe.data.dataset import Dataset
 from plframe.data.media import MEDIA, media_in
 
 _NAMED, _EMBEDDED, _WHOLE = "f", "e", "w"
+_ANY = "*"
 _NAME = 4  # The length of a mark's letter and name.
 _MOST_COLUMNS = 64
 _MOST_TALLIED = 8
@@ -128,21 +129,32 @@ class ContentMarks:
 
     def fits(self, row: int, marks: Fingerprint) -> bool | None:
         """None if there is nothing to compare."""
-        agreeing = self.agreeing(row, marks)
-        if agreeing:
-            return all(agreeing)
-        has_other_columns = self._has_named and any(m[0] == _NAMED for m in marks.content)
-        return False if has_other_columns else None
+        compared = [m[_NAME:] in self._values(name, row) for name, m in self._comparable(marks)]
+        return all(compared) if compared else None
 
-    def agreeing(self, row: int, marks: Fingerprint) -> list[bool]:
-        """For each mark that can be compared, whether the row has it."""
-        compared = ((mark, self._values(mark[:_NAME], row)) for mark in marks.content)
-        return [mark[_NAME:] in own for mark, own in compared if own]
+    def _comparable(self, marks: Fingerprint) -> list[tuple[str, str]]:
+        """Each such mark, after the name of its column. If all the columns have other names now, a
+        value may stand in any of them."""
+        known = (
+            m for m in marks.content if m[:_NAME] in self._columns or m[:_NAME] == self._whole_name
+        )
+        if found := [(mark[:_NAME], mark) for mark in known]:
+            return found
+        return [(_ANY, mark) for mark in marks.content if mark[0] == _NAMED and self._has_named]
+
+    def _lists(self, marks: Fingerprint) -> list[Sequence[int]]:
+        """For each mark, the rows that have it. A mark that many rows have is left out."""
+        found = (self._rows_with(name).get(m[_NAME:], ()) for name, m in self._comparable(marks))
+        return [rows for rows in found if len(rows) <= _SAMPLE]
+
+    def rows_fitting(self, marks: Fingerprint) -> list[int]:
+        return [
+            row for row in min(self._lists(marks), key=len, default=()) if self.fits(row, marks)
+        ]
 
     def rows_sharing(self, marks: Fingerprint) -> Counter[int]:
-        """The rows that have any of the marks, and how many. A mark that many rows have is none."""
-        found = (self._rows_with(mark[:_NAME]).get(mark[_NAME:], ()) for mark in marks.content)
-        return Counter(row for rows in found if len(rows) <= _SAMPLE for row in rows)
+        """The rows that have any of the marks, and how many."""
+        return Counter(row for rows in self._lists(marks) for row in rows)
 
     def rows_holding(self, contents: list[list[str]]) -> BoolArray | None:
         """A row for each of these sets of marks, if there is one. None if none can be compared."""
@@ -177,6 +189,9 @@ class ContentMarks:
         return bool(self._chosen) and 2 * len({*map(self.of, rows)}) > len(rows)
 
     def _values(self, name: str, row: int) -> list[str]:
+        if name == _ANY:
+            columns = [*self._features.values()][:_MOST_COLUMNS]
+            return [short_hash(_plain(values[row]), 5) for values in columns]
         if name == self._whole_name:
             numbers, others = self._whole
             texts = [_plain(values[row]) for values in others]

@@ -20,7 +20,7 @@ from plframe.io.answers.reading import Entry, listed, narrow, read_entries
 from plframe.io.answers.spreadsheets import is_lossy
 from plframe.store.ledger import Ledger
 from plframe.store.link import Link
-from plframe.store.merging import Incoming, Outcome, as_import, earlier_answers, merge
+from plframe.store.merging import Incoming, Outcome, as_import, earlier_lines, merge
 from plframe.store.records import Record, Said, StoredDraw, present_names, time_text
 from plframe.store.stored_audits import drawn_rows
 from plframe.store.stored_rows import key_by_content
@@ -36,15 +36,22 @@ def add_answers(link: Link, sources: Any) -> None:
     outcome = Outcome()
     with link.store.writing() as ledger:
         for source, entries in read:
-            file = Path(source) if isinstance(source, str | os.PathLike) else None
+            name, lines, earlier = "", _lines(entries), {}
+            if isinstance(source, str | os.PathLike):
+                name, file = Path(source).name, as_import(Path(source), link.store.path, lines)
+                earlier = earlier_lines(file, ledger.imports(), any(e.check for e in entries))
+                ledger.add_import(file)
+            repeated = {key for key, text in lines.items() if earlier.get(key) == text}
+            # A bare line that is known must add no audit either: its id may now be another row's.
+            entries = [
+                each._replace(drawn=None)
+                if id_key(each.id) in repeated and not each.check
+                else each
+                for each in entries
+            ]
             entries = _with_audit_stored(link, ledger, entries)
-            incoming, earlier = [*_incoming(link, entries, file.name if file else "")], {}
-            if file:
-                described = as_import(file, link.store.path, incoming)
-                is_review = any(each.check for each in entries)
-                earlier = earlier_answers(described, ledger.imports(), is_review)
-                ledger.add_import(described)
-            merge(link, ledger, incoming, earlier, outcome)
+            incoming = [*_incoming(link, entries, name, repeated, earlier.keys() - repeated)]
+            merge(link, ledger, incoming, outcome)
     outcome.tell(link.rows.moved)
 
 
@@ -62,6 +69,13 @@ def _checked_entries(link: Link, source: Any, identity: Identity) -> list[Entry]
     return entries
 
 
+def _lines(entries: Sequence[Entry]) -> dict[str, str]:
+    found = defaultdict(list)
+    for entry in (each for each in entries if each.text):
+        found[id_key(entry.id)].append(entry.text)
+    return {key: "|".join(texts) for key, texts in found.items()}
+
+
 def _key(link: Link, entry: Entry) -> str:
     if entry.row != ABSENT:
         return link.identity.keys[entry.row]
@@ -70,8 +84,10 @@ def _key(link: Link, entry: Entry) -> str:
     return key_by_content(Fingerprint.parse(entry.check).content)
 
 
-def _incoming(link: Link, entries: Sequence[Entry], source: str) -> Iterator[Incoming]:
-    """One for each answered row."""
+def _incoming(
+    link: Link, entries: Sequence[Entry], source: str, repeated: set[str], revised: set[str]
+) -> Iterator[Incoming]:
+    """One for each answered row. The file had the `repeated` and the `revised` ids before."""
     by_key = defaultdict(list)
     for entry in (each for each in entries if each.text):
         by_key[_key(link, entry)].append(entry)
@@ -94,7 +110,8 @@ def _incoming(link: Link, entries: Sequence[Entry], source: str) -> Iterator[Inc
             fingerprint=check,
             source=source,
         )
-        yield Incoming(record, first.is_edited)
+        written = id_key(first.id)
+        yield Incoming(record, first.is_edited, written in repeated, written in revised)
 
 
 def _with_audit_stored(link: Link, ledger: Ledger, entries: list[Entry]) -> list[Entry]:

@@ -43,7 +43,7 @@ def history_table(ledger: Ledger) -> pd.DataFrame:
     """Every answer as it was given. A renaming has no row, and its new name as its answer."""
     standing = {each.number for row in in_force(ledger.records()).values() for each in row}
     entries = [(each, each.number in standing) for each in ledger.records_as_given()]
-    for rename in ledger.renames():
+    for rename in ledger.renames_as_given():
         for old, new in rename.names.items():
             entry = Record("", Said((new,)), reviewer=rename.reviewer, at=rename.at)
             source = f"the class {old!r}, renamed"

@@ -88,19 +88,13 @@ class Ledger:
         self._run("INSERT INTO answers VALUES (NULL,?,?,?,?,?,?,?,?,?)", values)
 
     def imports(self) -> list[Import]:
-        found, renames = [], self.renames()
-        for path, digest, modified, lines, last_answer in self._run("SELECT * FROM imports"):
-            answers = {row: _said(said) for row, said in self._parsed(lines).items()}
-            for rename in (each for each in renames if last_answer <= each.last_answer):
-                answers = {row: rename.applied(said) or Said() for row, said in answers.items()}
-            found.append(
-                Import(path, digest, modified, {r: s.sorted() for r, s in answers.items()})
-            )
-        return found
+        found = self._run("SELECT path, digest, modified, lines FROM imports")
+        return [
+            Import(path, digest, time, self._parsed(lines)) for path, digest, time, lines in found
+        ]
 
     def add_import(self, file: Import) -> None:
-        values = file.path, file.digest, file.modified, packed(file.answers), self._last("answers")
-        self._run("REPLACE INTO imports VALUES (?, ?, ?, ?, ?)", values)
+        self._run("REPLACE INTO imports VALUES (?, ?, ?, ?)", (*file[:3], packed(file.lines)))
 
     def population_names(self) -> list[str]:
         return [name for (name,) in self._run("SELECT name FROM populations")]
@@ -139,10 +133,21 @@ class Ledger:
     def sign(self, signatures: Iterable[Signature]) -> None:
         self._many("INSERT INTO signed VALUES (NULL, ?, ?, ?, ?, ?, ?)", signatures)
 
-    def renames(self) -> list[Rename]:
+    def renames_as_given(self) -> list[Rename]:
         columns = "names, merged, reviewer, at, last_answer, last_signature"
         found = self._run(f"SELECT {columns} FROM renames ORDER BY number")
         return [Rename(self._parsed(a), self._parsed(b), *rest) for a, b, *rest in found]
+
+    def renames(self) -> list[Rename]:
+        """To give a class its own name takes back its last renaming."""
+        found: list[Rename] = []
+        for each in self.renames_as_given():
+            for name in (old for old, new in each.names.items() if old == new):
+                for earlier in reversed(found):
+                    if earlier.names.pop(name, None):
+                        break
+            found.append(each._replace(names={o: n for o, n in each.names.items() if o != n}))
+        return found
 
     def class_names(self) -> list[str]:
         """Of the data's classes in earlier runs, and of all that people have named."""
@@ -156,8 +161,17 @@ class Ledger:
         values = json.dumps(dict(names)), json.dumps(merged), reviewer or login_name(), now()
         lasts = self._last("answers"), self._last("signed")
         self._run("INSERT INTO renames VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*values, *lasts))
-        if classes := self.setting("classes"):
+        if (classes := self.setting("classes")) is not None:
             self.set("classes", {names.get(name, name): used for name, used in classes.items()})
+        labels = self.setting("labels") or {}
+        labels = {key: sorted({names.get(n, n) for n in each}) for key, each in labels.items()}
+        is_undoing = any(old == new for old, new in names.items())
+        self.set("labels", {} if is_undoing else labels)
+        # The next run checks that the data has lost these names too.
+        self.set(
+            "renamed_away",
+            sorted({*(self.setting("renamed_away") or ()), *names} - {*names.values()}),
+        )
 
 
 def _said(stored: list[list[str]]) -> Said:

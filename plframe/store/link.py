@@ -136,6 +136,9 @@ class Link:
         if absent := len(answered - self.rows.places.keys()):
             wording = "{store} keeps {n:#answer} for rows that are not in {name}."
             note("absent-rows", wording, store=self.store.path.name, n=absent, name=self.data.name)
+        if absent := len(signatures.keys() - self.rows.places.keys()):
+            wording = "{store} keeps {n:#signed label} for rows that are not in {name}."
+            note("absent-rows", wording, store=self.store.path.name, n=absent, name=self.data.name)
         if disputed := self._disputed(current):
             wording = "Reviewers disagree on {n:#row}, which stay open: {ids:*5}."
             warn("disputed", wording, n=len(disputed), ids=disputed)

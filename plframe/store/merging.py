@@ -18,12 +18,18 @@ from plframe.store.ledger import Ledger
 from plframe.store.link import Link
 from plframe.store.records import Import, Record, Said, agreed, in_force, verdict
 
+_MOST_TYPED_AGAIN = 3
+
 
 class Incoming(NamedTuple):
     record: Record
     """Its `at` is blank if the source gave no time."""
     is_edited: bool
     """Whether its row has been edited since it was given."""
+    is_repeated: bool
+    """Whether its file had this line when it was added before."""
+    is_revised: bool
+    """Whether that had another answer for the row."""
 
 
 @dataclass
@@ -51,35 +57,36 @@ class Outcome:
             note("outdated-answers", wording, n=len(rows), rows=rows)
 
 
-def as_import(file: Path, store: Path, incoming: Sequence[Incoming]) -> Import:
+def as_import(file: Path, store: Path, lines: dict[str, str]) -> Import:
     with file.open("rb") as stream:
         digest = hashlib.file_digest(stream, "sha256").hexdigest()
     file = file.absolute()
     path = os.path.relpath(file, store.parent) if file.drive == store.drive else str(file)
-    answers = {each.record.row: each.record.said or Said() for each in incoming}
-    return Import(path, digest, file.stat().st_mtime_ns, answers)
+    return Import(path, digest, file.stat().st_mtime_ns, lines)
 
 
-def earlier_answers(file: Import, imports: Sequence[Import], is_review: bool) -> dict[str, Said]:
+def earlier_lines(file: Import, imports: Sequence[Import], is_review: bool) -> dict[str, str]:
     """What the file said when it was added before, under this name or another.
 
     A review is long, and is filled in bit by bit, so one that repeats most of another is that one.
-    A typed file is an earlier one only if it is untouched, or is that one with some changes.
+    So is a typed file in the same place, unless it is a few lines that were typed again.
     """
-    found: dict[str, Said] = {}
+    found: dict[str, str] = {}
     for each in imports:
-        is_here = each.path == (Path(file.path).name if each.modified is None else file.path)
-        n_same = sum(file.answers.get(key) == said for key, said in each.answers.items())
-        repeats_most = 2 * n_same > len(each.answers)
         if each.digest == file.digest and each.modified == file.modified:
-            return file.answers
+            return file.lines
+        is_here = each.path == (Path(file.path).name if each.modified is None else file.path)
+        n_same = sum(file.lines.get(key) == text for key, text in each.lines.items())
+        repeats_most = 2 * n_same > len(each.lines)
+        if is_here and each.modified is None and each.digest == file.digest:
+            return file.lines
         if is_here and (is_review or each.modified is None):
-            found |= each.answers
-        elif is_here and each.answers != file.answers:
-            was_edited = repeats_most or each.answers.keys() == file.answers.keys()
-            found |= each.answers if was_edited else {}
+            found |= each.lines
+        elif is_here and (each.lines != file.lines or n_same > _MOST_TYPED_AGAIN):
+            was_edited = repeats_most or each.lines.keys() == file.lines.keys()
+            found |= each.lines if was_edited else {}
         elif is_review and repeats_most and n_same > 1:
-            found = each.answers | found
+            found = each.lines | found
     return found
 
 
@@ -87,15 +94,13 @@ def merge(
     link: Link,
     ledger: Ledger,
     incoming: Sequence[Incoming],
-    earlier: Mapping[str, Said],
     outcome: Outcome,
 ) -> None:
-    """`earlier` is what the same file said before."""
     records = ledger.records()
     current, history = in_force(records), defaultdict(list)
     for each in records:
         history[each.row].append(each)
-    for record, is_edited in incoming:
+    for record, is_edited, is_repeated, is_revised in incoming:
         key, said = record.row, record.said or Said()
         heads = current.get(key, [])
         fresh = [each for each in heads if not link.is_stale(each)]
@@ -105,9 +110,8 @@ def merge(
         then = _said_at_its_time(record, history[key])
         is_known = any((link.allowed(each) == link.allowed(said)).all() for each in then)
         if then and not is_known:  # Its cell was changed by hand, which left its time as it was.
-            record = record._replace(at="")
-        if not record.at:
-            is_known = bool(history[key]) and earlier.get(key) == said
+            record, is_revised = record._replace(at=""), True
+        is_known = is_known or (is_repeated and not record.at)
         is_late = bool(record.at and fresh) and record.time < max(each.time for each in fresh)
         if is_known or (is_late and contradicts) or (is_edited and fresh):
             if contradicts and not is_edited:
@@ -116,7 +120,7 @@ def merge(
                 ledger.add(record, is_superseded=True)
             continue
 
-        is_revised = not record.at and (key in earlier or bool(then)) and standing != said
+        is_revised = is_revised and not record.at and standing != said
         adds_nothing = bool(fresh and standing and standing.and_(said) == standing)
         # With a time it is kept even so, or an older answer that comes later would replace it.
         if adds_nothing and not (is_revised or record.at):

@@ -45,18 +45,18 @@ def _to_format_2(connection: sqlite3.Connection) -> None:
             last_signature INTEGER NOT NULL
         )""",
         """CREATE TABLE imports (
-            path TEXT PRIMARY KEY, digest TEXT NOT NULL, modified INTEGER, answers BLOB NOT NULL,
-            last_answer INTEGER NOT NULL
+            path TEXT PRIMARY KEY, digest TEXT NOT NULL, modified INTEGER, lines BLOB NOT NULL
         )""",
     ):
         connection.execute(statement)
-    by_source: dict[str, dict[str, Any]] = defaultdict(dict)
+    by_source: dict[str, dict[str, str]] = defaultdict(dict)
     query = "SELECT source, row, answer FROM answers WHERE answer IS NOT NULL ORDER BY number"
     for source, row, answer in connection.execute(query):
-        by_source[source][row] = json.loads(answer)
+        named, denied = json.loads(answer)
+        by_source[source][row] = "|".join([*named, *(f"not {name}" for name in denied)])
     for digest, name in connection.execute("SELECT digest, name FROM files ORDER BY rowid"):
         values = name, digest, packed(by_source[name])
-        connection.execute("REPLACE INTO imports VALUES (?, ?, NULL, ?, 0)", values)
+        connection.execute("REPLACE INTO imports VALUES (?, ?, NULL, ?)", values)
     connection.execute("DROP TABLE files")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from plframe.data import Dataset
 from plframe.data.fingerprints import Fingerprint, short_hash
@@ -17,8 +18,10 @@ from plframe.store.records import (
 )
 from plframe.store.store import Store
 from plframe.store.stored_classes import (
-    check_none_has_left,
+    ClassCheck,
+    apparent_renames,
     classes_of,
+    labels_of,
     respelt,
     with_classes,
     with_no_labels,
@@ -32,7 +35,7 @@ def open_for(store: Store, data: Dataset, is_live: bool) -> tuple[Dataset, Store
         records, signatures = ledger.records(), ledger.signatures()
         checks = _latest_checks(records, signatures, ledger.draws())
         renamed, stored_names = present_names(ledger.renames()), ledger.class_names()
-        names = "id_name", "classes", "moved_rows", "sample"
+        names = "id_name", "classes", "moved_rows", "sample", "labels", "renamed_away"
         settings = {name: ledger.setting(name) for name in names}
     if checks and settings["id_name"] and data.ids is None:
         raise InputError(
@@ -50,16 +53,31 @@ def open_for(store: Store, data: Dataset, is_live: bool) -> tuple[Dataset, Store
     before = _classes_of_format_1(records, signatures) if is_of_format_1 else settings["classes"]
     before = {new_case.get(name, name): is_used for name, is_used in before.items()}
     decided = _decided_classes(records, signatures)
-    here = {*row_keys(keyed)}
-    keys = {key for key in checks if not by_id or moved.get(key, key) in here}
-    needed = {new_case.get(name, name) for key, name, _ in decided if key in keys}
-    if keys and not data.X.shape[1] and present.keys() - before.keys():
-        needed |= before.keys()  # With no features, the rows themselves are known by their labels.
-    check_none_has_left(needed, before, present, _as_typed(store), data.name)
-
     keyed = with_no_labels(keyed, []) if data.candidates is None else keyed
+
+    def check_classes(places: Mapping[str, int]) -> set[str]:
+        """Gives those that the decisions on these rows need."""
+        needed = {new_case.get(name, name) for key, name, _ in decided if key in places}
+        if needed and not data.X.shape[1] and present.keys() - before.keys():
+            needed |= before.keys()  # With no features, the rows are known by their labels.
+        seen = {places[k]: each for k, each in (settings["labels"] or {}).items() if k in places}
+        then = [[new_case.get(name, name) for name in each] for each in seen.values()]
+        apparent = apparent_renames(then, labels_of(keyed, seen))
+        check = ClassCheck(_as_typed(store), data.name, before, present, apparent)
+        check.none_has_stayed(settings["renamed_away"] or ())
+        check.none_has_left(needed)
+        if needed:
+            check.none_has_swapped()
+        return needed
+
     sample = (settings["sample"] or {}) if checks else {}
-    rows = StoredRows.find(keyed, sample | checks, moved, renamed, store.path.name)
+    try:
+        rows = StoredRows.find(keyed, sample | checks, moved, renamed, store.path.name)
+    except InputError:
+        if not data.X.shape[1]:  # Renamed classes may be the cause.
+            check_classes({key: row for row, key in enumerate(row_keys(keyed))})
+        raise
+    needed = check_classes(rows.places)
     # In the order of their first use, so that each keeps its key on the page.
     named = (name for key, name, is_named in decided if is_named and key in rows.places)
     extended = with_classes(data, [*dict.fromkeys(new_case.get(n, n) for n in named)], is_live)
@@ -75,7 +93,10 @@ def open_for(store: Store, data: Dataset, is_live: bool) -> tuple[Dataset, Store
     elsewhere = {name for _, name, _ in decided} - needed
     classes = {name: is_used for name, is_used in before.items() if name in elsewhere} | present
     id_name = (settings["id_name"] if checks else data.id_name) if by_id else None
-    changed = dict(zip(names, (id_name, classes, rows.moved, rows.sample()), strict=True))
+    some = rows.sampled_rows
+    labels = dict(zip(rows.identity.keys[:: some.step], labels_of(keyed, some), strict=True))
+    values: tuple[Any, ...] = id_name, classes, rows.moved, rows.sample(), labels, []
+    changed = dict(zip(names, values, strict=True))
     if new_case or changed != settings:
         with store.writing() as ledger:
             if new_case:

@@ -73,7 +73,7 @@ class Population(NamedTuple):
 
     rows: list[str]
     contents: list[str] | None
-    """Where rows have no ids: the marks of what each one held."""
+    """The marks of what each one held, by which to find them if their keys change."""
 
 
 class Import(NamedTuple):
@@ -83,7 +83,8 @@ class Import(NamedTuple):
     digest: str
     modified: int | None
     """In nanoseconds. Format 1 kept no time, and of the path only the name."""
-    answers: dict[str, Said]
+    lines: dict[str, str]
+    """Each id's answer, both as they were written."""
 
 
 class Rename(NamedTuple):

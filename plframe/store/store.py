@@ -63,15 +63,17 @@ class Store:
         Parameters
         ----------
         names : mapping
-            Each old name's new one. To merge two classes, give one the other's name.
+            Each old name's new one. To merge two classes, give one the other's name. To take a
+            class's last renaming back, give it its own old name.
         reviewer : str, optional
             Who renames them. By default, the login name.
         """
         names = {str(old): str(new).strip() for old, new in names.items()}
         with self.writing() as ledger:
             known = ledger.class_names()
+            former = {old for each in ledger.renames() for old in each.names}
             for old, new in names.items():
-                if old not in known:
+                if old not in known and not (old == new and old in former):
                     raise InputError(f"{self.path.name}: {unknown('class', old, known)}")
                 if not new:
                     raise InputError(f"The class {old!r} needs a new name that is not blank.")

@@ -1,8 +1,9 @@
 """The classes that a store names, held against those of the data."""
 
 import shlex
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from plframe.messages import on_command_line
 
 UNNAMED_CLASS = "\0"
 _PADDING = [f"{UNNAMED_CLASS}1", f"{UNNAMED_CLASS}2"]
+_NEARLY_ALL, _FEWEST_ROWS = 0.95, 3
 
 
 def classes_of(data: Dataset) -> dict[str, bool]:
@@ -30,37 +32,79 @@ def respelt(stored: Collection[str], present: Collection[str]) -> dict[str, str]
     return {name: spellings[name.casefold()] for name in gone if name.casefold() in spellings}
 
 
-def check_none_has_left(
-    needed: Collection[str],
-    before: Mapping[str, bool],
-    present: Mapping[str, bool],
-    store: str,
-    data_name: str,
-) -> None:
-    """Refuse if a class that the store's decisions need was the data's, and is no longer.
+def labels_of(data: Dataset, rows: Iterable[int]) -> list[list[str]]:
+    """The names of each row's classes. A row with no label has none."""
+    names, masks = data.y.classes.astype(str), (data.y.mask[row] for row in rows)
+    return [[] if mask.all() else sorted(names[mask].tolist()) for mask in masks]
 
-    One that was only listed, and never a label, may just have been left out of the options. So it
-    counts only if another has come in its place.
-    """
-    new = [name for name in present if name not in before]
-    left = sorted(n for n in needed if n in before and n not in present and (before[n] or new))
-    if not (left and present):
-        return
-    renamed = new[0] if len(new) == len(left) == 1 else "NEW"
-    if on_command_line():
-        mend = shlex.join(["plframe", "answers", store, "--rename", f"{left[0]}={renamed}"])
-    else:
-        mend = f"plframe.Store({store!r}).rename({ {left[0]: renamed}!r})"
-    if not present.keys() & before.keys():
+
+def apparent_renames(then: Sequence[list[str]], now: Sequence[list[str]]) -> dict[str, str]:
+    """From the same rows' labels at two times: each class whose rows now all have another."""
+    together = Counter((a, b) for old, new in zip(then, now, strict=True) for a in old for b in new)
+    n_then, n_now = (Counter(name for each in labels for name in each) for labels in (then, now))
+    found = {}
+    for old, n in n_then.items():
+        taken_over = [new for new in n_now if together[old, new] >= _NEARLY_ALL * n]
+        if n >= _FEWEST_ROWS and taken_over and old not in taken_over:
+            found[old] = min(taken_over, key=n_now.__getitem__)
+    return found
+
+
+@dataclass(frozen=True)
+class ClassCheck:
+    """Refuses data whose classes have other names than the store's decisions use."""
+
+    store: str
+    data_name: str
+    before: Mapping[str, bool]
+    present: Mapping[str, bool]
+    """As `classes_of` gives them, in the last run and in this."""
+    apparent: Mapping[str, str]
+    """The renamings that the rows' labels show."""
+
+    def _command(self, names: Mapping[str, str]) -> str:
+        if not on_command_line():
+            return f"`plframe.Store({self.store!r}).rename({dict(names)!r})`"
+        pairs = (word for old, new in names.items() for word in ("--rename", f"{old}={new}"))
+        return f"`{shlex.join(['plframe', 'answers', self.store, *pairs])}`"
+
+    def none_has_left(self, needed: Collection[str]) -> None:
+        """A class that was only listed, and never a label, may just have been left out of the
+        options. So it counts only if another has come in its place."""
+        before, present = self.before, self.present
+        has_new = bool(present.keys() - before.keys())
+        gone = (name for name in needed if name in before and name not in present)
+        if not present or not (left := sorted(n for n in gone if before[n] or has_new)):
+            return
+        mend = self._command(dict.fromkeys(left, "NEW") | dict(self.apparent))
+        if not present.keys() & before.keys():
+            raise InputError(
+                f"{self.store} is from another data set: its classes are {listing(left, 5)}, and "
+                f"{self.data_name} has none of them. Give each data set its own store. If the "
+                f"classes were only renamed, run {mend}."
+            )
         raise InputError(
-            f"{store} is from another data set: its classes are {listing(left, 5)}, and "
-            f"{data_name} has none of them. Give each data set its own store. If the classes were "
-            f"only renamed, run `{mend}` for each."
+            f"{self.data_name} no longer has {listing(left, 5)}, which {self.store} has decisions "
+            f"about. If classes were renamed or merged, run {mend}. To keep one as it is, name it "
+            "in --classes."
         )
-    raise InputError(
-        f"{data_name} no longer has {listing(left, 5)}, which {store} has decisions about. If a "
-        f"class was renamed or merged, run `{mend}`. To keep it as it is, name it in --classes."
-    )
+
+    def none_has_swapped(self) -> None:
+        if swapped := sorted({*self.apparent} & {*self.apparent.values()}):
+            raise InputError(
+                f"In {self.data_name}, the classes {listing(swapped, 5)} have changed places since "
+                f"{self.store} was last used. If they were renamed, run "
+                f"{self._command(self.apparent)}. If only the data's labels were wrong, and the "
+                f"answers are right, run {self._command({swapped[0]: swapped[0]})}."
+            )
+
+    def none_has_stayed(self, renamed_away: Collection[str]) -> None:
+        if stayed := [name for name in renamed_away if self.present.get(name)]:
+            raise InputError(
+                f"{listing(stayed, 5)} was renamed in {self.store}, and is still a label in "
+                f"{self.data_name}. Rename it there too, or take the renaming back with "
+                f"{self._command({name: name for name in stayed})}."
+            )
 
 
 def with_no_labels(data: Dataset, classes: list[str]) -> Dataset:

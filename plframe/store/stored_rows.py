@@ -18,7 +18,8 @@ from plframe.data.identity import Identity
 from plframe.io.answers.matching import ABSENT, Matching, match_rows
 from plframe.store.records import Population
 
-_SAMPLE = 50
+_SAMPLE = 200
+_MOST_DESCRIBED = 100_000  # rows of a population with ids, which may yet be numbered anew
 
 
 def key_by_content(content: tuple[str, ...]) -> str:
@@ -84,12 +85,18 @@ class StoredRows:
             self._edited[row, fingerprint] = self.matching.is_edited(row, fingerprint, None)
         return self._edited[row, fingerprint] and self.matching.is_edited(row, fingerprint, answer)
 
+    @property
+    def sampled_rows(self) -> range:
+        """Those that a store keeps in mind, to see in the next run what has changed."""
+        return range(0, len(self.own_keys), len(self.own_keys) // _SAMPLE + 1)
+
     def sample(self) -> dict[str, str]:
-        """Of some rows. With it, edits to a few answered rows do not look like other data."""
+        """With their fingerprints, edits to a few answered rows do not look like other data."""
         if not self.identity.content.tells_rows_apart:
             return {}
-        rows = range(0, len(self.own_keys), len(self.own_keys) // _SAMPLE + 1)
-        return {self.identity.keys[row]: self.identity.fingerprint(row) for row in rows}
+        return {
+            self.identity.keys[row]: self.identity.fingerprint(row) for row in self.sampled_rows
+        }
 
     def mask(self, keys: Iterable[str]) -> BoolArray:
         mask = np.zeros(len(self.own_keys), bool)
@@ -99,7 +106,7 @@ class StoredRows:
     def population(self, frame: BoolArray) -> Population:
         rows, content = np.flatnonzero(frame).tolist(), self.identity.content
         keys = [self.identity.keys[row] for row in rows]
-        if self.by_id or not content.tells_rows_apart:
+        if (self.by_id and len(rows) > _MOST_DESCRIBED) or not content.tells_rows_apart:
             return Population(keys, None)
         return Population(keys, ["-".join(content.of(row)) for row in rows])
 
@@ -107,7 +114,8 @@ class StoredRows:
         """Its rows in this data, if they can be told."""
         if not self.moved:
             return self.mask(population.rows)
-        if population.contents:
-            return self.identity.content.rows_holding([c.split("-") for c in population.contents])
+        contents = [each.split("-") for each in population.contents or ()]
+        if contents and (found := self.identity.content.rows_holding(contents)) is not None:
+            return found
         is_only_sorted = len(population.rows) == len(self.own_keys) and all(self.moved.values())
         return np.ones(len(self.own_keys), bool) if is_only_sorted else None

@@ -1,5 +1,7 @@
 """People edit their data between runs. Each decision stays with its own row, or is questioned."""
 
+import ast
+import re
 from pathlib import Path
 
 import numpy as np
@@ -84,7 +86,8 @@ def test_to_mend_each_of_a_few_answered_rows_is_not_to_bring_other_data():
         run(frame)
 
 
-@pytest.mark.parametrize("ids", ["none", "kept", "renumbered"])
+@expecting("cannot be found")  # With no store, an audit does not outlive its ids.
+@pytest.mark.parametrize("ids", ["none", "kept", "renumbered", "all new"])
 def test_rows_that_move_take_their_answers_labels_and_audit_along(ids):
     frame = pets(ids=ids != "none")
     first = audited(frame)[0].sign_off()
@@ -92,12 +95,66 @@ def test_rows_that_move_take_their_answers_labels_and_audit_along(ids):
     moved = frame.iloc[order]
     if ids == "renumbered":
         moved = moved.assign(item=frame["item"].to_numpy())
+    if ids == "all new":
+        moved = moved.assign(item=moved["item"].str.upper())
     for _ in range(2):
         later, columns = run(moved), ["label", "answered", "signed_off"]
         assert (later.table()[columns].values == first.table()[columns].values[order]).all()
         assert later.audit()["rows"] == 50 and later.audit()["of"] == 120
     exported = run(moved, store=None, answers=Store("s.db").answers())
     assert exported.table()["answered"].equals(later.table()["answered"])
+
+
+def test_after_a_deletion_and_new_numbers_an_old_typed_file_adds_nothing():
+    frame = pets()
+    sheet = audit_sheet(run(frame, None))
+    sheet[["item", "answer", "audit"]].to_csv("a.csv", index=False)
+    first = run(frame, answers="a.csv").table()
+    gone = first.index[~first["answered"]][0]
+    later = run(frame.drop(gone).assign(item=frame["item"].to_numpy()[:-1]), answers="a.csv")
+    assert later.table()["answered"].tolist() == first["answered"].drop(gone).tolist()
+    assert (later.audit()["rows"], later.audit()["of"]) == (50, 119)
+
+
+def test_bare_votes_that_have_shifted_under_their_ids_are_refused():
+    matrix = crowd(300, (0.8,) * 3)[0]
+    data = Dataset(None, Votes.from_matrix(matrix), ids=np.arange(300))
+    resolve(data, store="s.db").sign_off()
+    shifted = Dataset(None, Votes.from_matrix(np.delete(matrix, 250, 0)), ids=np.arange(299))
+    with pytest.raises(InputError, match="old ids"):
+        resolve(shifted, store="s.db")
+
+
+def test_columns_with_new_names_are_the_same_data():
+    frame = pets()
+    run(frame).sign_off()
+    assert run(frame.rename(columns=dict(zip("xyz", "UVW", strict=True)))).pooled.signed.all()
+
+
+@pytest.mark.parametrize("names", [("dog", "cat", "lynx"), ("dog", "lynx", "wolf")])
+def test_classes_that_take_each_others_names(names):
+    frame, new = pets(), dict(zip(["cat", "dog", "lynx"], names, strict=True))
+    first, sheet = audited(frame)
+    sheet.to_csv("r.csv", index=False)
+    first.update("r.csv")
+    renamed = frame.assign(
+        labels=["|".join(map(new.get, each.split("|"))) for each in frame["labels"]],
+        truth=frame["truth"].map(new),
+    )
+    with pytest.raises(InputError) as refusal:
+        run(renamed)
+    Store("s.db").rename(ast.literal_eval(re.search(r"\{.*?\}", str(refusal.value))[0]))
+    table = run(renamed).table()
+    assert (table["label"] == renamed["truth"])[table["answered"]].tolist() == [True] * 50
+
+
+def test_a_merge_that_the_data_lacks_is_refused_and_can_be_taken_back():
+    first = audited(pets())[0]
+    Store("s.db").rename({"lynx": "cat"})
+    with pytest.raises(InputError, match="still a label"):
+        run(pets())
+    cli("answers", "s.db", "--rename", "lynx=lynx")
+    assert run(pets()).table().equals(first.table())
 
 
 def test_with_no_ids_a_batch_in_front_is_not_vouched_for():

@@ -127,7 +127,7 @@ def test_a_store_of_format_1_is_not_fooled_by_edits_either():
     shutil.copytree(ROOT / "tests/fixtures/store-1", ".", dirs_exist_ok=True)
     run = "disambiguate", "edited.csv", "--preset", "pl-knn", "--store", "pets.db", "-o", "now.csv"
     write("edited.csv", Path("pets.csv").read_text().replace("cat", "kitten"))
-    assert "--rename cat=kitten" in cli(*run, code=2).output
+    assert "--rename cat=NEW" in cli(*run, code=2).output
     cli("answers", "pets.db", "--rename", "cat=kitten")
     assert "from 20 random rows" in cli(*run).output
     then = pd.read_csv("labels.csv")["label"].replace("cat", "kitten")

@@ -47,6 +47,12 @@ def test_a_file_that_is_given_again_or_has_grown_does_not_undo_a_correction(reso
     assert len(Store("s.db").answers()) == 2
 
 
+def test_nor_does_a_longer_file_that_is_saved_again_unchanged(resolved):
+    more = "001,cat\n002,cat\n003,cat\n"
+    assert standing(resolved, typed("a.csv", "cat", more), {"007": "dog"}) == "dog"
+    assert standing(resolved, typed("a.csv", "cat", more)) == "dog"
+
+
 def test_a_review_that_is_saved_under_another_name_does_not_either(resolved):
     review = resolved.review().set_index("id").loc[["006", "007", "008"]].assign(answer="cat")
     review.to_csv("review.csv")

@@ -9,10 +9,7 @@ from plframe.data.identity import Identity
 from plframe.errors import warn
 
 _PLAINLY = 3e-4  # How seldom a random sample fails one of the tests.
-_CURE = (
-    " They count as answers, but give no accuracy and no shares. Draw a new audit with --audit. A "
-    "--store remembers what each audit was drawn from."
-)
+_CURE = " They count as answers, but give no accuracy and no shares. Draw a new audit with --audit."
 
 
 def frame_of(name: str, audited: BoolArray, identity: Identity) -> BoolArray | None:

@@ -11,9 +11,11 @@ from plframe.errors import InputError
 
 ABSENT = -1
 _FEWEST_TO_JUDGE = 3
-_OWN_STORE = (
-    "Give each data set its own. If these are the same rows with new values, delete the column "
-    "`row_check` from a file of the answers, which `plframe answers` can write, and give that file."
+_MOST_SHIFT = 10
+_OWN_STORE = "Give each data set its own."
+_BY_ID_ALONE = (
+    " If these are the same rows with new values, use the old values, or start a new store: give "
+    "it a file of the answers without its column `row_check`, and sign off again."
 )
 _RESTORE = (
     "With no ids and no text or numbers, rows are known only by their places. Put them back as "
@@ -66,12 +68,17 @@ def match_rows(
         if fit is False or (rows[line] == ABSENT and not by_id)
     ]
     found = _relocated(identity, rows, marks, lost, by_id)
-    n_edited, n_same = len(lost) - len(found), fits.count(True) + len(found)
+    if by_id and (absent := [line for line, row in enumerate(rows) if row == ABSENT]):
+        # A few of another batch's rows may have copies here. If most do, the ids have changed.
+        followed = _relocated(identity, rows, marks, lost + absent, by_id)
+        found = followed if 2 * len(followed) > len(lost + absent) else found
+    n_edited, n_same = len({*lost} - found.keys()), fits.count(True) + len(found)
     # Without ids, a row that was deleted cannot be told from one that differs.
     if n_edited >= _FEWEST_TO_JUDGE and n_same <= (n_edited if by_id else n_edited // 10):
         raise InputError(
             f"{source} is from another data set: {n_edited:,} of the {n_edited + n_same:,} rows "
             f"that it speaks of hold other values in {name}. {_OWN_STORE}"
+            + (_BY_ID_ALONE if by_id else "")
         )
     matched = [found.get(line, row) for line, row in enumerate(rows)]
     _place_edited(
@@ -118,10 +125,32 @@ def _check_by_labels(
         needed = max(needed, fits.count(True) // 20)
     if n_other > n_same and n_other >= needed:
         counts = f"{n_other:,} of the {n_other + n_same:,} telling rows hold other labels in {name}"
-        raise InputError(f"{verdict}: {counts}. {_OWN_STORE if by_id else _RESTORE}")
+        raise InputError(f"{verdict}: {counts}. {_OWN_STORE + _BY_ID_ALONE if by_id else _RESTORE}")
+    if by_id and _have_shifted(identity, rows, marks, fits):
+        raise InputError(
+            f"In {name}, the ids no longer mean the same rows: their votes have moved by a few "
+            "places. Rows with nothing but votes cannot be followed, so give them their old ids."
+        )
     has_shrunk = any((each.n_rows or 0) > identity.n_rows for each in marks)
     if not by_id and (n_other or has_shrunk or False in fits):
         raise InputError(f"Rows of {name} have been edited, moved or deleted. {_RESTORE}")
+
+
+def _have_shifted(
+    identity: Identity, rows: Sequence[int], marks: list[Fingerprint], fits: list[bool | None]
+) -> bool:
+    """As when a row is deleted, and the others are numbered anew."""
+    misfits = [(row, m) for row, m, fit in zip(rows, marks, fits, strict=True) if fit is False]
+    if len(misfits) < _FEWEST_TO_JUDGE or len({(m.tally, m.old_labels) for _, m in misfits}) < 2:
+        return False
+    places = range(len(identity.keys))
+    for shift in range(-_MOST_SHIFT, _MOST_SHIFT + 1):
+        there = [
+            row + shift in places and identity.fits(row + shift, m) for row, m in misfits[:200]
+        ]
+        if there.count(True) >= max(0.9 * len(there), 2 * _FEWEST_TO_JUDGE):
+            return True
+    return False
 
 
 def _relocated(
@@ -133,7 +162,7 @@ def _relocated(
     found = {}
     for line in lost:
         own = marks[line]
-        alike = [r for r in identity.content.rows_sharing(own) if identity.content.fits(r, own)]
+        alike = identity.content.rows_fitting(own)
         free = [row for row in alike if owner.get(row, own.key) == own.key]
         if free:  # Of copies, the one with the same labels, and then the nearest.
             found[line] = min(
