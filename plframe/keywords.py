@@ -86,7 +86,6 @@ class MethodKeywords(TypedDict, total=False):
     search: str | None
     miss_rate: float | None
     calibrate: bool | None
-    fence: bool | str | None
     members: str | Sequence[str] | Mapping[str, float] | None
     time_budget: float | None
 

@@ -58,13 +58,11 @@ class Stages:
     geometry: Annotated[str | None, option("cosine or euclidean.", "HOW")] = None
     search: Annotated[str | None, option("Neighbours: auto, exact or approximate.", "HOW")] = None
     miss_rate: Annotated[
-        float | None, option("Sets that may miss the truth. 0 fences votes in.", "SHARE")
+        float | None, option("Share of wrong labels. auto estimates it; 0 changes none.", "SHARE")
     ] = None
     calibrate: Annotated[
         bool | None, option("Calibrate the confidence, as auto does.", None, "--calibrate")
     ] = None
-    # Every key of a recorded composition is a flag. By hand, `--miss-rate 0` says the same.
-    fence: Annotated[str | None, typer.Option(hidden=True)] = None
     members: Annotated[
         list[str] | None, option("auto: presets to try, or name=weight,... to blend.", "LIST")
     ] = None

@@ -14,7 +14,7 @@ from scipy.special import logsumexp, softmax
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.combine import combine
 from plframe.confidence.pool import Posterior, ScoreTerm, log_loss, pooled_logits
-from plframe.confidence.probabilities import floored_logs, with_outside_share
+from plframe.confidence.probabilities import floored_logs
 from plframe.confidence.vote_model import VoteModel
 from plframe.data import CandidateSets, twins
 from plframe.errors import Finding, warn
@@ -115,8 +115,9 @@ def calibrate_rows(
         confidence, reason = combine(proba, labels), _distrust_votes(labels)
     else:
         (proba,) = held_out
-        inside = temperature.even_out(_pool_with_sets(labels, proba, own, temperature.sharpness))
-        confidence = with_outside_share(inside, own * ~labels.mask)  # as a miss rate gave it
+        confidence = temperature.even_out(
+            _pool_with_sets(labels, proba, own, temperature.sharpness)
+        )
         reason = _distrust_sets(labels, proba)
     if reason:
         warn("untrusted-confidence", _UNTRUSTED, reason=reason)

@@ -10,10 +10,12 @@ from scipy.sparse.csgraph import connected_components
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.group_rules import GroupRule
+from plframe.confidence.label_noise import outside_share
+from plframe.confidence.noise_estimation import NoiseEstimate
 from plframe.confidence.pool import Term
 from plframe.confidence.similarity import Similarity
 from plframe.confidence.vote_model import VoteModel
-from plframe.confidence.voter_terms import audit_terms, queue_terms
+from plframe.confidence.voter_terms import audit_terms, label_terms, queue_terms
 from plframe.data import CandidateSets
 from plframe.data.answers import AsDrawn
 
@@ -34,10 +36,13 @@ class FitResult:
     """What the features say of each row, by a model that did not see it."""
     similarity: Similarity | None = None
     """None if there are no features."""
+    errors: NoiseEstimate | None = None
+    """How often the given labels are wrong, if that was looked into."""
+    may_leave_labels: bool = False
+    """Whether `confidence` allows for that."""
     miss_chance: FloatArray | float = 0.0
-    """The chance that each row's set misses the truth."""
-    outside: IntArray | None = None
-    """The class outside each row's set to which the features point firmly, or -1."""
+    """If it does not: the chance that each row's label is wrong."""
+    shows_outside: bool = False
     voters: VoteModel | None = None
     """The votes under their aggregator, unless they count as sets."""
     rule: GroupRule | None = None
@@ -45,8 +50,8 @@ class FitResult:
     """Whether the classes' names have a say in `confidence`."""
     from_nothing: bool = False
     """Whether no row has a label, so that there was nothing to fit."""
-    has_changed_labels: bool = False
-    """Whether some audited rows' labels have been changed, so that they cannot judge the voters."""
+    then: AsDrawn | None = None
+    """Audited rows whose labels have been changed since they were drawn."""
 
     @cached_property
     def _n_labelled(self) -> int:
@@ -60,7 +65,24 @@ class FitResult:
 
     @cached_property
     def voter_terms_for_audit(self) -> list[Term]:
-        return [] if self.has_changed_labels else audit_terms(self.labels)
+        """Votes that were changed after the audit cannot judge their voters."""
+        is_like_sets = not self.voters or self.voters.are_plain_labels
+        if self.errors and self.may_leave_labels and is_like_sets:
+            return label_terms(self.mask_when_drawn, self.errors.proba)
+        return [] if self.then else audit_terms(self.labels)
+
+    @cached_property
+    def mask_when_drawn(self) -> BoolArray:
+        if self.then is None:
+            return self.labels.mask
+        mask = self.labels.mask.copy()
+        mask[self.then.rows] = self.then.mask
+        return mask
+
+    def error_probability(self, confidence: FloatArray) -> FloatArray:
+        """The chance that each given label is wrong, by this confidence."""
+        outside = outside_share(confidence, self.labels.mask)
+        return np.asarray(outside + (1 - outside) * self.miss_chance)
 
     @cached_property
     def unit(self) -> IntArray:
@@ -80,7 +102,7 @@ class FitResult:
             return self
         confidence = self.confidence.copy()
         confidence[then.rows] = then.confidence
-        return replace(self, confidence=confidence, has_changed_labels=True)
+        return replace(self, confidence=confidence, then=then)
 
     def is_outnumbered_by(self, n_answers: int) -> bool:
         """Whether so many answers are more than the fit had to learn from."""

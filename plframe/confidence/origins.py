@@ -90,7 +90,7 @@ def _priority(
     """As `PooledConfidence.priority` was at that time."""
     suspected = constrain(taught, fit, so_far)
     confidence = suspected if heeded is taught else constrain(heeded, fit, so_far)
-    return queue_priority(fit, so_far, fit.risk(suspected, confidence.argmax(axis=1))).round(9)
+    return queue_priority(fit, so_far, suspected, confidence.argmax(axis=1)).round(9)
 
 
 def _answered_stretch(

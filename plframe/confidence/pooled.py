@@ -10,6 +10,7 @@ from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.confidence.constraints import constrain, likeliest_labels
 from plframe.confidence.cross_fitting import cross_fit_audit
 from plframe.confidence.fit_result import FitResult
+from plframe.confidence.label_noise import DOUBTED, outside_share
 from plframe.confidence.lessons import Lesson
 from plframe.confidence.priority import queue_priority
 from plframe.data import Answers
@@ -86,6 +87,31 @@ class PooledConfidence:
         return self.fit.risk(self.confidence, self.labels)
 
     @cached_property
+    def error_probability(self) -> FloatArray:
+        """The chance that each given label, or the whole set, is wrong."""
+        certain = outside_share(self.confidence, self.fit.labels.mask)
+        return np.where(self.answers.settled, certain, self.fit.error_probability(self.confidence))
+
+    @cached_property
+    def suggestions(self) -> IntArray:
+        """Each row's likeliest class outside its given ones, or -1 if there is none."""
+        assert self.fit.errors is not None
+        noise, proba = self.fit.errors
+        mask = self.fit.labels.mask
+        is_open = ~mask & self.answers.allowed
+        score = self.confidence + 1e-12 * proba * noise.likelihood(mask)
+        return np.where(is_open.any(axis=1), np.where(is_open, score, -1).argmax(axis=1), -1)
+
+    @cached_property
+    def outside(self) -> IntArray:
+        """The label, if it was not given; or else the suggestion for a label that is doubted."""
+        is_given = self.fit.labels.mask[np.arange(len(self.labels)), self.labels]
+        if self.fit.errors is None:
+            return np.where(is_given, -1, self.labels)
+        is_doubted = (self.error_probability >= DOUBTED) & ~self.answers.given
+        return np.where(is_given, np.where(is_doubted, self.suggestions, -1), self.labels)
+
+    @cached_property
     def priority(self) -> FloatArray:
         """What an answer on each row is worth. A lesson that was held back counts in full here, so
         that a person sees the rows which it would change."""
@@ -93,7 +119,7 @@ class PooledConfidence:
         if self.lessons.strength < 1:
             taught = self.lessons.of_audit.apply(self.taught, self.fit)
             suspected = constrain(taught, self.fit, self.answers)
-        return queue_priority(self.fit, self.answers, self.fit.risk(suspected, self.labels))
+        return queue_priority(self.fit, self.answers, suspected, self.labels)
 
     @cached_property
     def cross_fitted(self) -> FloatArray:

@@ -23,6 +23,11 @@ def floored_logs(proba: FloatArray) -> FloatArray:
     return logs
 
 
+def smoothed(proba: FloatArray) -> FloatArray:
+    """Without the exact zeros that a vote of a few neighbours states."""
+    return normalised(proba + _LOG_FLOOR / proba.shape[1])
+
+
 def with_outside_share(inside: FloatArray, outside: FloatArray) -> FloatArray:
     """`inside` is scaled down to leave room for `outside`, whose rows add up to less than 1."""
     return np.asarray(inside * (1 - outside.sum(axis=1, keepdims=True)) + outside)

@@ -7,8 +7,10 @@ from plframe.arrays import BoolArray, FloatArray
 from plframe.confidence.group_rules import GroupRule
 from plframe.confidence.probabilities import normalised
 from plframe.confidence.similarity import Similarity
+from plframe.runtime import row_blocks
 
-_MOST_LANDMARKS = 1_200
+_FEWEST_LANDMARKS, _MOST_LANDMARKS = 100, 1_200
+_MOST_CELLS = 2**25
 _WIDTH = 0.5
 _ROUNDS = 4
 _POWER = 0.6  # of the fit and of the regression, which have seen the same rows
@@ -17,21 +19,36 @@ _POWER = 0.6  # of the fit and of the regression, which have seen the same rows
 class LeaveOneOut:
     """Kernel ridge regression that predicts each row from all the others."""
 
-    def __init__(self, similarity: Similarity, penalty: float = 0.15) -> None:
+    def __init__(
+        self,
+        similarity: Similarity,
+        penalty: float = 0.15,
+        width: float = _WIDTH,
+        most_landmarks: int = _MOST_LANDMARKS,
+    ) -> None:
         n = len(similarity.points)
-        landmarks = np.random.default_rng(0).permutation(n)[: min(_MOST_LANDMARKS, 2**27 // n)]
-        kernel = similarity.kernel_around(landmarks, np.ones(n, bool), _WIDTH, len(landmarks))
-        features = kernel.features(similarity.points)
-        normal = (features.T @ features).astype(np.float64) + penalty * np.eye(len(landmarks))
-        self._basis = features @ linalg.lapack.dtrtri(linalg.cholesky(normal))[0].astype(np.float32)
-        self._leverage = (self._basis**2).sum(axis=1, keepdims=True).clip(0, 0.999)
+        m = min(most_landmarks, max(_MOST_CELLS // n, _FEWEST_LANDMARKS), n)
+        landmarks = np.random.default_rng(0).permutation(n)[:m]
+        kernel = similarity.kernel_around(landmarks, np.ones(n, bool), width, m)
+        self._basis, blocks = np.empty((n, m), np.float32), row_blocks(n, 2**12)
+        for block in blocks:
+            self._basis[block] = kernel.features(similarity.points[block])
+        normal = (self._basis.T @ self._basis).astype(np.float64) + penalty * np.eye(m)
+        whitener = linalg.lapack.dtrtri(linalg.cholesky(normal))[0].astype(np.float32)
+        for block in blocks:
+            self._basis[block] = self._basis[block] @ whitener
+        self._leverage = np.einsum("ij,ij->i", self._basis, self._basis)[:, None].clip(0, 0.999)
+
+    def scores(self, targets: FloatArray) -> FloatArray:
+        """The regression's own values (n, q), which can lie below 0."""
+        centred = (targets - targets.mean(axis=0)).astype(np.float32)
+        fitted = self._basis @ (self._basis.T @ centred)
+        held_out = (fitted - self._leverage * centred) / (1 - self._leverage)
+        return np.asarray(held_out + targets.mean(axis=0))
 
     def __call__(self, targets: FloatArray) -> FloatArray:
         """Probabilities (n, q), none of them 0."""
-        centred = (targets - targets.mean(axis=0)).astype(np.float32)
-        fitted = self._basis @ (self._basis.T @ centred)
-        held_out = (fitted - self._leverage * centred) / (1 - self._leverage) + targets.mean(axis=0)
-        return normalised(held_out.clip(0) + min(0.02, 0.5 / targets.shape[1]))
+        return normalised(self.scores(targets).clip(0) + min(0.02, 0.5 / targets.shape[1]))
 
 
 def spread_by_rule(

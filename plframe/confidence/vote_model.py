@@ -5,10 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from plframe.arrays import FloatArray
+from plframe.arrays import BoolArray, FloatArray
 from plframe.confidence.probabilities import bayes_rule
 from plframe.data import CandidateSets, Votes
-from plframe.errors import note
 from plframe.registry import build, contracts, fresh, registry
 from plframe.registry.contracts import blaming, read_only
 
@@ -32,13 +31,30 @@ class VoteModel:
         """By a classifier's settings. None for sets, and for votes whose shares count as sets."""
         if not y.ballots:
             return None
-        made = cls(y, model.aggregator, model.fence, seed)
-        entry = registry().entry_of("aggregator", made._aggregator)
-        if entry is not None and entry.qualified_name == "plframe/shares":
-            return None
-        if model.miss_rate:
-            note("idle-miss-rate", "The miss rate is not needed: votes are evidence already.")
-        return made
+        made = cls(y, model.aggregator, model.miss_rate == 0, seed)
+        return None if made.is_by("plframe/shares") else made
+
+    def is_by(self, aggregator: str) -> bool:
+        entry = registry().entry_of("aggregator", self._aggregator)
+        return entry is not None and entry.qualified_name == aggregator
+
+    def lone_mask(self) -> BoolArray:
+        """What a lone vote names (n, q). An item with several votes, or none, has every class."""
+        ballots = self.votes.ballots
+        is_lone = np.asarray(ballots.counts.sum(axis=1) == 1)
+        return np.asarray((ballots.counts @ ballots.answer > 0) | ~is_lone[:, None])
+
+    @property
+    def are_lone(self) -> bool:
+        """Whether no item has two votes, so that only the features can speak against one."""
+        return bool((self.votes.ballots.counts.sum(axis=1) <= 1).all())
+
+    @property
+    def are_plain_labels(self) -> bool:
+        """Whether they are one voter's, and say no more than a column of labels would."""
+        ballots = self.votes.ballots
+        is_bare = ballots.stated is None and ballots.allowed is None and ballots.n_voters <= 1
+        return is_bare and self.are_lone and self.is_by("plframe/blend")
 
     def skills(self, proba: FloatArray | None = None) -> FloatArray | None:
         """A number for each voter, if the aggregator keeps one in `skills_`."""

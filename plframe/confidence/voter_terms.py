@@ -1,4 +1,4 @@
-"""What answers can teach the pool about the voters."""
+"""What answers can teach the pool about the voters, and about given labels that may be wrong."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -76,4 +76,14 @@ def audit_terms(labels: CandidateSets) -> list[Term]:
         # A weight for each label, as a number may be the chance of one class whatever the label.
         each_ballot = np.arange(len(ballots.voter))
         terms.append(BallotTerm(ballots.sureness, ballots.answer, each_ballot, 0.15))
+    return terms
+
+
+def label_terms(mask: BoolArray, proba: FloatArray) -> list[Term]:
+    """What random rows teach of given labels: how far to trust them and the features, and for
+    single labels which class is given for which."""
+    terms: list[Term] = [ScoreTerm(1.0 * mask, 4.0), ScoreTerm(np.log(proba + 1e-4), 0.5)]
+    if mask.shape[1] <= _MOST_CLASSES and (is_single := mask.sum(axis=1) == 1).mean() > 0.5:
+        terms.append(FeatureTerm(1.0 * (mask & is_single[:, None]), 1.0))
+        terms.append(FeatureTerm(np.ones((len(mask), 1)), 0.6))
     return terms

@@ -52,7 +52,8 @@ class AsDrawn(NamedTuple):
 
     rows: IntArray
     confidence: FloatArray
-    """Of those rows (k, q)."""
+    mask: BoolArray
+    """Of those rows (k, q), and the classes that their labels held."""
 
 
 class Signed(NamedTuple):
@@ -93,7 +94,7 @@ class Answers:
 
     def decided(self, sets: CandidateSets) -> BoolArray:
         """The answered rows that have one class left. The others may be asked about again."""
-        return np.asarray(self.given & (self._narrowed(sets.possible).sum(axis=1) == 1))
+        return np.asarray(self.given & (self._narrowed(_facts(sets)).sum(axis=1) == 1))
 
     def strata(self) -> list[tuple[BoolArray, BoolArray]]:
         """Sets of rows that the same audits could have drawn, each with its audited rows."""
@@ -141,7 +142,7 @@ class Answers:
         if not self.given.any():
             return self
         decided = self.decided(sets)[:, None]
-        return replace(self, allowed=np.where(decided, self._narrowed(sets.possible), self.allowed))
+        return replace(self, allowed=np.where(decided, self._narrowed(_facts(sets)), self.allowed))
 
     def moved(self, sources: IntArray) -> Self:
         """For other rows. `sources` has each one's place among these, or -1 if it has none.
@@ -167,7 +168,12 @@ class Answers:
         shared = np.ones(self.allowed.shape, bool)
         np.logical_and.at(shared, original[self.given], self.allowed[self.given])
         shared = shared[original]
-        takes = ~self.given & (shared & sets.possible).any(axis=1)
+        # A copy with the label that was just found wrong does not clash with the answer.
+        is_overruled = self.given & ~(self.allowed & sets.possible).any(axis=1)
+        overruled = np.zeros(self.allowed.shape, bool)
+        np.logical_or.at(overruled, original[is_overruled], sets.possible[is_overruled])
+        was_wrong_alike = (sets.possible <= overruled[original]).all(axis=1) & shared.any(axis=1)
+        takes = ~self.given & ((shared & sets.possible).any(axis=1) | was_wrong_alike)
         return replace(self, allowed=np.where(takes[:, None], shared, self.allowed))
 
     def applied(self, sets: CandidateSets) -> CandidateSets:
@@ -187,3 +193,8 @@ class Answers:
     def _narrowed(self, mask: BoolArray) -> BoolArray:
         both = mask & self.allowed
         return np.where(both.any(axis=1, keepdims=True), both, self.allowed)
+
+
+def _facts(sets: CandidateSets) -> BoolArray:
+    """A single label may be wrong, so to rule out another class does not confirm it."""
+    return np.asarray(sets.possible | (sets.possible.sum(axis=1, keepdims=True) == 1))

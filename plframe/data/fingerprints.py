@@ -308,13 +308,18 @@ class LabelMarks:
         """Whether the row's labels are just this answer."""
         return bool((self._sets.mask[row] == answer).all())
 
+    def mask_when_drawn(self, marks: Fingerprint) -> BoolArray:
+        """The classes that the row's label held. If they cannot be told, all."""
+        held = np.isin(self._tokens, [*self._readings(marks.tally or "")[0]])
+        return np.asarray(held | ~held.any())
+
     def confidence_when_drawn(self, marks: Fingerprint) -> FloatArray | None:
         """Of an audited row: its guess had so much, and its other candidates share the rest."""
         names = self._places_by_any_name
         guess = next((place for name, place in names.items() if marks.has_guessed(name)), None)
         if guess is None or marks.guess is None:
             return None
-        others = np.isin(self._tokens, [*self._readings(marks.tally or "")[0]])
+        others = self.mask_when_drawn(marks)
         others[guess] = False
         if self._sets.ballots or not others.any():
             others = np.arange(len(others)) != guess

@@ -39,6 +39,7 @@ class Role(StrEnum):
     BOOKKEEPING = "left out: the tool's bookkeeping"
     VARYING = "left out: differs within an item"
     LIKE_LABEL = "left out: named like a label"
+    ECHO = "left out: repeats the label"
     LIKE_ID = "left out: looks like an id"
     LIKE_DATE = "left out: looks like a date or time"
     LIKE_TEXT = "left out: looks like free text or ids"

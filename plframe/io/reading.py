@@ -38,6 +38,7 @@ from plframe.io.tables import (
     text_column,
     tidy,
 )
+from plframe.io.tables.echoes import leave_out_echoes
 from plframe.io.tables.like_votes import with_item
 from plframe.io.tables.roles import (
     Roles,
@@ -249,6 +250,8 @@ def read_file(
         )
         if len(table) < len(whole):  # The frame's rows were votes.
             table = replace(table, index=None)
+    if not (schema or options.features or options.embeddings):
+        leave_out_echoes(table, roles, sets)
     X = with_embeddings(choose_features(table, roles, options), options, whole, items, first)
     if table.matrix:
         X = with_matrix(X, table, first, schema)

@@ -16,8 +16,9 @@ from plframe.labelling.in_blocks import told_once
 from plframe.labelling.large_data import LargeData
 from plframe.labelling.prevalence import Totals, add_totals, group_values, prevalence_table
 from plframe.labelling.resolved_rows import ResolvedRows
-from plframe.labelling.summary import count_outside, summarise
+from plframe.labelling.summary import of_errors, summarise
 from plframe.review.audit import audit_of
+from plframe.review.errors import ErrorCounts, error_risk
 from plframe.review.queue import make_queue, new_lines, offered_again, random_rows, skipped_lines
 
 QUEUE_ROWS = 10_000
@@ -40,7 +41,8 @@ class BlockResolver:
         self._risk = np.zeros(self._n_rows, np.float32)
         self._risk_before_audit = np.zeros(self._n_rows, np.float32)  # NaN if there is no label
         self._totals: dict[Any, Totals] = {}
-        self._n_right = self._n_scored = self.n_outside = 0
+        self._n_right = self._n_scored = 0
+        self._errors, self._error_risk = ErrorCounts(), np.zeros(self._n_rows, np.float32)
 
     def tables(self, columns: dict[str, Any], check: Callable[[Dataset], None]) -> Iterator[Any]:
         """The result table, block by block. `check` gets each block's rows first."""
@@ -52,27 +54,31 @@ class BlockResolver:
                 self._keep(places, resolved)
                 if data.ids is not None:
                     id_hashes.append(pd.util.hash_array(data.ids, categorize=False))
-                table = resolved.table(**columns)
-                self.n_outside += count_outside(table)
-                yield table
+                yield resolved.table(**columns)
         if id_hashes and (n := self._n_rows - len(pd.unique(np.concatenate(id_hashes)))):
             wording = "The id column {column!r} repeats itself in {n:#row}."
             warn("repeated-ids", wording, column=self._data.held.id_name, n=n)
 
     def _keep(self, places: IntArray, resolved: ResolvedRows) -> None:
         pooled, data = resolved.pooled, resolved.data
-        self._risk[places] = pooled.risk
+        self._risk[places] = pooled.priority
         has_label = pooled.confidence.max(axis=1).round(6) >= self._min_confidence
         self._risk_before_audit[places] = np.where(has_label, pooled.risk_before_audit, np.nan)
         if accuracy := summarise(data, pooled.confidence, pooled.labels)["accuracy"]:
             self._n_right += round(accuracy["value"] * accuracy["rows"])
             self._n_scored += accuracy["rows"]
+        if pooled.fit.errors:
+            self._errors = self._errors.plus(ErrorCounts.of(pooled))
+            self._error_risk[places] = error_risk(pooled)
         add_totals(self._totals, pooled, group_values(data, self._by) if self._by else None)
 
     def summary(self) -> dict[str, Any]:
         summary: dict[str, Any] = {"votes": None, "accuracy": None}
         if self._n_scored:
             summary["accuracy"] = {"value": self._n_right / self._n_scored, "rows": self._n_scored}
+        if self._held.pooled.fit.errors and self._held.pooled.fit.shows_outside:
+            unheld = np.delete(self._error_risk, self._data.held.places)
+            summary |= of_errors(self._held.pooled, self._errors, unheld)
         unheld = np.delete(self._risk_before_audit, self._data.held.places)
         if audit := audit_of(self._held.pooled, self._min_confidence, unheld=unheld):
             summary["audit"] = audit

@@ -9,14 +9,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from plframe.data.copies import originals
-from plframe.errors import InputError, holding_warnings, recording_warnings
+from plframe.errors import InputError, Notice, holding_warnings, recording_warnings, tell
 from plframe.io import write_table
 from plframe.io.answers.protection import check_outputs
 from plframe.io.answers.reading import listed
 from plframe.io.writing import check_table_format
 from plframe.keywords import AnswerSources, DataSource, FilePath, JobKeywords, Request
 from plframe.labelling.block_resolver import BlockResolver
-from plframe.labelling.doubts import tell_outside
+from plframe.labelling.doubts import tell_unvoted_labels
 from plframe.labelling.inputs import (
     Inputs,
     input_files,
@@ -39,11 +39,12 @@ from plframe.labelling.prevalence import group_values
 from plframe.labelling.report import voters_page
 from plframe.labelling.resolution import Resolution, resolve_inputs
 from plframe.labelling.resolved_rows import resolve_rows
-from plframe.labelling.summary import count_outside, in_words, next_step
+from plframe.labelling.summary import errors_in_words, in_words, next_step, of_errors
 from plframe.labelling.training import train_classifier
 from plframe.labelling.voters import require_voters
 from plframe.reports.page import check_report
 from plframe.review import sheets
+from plframe.review.errors import ErrorCounts
 from plframe.review.queue import check_audit
 from plframe.review.tasks import config_path, is_tasks
 from plframe.runtime import write_text
@@ -171,7 +172,8 @@ def disambiguate(
     """Resolve every row's label, as `plframe disambiguate` does, and return the table.
 
     Its columns are the id, if any, `label`, `confidence`, `runner_up`, `runner_up_confidence`,
-    `candidates` and `outside`. To go on working with the same fit, use `resolve`.
+    `candidates`, `outside`, `error_probability` and `suggested_label`. To go on working with the
+    same fit, use `resolve`.
 
     Parameters
     ----------
@@ -301,7 +303,7 @@ def _in_memory(method: Method, inputs: Inputs, answers: Any, wanted: _Wanted) ->
     if wanted.sign_off:
         resolved = resolved.sign_off(least)
     table = resolved.table(**wanted.columns)
-    tell_outside(count_outside(table), resolved.method.model, data)
+    tell_unvoted_labels(resolved.pooled)
     if wanted.review:
         seed = method.request.seed
         resolved.write_review(
@@ -316,10 +318,19 @@ def _in_memory(method: Method, inputs: Inputs, answers: Any, wanted: _Wanted) ->
     if wanted.report:
         resolved.write_report(wanted.report, by=wanted.by, min_confidence=least)
     if wanted.output is None:
+        if resolved.pooled.fit.errors and (resolved.pooled.outside >= 0).any():
+            _tell_changes(resolved)
         return table
     return wanted.summary(
         wanted.deliver([table]), resolved.method.record(data), resolved.scores(least)
     )
+
+
+def _tell_changes(resolved: Resolution) -> None:
+    """A table alone would not show that labels were overwritten."""
+    for line in errors_in_words(of_errors(resolved.pooled, ErrorCounts.of(resolved.pooled))):
+        if line.kind == "changed":
+            tell(line, Notice)
 
 
 def _in_blocks(method: Method, large: LargeData, wanted: _Wanted) -> Summary:
@@ -331,7 +342,6 @@ def _in_blocks(method: Method, large: LargeData, wanted: _Wanted) -> Summary:
     least, escape = wanted.columns["min_confidence"], wanted.escape_formulas
     blocks = BlockResolver(large, held, method.model.schema_, least, wanted.by)
     delivered = wanted.deliver(blocks.tables(wanted.columns, partial(check_contents, wanted.files)))
-    tell_outside(blocks.n_outside, method.model, large.held)
     if wanted.review:
         blocks.write_review(
             wanted.review, wanted.audit, method.request.seed, escape, wanted.columns

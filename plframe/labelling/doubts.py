@@ -3,12 +3,10 @@
 from dataclasses import replace
 
 from plframe.confidence.pooled import PooledConfidence
-from plframe.confidence.vote_model import VoteModel
 from plframe.data import NO_LABELS, Answers, Dataset
 from plframe.errors import note, warn
 from plframe.labelling.inspection import tell_blind_spots
 from plframe.labelling.voters import tell_voter_doubts
-from plframe.model import Model
 
 
 def tell_doubts(data: Dataset, pooled: PooledConfidence, is_live: bool) -> None:
@@ -44,20 +42,12 @@ def tell_broken_groups(pooled: PooledConfidence) -> None:
         warn("broken-groups", wording, n=len(broken), rule=rule.rule, names=broken)
 
 
-def tell_outside(n: int, model: Model, data: Dataset) -> None:
-    """Of the n rows that have a class in the column `outside`."""
-    if not n:
+def tell_unvoted_labels(pooled: PooledConfidence) -> None:
+    if pooled.fit.errors or not pooled.fit.shows_outside:
         return
-    if VoteModel.of(model, data.y, 0) and not model.fence:
+    if n := int(((pooled.outside >= 0) & ~pooled.answers.given).sum()):
         wording = (
             "{n:#item} got a class that no one voted for: see the column `outside`. --miss-rate 0 "
             "keeps each among the classes voted for."
         )
-    else:
-        wording = (
-            "In {n:#row} the features point firmly outside the candidates: see the column "
-            "`outside`."
-        )
-        if not model.miss_rate:
-            wording += " --miss-rate lets a row leave its set."
-    note("outside", wording, n=n)
+        note("outside", wording, n=n)

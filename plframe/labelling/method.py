@@ -12,7 +12,7 @@ from plframe.keywords import Request
 from plframe.model import Model, as_model, assemble, description, seed_from
 from plframe.model.sampling import checked_size, sample_rows, tell_sample
 
-_FOR_VOTES_ALONE = "aggregator", "miss_rate", "fence"
+_FOR_VOTES_ALONE = "aggregator", "miss_rate"
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 from plframe.data import Dataset
 from plframe.errors import counted, listing
 from plframe.labelling.conclusion import conclusion
+from plframe.labelling.error_report import error_section
 from plframe.labelling.voters import require_voters, voter_report
 from plframe.reports import Grid, Section, plots, render_page
 
@@ -52,6 +53,7 @@ def labels_page(
         if len(resolved.rows.labelled(0))
         else Section(),
         *([voter_section(data, resolved.voter_report())] if len(data.y.voters) else ()),
+        error_section(resolved),
         _reviewer_section(resolved),
         Section("Confidence", figures=figures()),
         Section(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.fit_result import FitResult
+from plframe.confidence.label_noise import mended
 from plframe.confidence.pooled import PooledConfidence
 from plframe.confidence.prediction_sets import Thresholds, check_coverage, truth_odds
 from plframe.confidence.steps import carry_over, pool_answers
@@ -58,6 +59,7 @@ class ResolvedRows:
         answers = self.pooled.answers.moved(positions_in(places_of(self.data)[0], places))
         with using_threads(self.fitted.model.n_jobs):
             result = self.fitted.result_for(data, places)
+            result = replace(result, shows_outside=self.result.shows_outside)
             pooled = carry_over(self.pooled.lessons, result, answers)
         return ResolvedRows(data, pooled, result, answers, whole=self)
 
@@ -77,8 +79,9 @@ class ResolvedRows:
         least = self._least(min_confidence)
         columns = label_columns(sets.classes, confidence, least, pooled.labels)
         columns["candidates"] = set_cells(sets.mask, sets.classes)
+        names = np.append(sets.classes.astype(object), [None])  # The place -1 is none.
         if (outside := self.outside()) is not None:
-            columns["outside"] = np.append(sets.classes.astype(object), [None])[outside]
+            columns["outside"] = names[outside]
         columns |= class_columns(sets.classes, confidence) if all_classes else {}
         if coverage is not None:
             columns["set"] = set_cells(self._sets(coverage), sets.classes, confidence)
@@ -92,6 +95,9 @@ class ResolvedRows:
             columns["answered"] = pooled.answers.given
         if pooled.given.signed:
             columns["signed_off"] = pooled.signed
+        if pooled.fit.errors and pooled.fit.shows_outside:
+            columns["error_probability"] = pooled.error_probability.round(6)
+            columns["suggested_label"] = names[pooled.suggestions]
         return result_table(self.data, columns)
 
     def _least(self, min_confidence: float) -> FloatArray:
@@ -108,12 +114,7 @@ class ResolvedRows:
         return np.asarray(sets.mask | ~stays[:, None])
 
     def outside(self) -> IntArray | None:
-        """The label, if it is no candidate; or else a class to which the features point firmly."""
-        if (pointed := self.pooled.fit.outside) is None:
-            return None
-        best = self.pooled.labels
-        pointed = np.where(self.pooled.answers.given, -1, pointed)
-        return np.where(self.data.y.mask[np.arange(len(best)), best], pointed, best)
+        return self.pooled.outside if self.pooled.fit.shows_outside else None
 
     @cached_property
     def _set_scores(self) -> FloatArray:
@@ -127,7 +128,8 @@ class ResolvedRows:
         pooled, answers, scores = self.pooled, self.pooled.answers, self._set_scores
         odds = pooled.cross_fitted
         if (held_out := pooled.fit.held_out) is not None:
-            odds = truth_odds(held_out, odds > 0, odds)
+            possible = mended(self.data.y.mask, odds) if pooled.fit.may_leave_labels else odds > 0
+            odds = truth_odds(held_out, possible, odds)
         open_rows = ~answers.given | pooled.audited | answers.given.all()
         audited = pooled.audited & answers.settled & answers.audits_all
         return Thresholds.estimate(scores[open_rows], odds[open_rows]).with_audit(

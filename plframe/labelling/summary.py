@@ -14,12 +14,17 @@ from plframe.data import Dataset, class_indices
 from plframe.errors import Finding
 from plframe.messages import on_command_line
 from plframe.review.audit import audit_of
+from plframe.review.errors import ErrorCounts, errors_of
 from plframe.runtime import row_blocks
+
+_UNSEEN = "Errors that the features share cannot be seen without an audit."
 
 
 def of_labels(data: Dataset, pooled: PooledConfidence, min_confidence: float) -> dict[str, Any]:
-    """`summarise`, and where they apply `audit`, `unaudited` and `signed_off`."""
+    """`summarise`, and where they apply `errors`, `audit`, `unaudited` and `signed_off`."""
     summary = summarise(data, pooled.confidence, pooled.labels)
+    if pooled.fit.errors and pooled.fit.shows_outside:
+        summary |= of_errors(pooled, ErrorCounts.of(pooled))
     if audit := audit_of(pooled, min_confidence):
         summary["audit"] = audit
         if len(rows := np.flatnonzero(~pooled.answers.covered)):
@@ -31,6 +36,13 @@ def of_labels(data: Dataset, pooled: PooledConfidence, min_confidence: float) ->
             "doubted": int(pooled.doubted.sum()),
         }
     return summary
+
+
+def of_errors(
+    pooled: PooledConfidence, counts: ErrorCounts, unheld: FloatArray | None = None
+) -> dict[str, Any]:
+    given = {name: getattr(counts, name) for name in ("rows", "changed", "doubted")}
+    return {"given_labels": given, "errors": errors_of(pooled, counts, unheld)}
 
 
 def summarise(
@@ -61,14 +73,6 @@ def summarise(
 
 def _leading(counts: FloatArray) -> BoolArray:
     return np.asarray(counts >= counts.max(axis=1, keepdims=True) - 1e-9)
-
-
-def count_outside(frame: Any) -> int:
-    """The unanswered rows of a result table that have a class in `outside`."""
-    if "outside" not in frame:
-        return 0
-    flagged = frame["outside"].notna()
-    return int((flagged & ~frame["answered"] if "answered" in frame else flagged).sum())
 
 
 def audit_size(n_rows: int) -> int:
@@ -120,6 +124,8 @@ def in_words(summary: dict[str, Any]) -> Iterator[Finding]:
     if unvoted := summary.get("unvoted_accuracy"):
         wording = "Accuracy {value:.3f} on {rows:#item} with a true label and no vote."
         yield Finding("unvoted-accuracy", wording, **unvoted)
+    if "errors" in summary:
+        yield from errors_in_words(summary)
     if audit := summary.get("audit"):
         rest = summary.get("unaudited")
         labels = "the {of:#label} that it was drawn from" if rest else "the labels"
@@ -144,3 +150,23 @@ def in_words(summary: dict[str, Any]) -> Iterator[Finding]:
             "Signed off: {rows:#label}, of which the model now doubts {doubted:,}.",
             **signed,
         )
+
+
+def errors_in_words(summary: dict[str, Any]) -> Iterator[Finding]:
+    given, errors = summary["given_labels"], summary["errors"]
+    if given["changed"] or given["doubted"]:
+        wording = (
+            "Changed {changed:,} of {rows:#given label}, and doubts {doubted:,} more: see the "
+            "columns `error_probability` and `suggested_label`."
+        )
+        yield Finding("changed", wording, **given)
+    if errors["low"] is not None:
+        wording = (
+            "By the audit, about {estimate:,} of the {rows:#given label} are wrong (95% interval "
+            "{low:,} to {high:,})."
+        )
+    elif errors["estimate"]:
+        wording = "At least about {estimate:,} are wrong. " + _UNSEEN
+    else:
+        wording = "No given label can be shown wrong. " + _UNSEEN
+    yield Finding("errors", wording, rows=given["rows"], **errors)

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from plframe.arrays import BoolArray
+from plframe.confidence.label_noise import mended
+from plframe.confidence.pooled import PooledConfidence
 from plframe.confidence.steps import pool_answers
+from plframe.confidence.vote_model import VoteModel
 from plframe.data import Answers, CandidateSets, Dataset
 from plframe.data.copies import originals
 from plframe.errors import note, warn
@@ -52,6 +55,9 @@ def train_classifier(
         # A classifier knows nothing of rules or names. It learns from the labels that they resolve.
         data = replace(data, candidates=_resolved_sets(model, data, given))
         fit_dataset(model, data)
+    elif given.given.any() and _mends_labels(model, data):
+        data = _fit_on_mended(model, data, given)
+        tell_blind_spots(data)
     else:
         data = replace(data, candidates=_answered_sets(data, given))
         fit_dataset(model, data)
@@ -76,6 +82,33 @@ def train_classifier(
     return found
 
 
+def _mends_labels(model: Any, data: Dataset) -> bool:
+    voters = VoteModel.of(model, data.y, 0)
+    if data.y.say_nothing or model.miss_rate == 0:
+        return False
+    if model.chooses:
+        return voters.are_plain_labels if voters else bool(model.miss_rate or data.y.votes is None)
+    return bool(model.miss_rate) and not voters
+
+
+def _fit_on_mended(model: Any, data: Dataset, given: Answers) -> Dataset:
+    """The answers help to mend the other labels, and must not be doubted themselves. So one fit
+    resolves the labels, and a second one takes those as they are."""
+    pooled, inner = _pooled(model, data, given), last_step(model)
+    noise, miss_rate = inner.label_noise_, inner.miss_rate
+    tell_settled_copies(given, pooled.answers)
+    answered = pooled.answers.applied(CandidateSets(data.y.mask, data.y.classes))
+    sets = CandidateSets(mended(answered.mask, pooled.confidence), data.y.classes)
+    data = replace(data, candidates=sets)
+    try:
+        inner.miss_rate = 0.0
+        fit_dataset(model, data)
+    finally:
+        inner.miss_rate = miss_rate
+    inner.label_noise_ = noise
+    return data
+
+
 def _uses_tfidf(model: Any) -> bool:
     encoders = model.encoding_.encoders.values()
     return any(spec_of("encoder", each).partition(":")[0].endswith("tfidf") for each in encoders)
@@ -86,10 +119,14 @@ def _suggest_sentence(model: Any, right: BoolArray) -> None:
         warn("poor-tfidf", _POOR_TFIDF, share=float(right.mean()))
 
 
-def _resolved_sets(model: Any, data: Dataset, given: Answers) -> CandidateSets:
+def _pooled(model: Any, data: Dataset, given: Answers) -> PooledConfidence:
     with using_threads(model.n_jobs):
         _, result = run_slow_steps(model, data, None, check_outside=False, for_audit=False)
-        pooled = pool_answers(result, given)
+        return pool_answers(result, given)
+
+
+def _resolved_sets(model: Any, data: Dataset, given: Answers) -> CandidateSets:
+    pooled = _pooled(model, data, given)
     tell_broken_groups(pooled)
     confidence = pooled.confidence
     plausible = confidence >= _PLAUSIBLE * confidence.max(axis=1, keepdims=True)

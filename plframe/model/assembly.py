@@ -13,7 +13,7 @@ from plframe.registry import SETTINGS, STAGES, from_spec, is_auto, registry
 from plframe.runtime import thread_count
 
 AUTO_SETTINGS = ("members", "time_budget")
-ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", "fence", "calibrate", *AUTO_SETTINGS)
+ALL_SETTINGS = ("preset", *SETTINGS, "miss_rate", "calibrate", *AUTO_SETTINGS)
 
 
 def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = None) -> Model:
@@ -28,8 +28,6 @@ def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = No
         given["encoder"] = encoders[0]
     # A matrix file cannot hold NaN, so this only ever fills a table's blanks, which are reported.
     common: dict[str, Any] = {"impute": True, "random_state": seed, "n_jobs": n_jobs}
-    fence = given.pop("fence", given.get("miss_rate") == 0)
-    common["fence"] = {"true": True, "false": False}.get(str(fence).lower(), fence)
     if is_auto(registry().find("preset", preset)):
         if stages:
             raise InputError(

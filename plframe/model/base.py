@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -10,8 +11,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from plframe.arrays import BoolArray, FloatArray, LabelArray
+from plframe.confidence.combine import combine
+from plframe.confidence.label_noise import LabelNoise, mended
+from plframe.confidence.noise_estimation import NoiseEstimate, estimate_noise
 from plframe.confidence.prediction_sets import check_coverage
-from plframe.confidence.widening import WidenedSets
+from plframe.confidence.similarity import Similarity
+from plframe.confidence.vote_model import VoteModel
 from plframe.data import CandidateSets, Schema, as_rows, candidates_for, class_indices, take_rows
 from plframe.errors import (
     Finding,
@@ -26,6 +31,7 @@ from plframe.errors import (
 )
 from plframe.model.encoding.choosing import choose_encoders, encoders_by_medium
 from plframe.model.encoding.step import Encoding
+from plframe.model.points import Standardiser
 from plframe.model.scaling import FeatureScaler
 from plframe.model.training import Training, seed_from
 from plframe.model.training_votes import TrainingVotes
@@ -50,6 +56,10 @@ _UNSHUFFLED = (
 
 class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     scaler_: FeatureScaler
+    label_noise_: LabelNoise | None
+    """None if the fit kept every row within its labels."""
+    noise_proba_: FloatArray | None
+    """With that: what the features said of each training row. It is not saved."""
     chooses: ClassVar[bool] = False
     """Whether the user has left the method to it."""
     # Under metadata routing, `groups` are the splitter's alone unless the user asks for them.
@@ -94,6 +104,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name in RESULTS:  # A refit that fails must not look fitted.
             self.__dict__.pop(name, None)
         seed = seed_from(self.random_state)
+        self.label_noise_ = self.noise_proba_ = None
         self.encoding_ = Encoding(choose_encoders(training.X, self, seed))
         encoded = replace(training, X=self.encoding_.fit_transform(training.X, seed))
         with using_threads(self.n_jobs), setting(CLUSTER, None):
@@ -173,17 +184,32 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise unknown("search", self.search, SEARCHES)
         build("aggregator", self.aggregator)
         encoders_by_medium(self.encoder)
-        if not isinstance(self.fence, bool | np.bool_):
-            raise InputError(f"`fence` must be true or false, not {self.fence!r}.")
-        if not (isinstance(rate := self.miss_rate, Real) and 0 <= float(rate) < 1):
+        rate = self.miss_rate
+        if rate is not None and not (isinstance(rate, Real) and 0 <= float(rate) < 1):
             raise InputError(f"The miss rate must be at least 0 and below 1, not {rate!r}.")
 
-    def _widened(self, sets: CandidateSets, held_out: FloatArray) -> WidenedSets:
-        """The training sets under the miss rate."""
-        widened = WidenedSets(sets, held_out, self.miss_rate)
-        if n := widened.n_widened:
-            note("widened", "{n:#row} may leave the candidates for another class.", n=n)
-        return widened
+    def _voters(self, training: Training, seed: int) -> VoteModel | None:
+        voters = VoteModel.of(self, training.y, seed)
+        if voters and self.miss_rate and not (self.chooses and voters.are_plain_labels):
+            note("idle-miss-rate", "The miss rate is not needed: votes are evidence already.")
+        return voters
+
+    def _mended(
+        self, training: Training, held_out: FloatArray, has_groups: bool
+    ) -> tuple[NoiseEstimate, Training]:
+        """The noise in the labels, which is kept; and the labels to learn from."""
+        sets, weights, similarity = training.y, training.sample_weight, None
+        if not has_groups and weights is None:  # The regression on similar rows knows of neither.
+            similarity = Similarity(
+                partial(Standardiser(lambda rows: rows, training.X), training.X)
+            )
+        counted = sets.mask if weights is None else sets.mask | (weights == 0)[:, None]
+        found = estimate_noise(counted, held_out, similarity, self.miss_rate)
+        self.label_noise_, self.noise_proba_ = found
+        confidence = found.noise.joined(combine(found.proba, sets), found.proba, sets.mask)
+        if ((mask := mended(sets.mask, confidence)) == sets.mask).all():
+            return found, training
+        return found, replace(training, y=sets.within(mask))
 
     @abstractmethod
     def _learn(self, training: Training, seed: int) -> FloatArray:

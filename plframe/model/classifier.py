@@ -79,8 +79,9 @@ class PartialLabelClassifier(Model):
         Neighbour search. "auto" is approximate from 200,000 rows.
     impute : bool
         Fill NaN with the column's training median, instead of raising an error.
-    miss_rate : float
-        The share of candidate sets thought to miss the truth. Above 0, a row can leave its set.
+    miss_rate : float, optional
+        The share of the labels thought to be wrong. Above 0, a row can leave its label or set. At
+        0, an item also stays among the classes that it has votes for.
     encoder : str, Encoder or list, optional
         Turns text or pictures into features; in a list, one of each. By default "tfidf" and
         "vision".
@@ -90,8 +91,6 @@ class PartialLabelClassifier(Model):
     aggregator : str or Aggregator
         Turns `Votes` into the prior. With any but "shares", a class with no vote keeps some
         probability.
-    fence : bool
-        Keep each item among the classes that it has votes for, as `--miss-rate 0` does.
     calibrate : bool
         Calibrate the probabilities and the confidence as `auto` does. It costs five more fits.
     n_jobs : int, optional
@@ -135,12 +134,11 @@ class PartialLabelClassifier(Model):
         geometry: str = "cosine",
         search: str = "auto",
         impute: bool = False,
-        miss_rate: float = 0.0,
+        miss_rate: float | None = None,
         encoder: str | Encoder | Sequence[str | Encoder] | None = None,
         text: str | Sequence[str] | None = None,
         image: str | Sequence[str] | None = None,
         aggregator: str | Aggregator = "shares",
-        fence: bool = False,
         calibrate: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -161,7 +159,6 @@ class PartialLabelClassifier(Model):
         self.image = image
         self.audio = audio
         self.aggregator = aggregator
-        self.fence = fence
         self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -210,19 +207,30 @@ class PartialLabelClassifier(Model):
         return {kind: build(kind, getattr(self, kind), seed) for kind in STAGES}
 
     def _learn(self, training: Training, seed: int) -> FloatArray:
-        voters = VoteModel.of(self, training.y, seed)
-        if not self.calibrate or training.n_units < 2:
-            return self._learn_plainly(training, voters, seed)
-        training, places = (training, slice(None)) if voters else without_copies(training)
-        own = self._learn_plainly(training, voters, seed)
+        voters, has_groups = self._voters(training, seed), training.groups is not None
+        calibrates, places = self.calibrate and training.n_units >= 2, slice(None)
+        if calibrates and not voters:
+            training, places = without_copies(training)
+        given, found = training.y, None
+        if self.miss_rate and not voters and len(given) >= 3:
+            found, training = self._mended(training, self.held_out_proba(training), has_groups)
+        confidence = self._learn_plainly(training, voters, seed)
+        if calibrates:
+            confidence = self._calibrate(training, voters, confidence)
+        if found:
+            confidence = found.noise.joined(combine(confidence, given), found.proba, given.mask)
+            self.noise_proba_ = found.proba[places]
+        return np.asarray(confidence[places])
+
+    def _calibrate(
+        self, training: Training, voters: VoteModel | None, own: FloatArray
+    ) -> FloatArray:
         held_out = self.held_out_proba(training)
         sets = voters.as_sets() if voters else training.y
         temperature = Temperature.fit(sets, np.arange(len(sets)), floored_logs(held_out))
         self.calibration_ = temperature._asdict()
-        if voters:
-            own = voters.posterior()
-        calibrated = calibrate_rows(voters or sets, [self._calibrated(held_out)], own, temperature)
-        return np.asarray(calibrated.confidence[places])
+        own = voters.posterior() if voters else own
+        return calibrate_rows(voters or sets, [self._calibrated(held_out)], own, temperature)[1]
 
     def _calibrated(self, proba: FloatArray) -> FloatArray:
         found = getattr(self, "calibration_", None)
@@ -230,16 +238,13 @@ class PartialLabelClassifier(Model):
 
     def _learn_plainly(self, training: Training, voters: VoteModel | None, seed: int) -> FloatArray:
         if voters is None:
-            return self._learn_from_sets(training, seed, self.miss_rate)
+            return self._learn_from_sets(training, seed)
         sets = voters.plausible(prior := voters.posterior())
-        confidence = self._learn_from_sets(replace(training, y=sets), seed, 0.0)
+        confidence = self._learn_from_sets(replace(training, y=sets), seed)
         return with_outside_share(confidence, prior * ~sets.mask)
 
-    def _learn_from_sets(self, training: Training, seed: int, miss_rate: float) -> FloatArray:
-        stages, widening = self.stages(seed), None
-        if miss_rate and len(training.y) >= 3:
-            widening = self._widened(training.y, self.held_out_proba(training))
-            training = replace(training, y=widening.candidates)
+    def _learn_from_sets(self, training: Training, seed: int) -> FloatArray:
+        stages = self.stages(seed)
         used = None if training.sample_weight is None else training.sample_weight > 0
         confidence = self._fit_stages(training if used is None else training.take(used), stages)
         if used is not None and not used.all():  # A row of no weight is judged as a new one is.
@@ -249,7 +254,7 @@ class PartialLabelClassifier(Model):
             confidence[~used] = combine(self._predict(unused.X), unused.y)
         if used is None and spec_of("solver", self.solver_) not in ("nnls", "plframe/nnls"):
             self.report_idle_solver()
-        return widening.doubted(confidence) if widening else confidence
+        return confidence
 
     def _fit_stages(self, training: Training, stages: dict[str, Any]) -> FloatArray:
         steps, copies, X = Steps(training.cache), training.copies(), training.X
@@ -341,7 +346,9 @@ class PartialLabelClassifier(Model):
     def held_out_proba(self, training: Training, rows: Any = slice(None)) -> FloatArray:
         if training.n_units < 2:
             return training.y.prior
-        strict = clone(self).set_params(miss_rate=0.0, calibrate=False)
+        strict = clone(self).set_params(
+            miss_rate=None if self.miss_rate else self.miss_rate, calibrate=False
+        )
         # The encoders see no labels, so the fitted ones serve every fold.
         encoded = replace(training, X=self.encoding_.transform(training.X))
         with setting(CLUSTER, None):

@@ -25,18 +25,16 @@ def shared_settings(model: Any) -> dict[str, Any]:
     """Those that both classifiers have. The rarer ones show only when they are set."""
     rare = {"encoder": encoder_specs(model, defaults=True)}
     rare |= {medium.name: getattr(model, medium.name) for medium in MEDIA.values()}
-    usual = {"aggregator": aggregator_spec(model, defaults=True), "fence": bool(model.fence)}
+    usual = {"aggregator": aggregator_spec(model, defaults=True)}
     return usual | {key: value for key, value in rare.items() if value}
 
 
 def as_flags(model: Any, own: dict[str, Any], usual_aggregator: str) -> str:
     """A classifier's `own` flags, and then those that both have."""
-    aggregator, fence = aggregator_spec(model), bool(model.fence)
+    aggregator = aggregator_spec(model)
     values = own | {
         "search": model.search != "auto" and model.search,
-        # By itself, `--miss-rate 0` says `fence` too.
-        "miss-rate": model.miss_rate or fence * "0",
-        "fence": bool(model.miss_rate and fence) * "true",
+        "miss-rate": "0" if model.miss_rate == 0 else model.miss_rate,
         "aggregator": aggregator.removeprefix("plframe/") != usual_aggregator and aggregator,
         "encoder": encoder_specs(model),
         **{medium.name: getattr(model, medium.name) for medium in MEDIA.values()},

@@ -14,7 +14,9 @@ from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.combine import combine
 from plframe.confidence.fit_result import FitResult
 from plframe.confidence.group_rules import GroupRule
-from plframe.confidence.misses import Misses
+from plframe.confidence.label_noise import outside_share
+from plframe.confidence.noise_estimation import NoiseEstimate, estimate_noise
+from plframe.confidence.probabilities import smoothed
 from plframe.confidence.similarity import Similarity
 from plframe.confidence.spreading import LeaveOneOut, spread_by_rule
 from plframe.confidence.vote_model import VoteModel
@@ -59,7 +61,8 @@ class FittedModel:
     held_out: FloatArray | None
     standardise: Standardiser
     similarity: Similarity
-    misses: Misses | None
+    errors: NoiseEstimate | None
+    """The model's own; or one that only points to errors, if the model keeps every label."""
 
     def result_for(self, data: Dataset, places: IntArray) -> FitResult:
         """For the rows at these places in the whole data, each by itself."""
@@ -78,7 +81,7 @@ class FittedModel:
             held_out=held_out,
             similarity=similarity,
         )
-        return self._with_misses(result, data, positions)
+        return self._with_errors(result, positions)
 
     def _with_other_rows(self, data: Dataset, positions: IntArray) -> tuple[FloatArray, FloatArray]:
         assert self.held_out is not None
@@ -88,21 +91,21 @@ class FittedModel:
         for block in progress(blocks, "Resolving the other rows") if len(blocks) > 1 else blocks:
             rows = others[block]
             held_out[rows] = self.model.predict_proba(take_rows(data.X, rows))
-            confidence[rows] = combine(held_out[rows], data.y[rows], self.model.miss_rate)
+            confidence[rows] = combine(held_out[rows], data.y[rows], self.model.label_noise_)
         return confidence, held_out
 
-    def _with_misses(self, result: FitResult, data: Dataset, positions: IntArray) -> FitResult:
-        if self.misses is None or result.held_out is None:
+    def _with_errors(self, result: FitResult, positions: IntArray) -> FitResult:
+        if self.errors is None:
             return result
-        chance, outside = self.misses.of_fit[0][positions], self.misses.of_fit[1][positions]
-        others = np.flatnonzero(positions < 0)
-        chance[others], outside[others] = self.misses.of_others(
-            lambda some: self.standardise(take_rows(data.X, others[some])),
-            data.y.mask[others],
-            result.confidence[others],
-            result.held_out[others],
-        )
-        return replace(result, miss_chance=chance, outside=outside)
+        (noise, proba), mask = self.errors, result.labels.mask
+        if not (len(positions) == len(proba) and result.in_sample.all()):
+            assert result.held_out is not None
+            proba = np.where(result.in_sample[:, None], proba[positions], smoothed(result.held_out))
+        result = replace(result, errors=NoiseEstimate(noise, proba))
+        if self.model.label_noise_:
+            return replace(result, may_leave_labels=True)
+        chance = outside_share(noise.joined(result.confidence, proba, mask), mask)
+        return replace(result, miss_chance=chance)
 
 
 def run_slow_steps(
@@ -119,20 +122,22 @@ def run_slow_steps(
         result = _without_fit(model, data, voters)
     else:
         # With votes as evidence, the confidence has weighed the features already.
-        find_misses = check_outside and (model.fence or not voters)
+        find_misses = check_outside and (model.miss_rate == 0 or not voters)
         hold_out = check_outside or for_audit or name_logits is not None or sample is not None
         fitted = _fit(model, data, sample, hold_out, find_misses)
         result = replace(fitted.result_for(data, places_of(data)[0]), voters=voters)
-        if voters and sample is not None and result.held_out is not None:
+        is_like_sets = voters and model.chooses and voters.are_plain_labels
+        if voters and not is_like_sets and sample is not None and result.held_out is not None:
             # Every vote helps to judge the voters, in the sample or not.
-            result = replace(result, confidence=combine(result.held_out + 1e-9, voters))
+            result = replace(
+                result, confidence=combine(result.held_out + 1e-9, voters, model.label_noise_)
+            )
     if name_logits is not None:
         result = _with_names(result, name_logits)
     if data.group_rule:
         result = _with_rule(result, GroupRule.of(data.group_rule, np.asarray(data.groups), data.y))
-    if check_outside and result.outside is None and not result.from_nothing:
-        result = replace(result, outside=np.full(len(data.y), -1))
-    return fitted, replace(result, original=originals(data.X))
+    shows_outside = check_outside and not result.from_nothing
+    return fitted, replace(result, original=originals(data.X), shows_outside=shows_outside)
 
 
 def _fit(
@@ -146,10 +151,12 @@ def _fit(
     held_out = model.held_out_proba(training_of(data)) if hold_out else None
     standardise = Standardiser(model.encoded, data.X)
     similarity = Similarity(partial(standardise, data.X))
-    misses = None
-    if find_misses and held_out is not None:
-        misses = Misses(similarity, data.y.mask, confidence, held_out)
-    return FittedModel(model, places, n_rows, confidence, held_out, standardise, similarity, misses)
+    errors = None
+    if model.label_noise_:
+        errors = NoiseEstimate(model.label_noise_, model.noise_proba_)
+    elif find_misses and held_out is not None:
+        errors = estimate_noise(data.y.mask, held_out, similarity if data.groups is None else None)
+    return FittedModel(model, places, n_rows, confidence, held_out, standardise, similarity, errors)
 
 
 def _without_fit(model: Any, data: Dataset, voters: VoteModel | None) -> FitResult:
@@ -181,6 +188,8 @@ def _with_names(result: FitResult, logits: FloatArray) -> FitResult:
     confidence = names.proba
     if result.held_out is not None:
         confidence = names.joined(result.confidence, result.held_out, bool(result.voters))
+    if result.errors and result.may_leave_labels:
+        confidence = result.errors.noise.restrained(confidence, result.labels.mask)
     return replace(result, confidence=confidence, by_names=True)
 
 

@@ -64,10 +64,11 @@ def with_labels(model: Any, proba: FloatArray, y: CandidateSets) -> tuple[LabelA
     # Multiplying by this puts columns of the new rows' classes in the order of all.
     spread = np.eye(len(known), dtype=bool)[[known[id_key(name)] for name in y.classes.tolist()]]
     classes, proba = np.array([*model.classes_.tolist(), *new], object), _widened(proba, len(new))
+    noise = model.label_noise_ and model.label_noise_.for_classes(len(new))
     if not y.ballots:
         blank = y.mask.all(axis=1, keepdims=True) & (len(y.classes) > 1)
         sets = CandidateSets.from_votes(np.where(blank, 1, y.prior @ spread), classes)
-        return classes, combine(proba, sets, model.miss_rate)
+        return classes, combine(proba, sets, noise)
     if model.votes_ is NOT_KEPT:
         raise InputError(
             "This model was saved before plframe kept what it learned of the voters. Fit it again."
@@ -77,8 +78,8 @@ def with_labels(model: Any, proba: FloatArray, y: CandidateSets) -> tuple[LabelA
         # A composition has no held-out view of its rows. Their votes still judge the voters.
         usual = np.broadcast_to(model.confidence_.mean(axis=0), model.confidence_.shape)
         earlier = _widened(getattr(model, "out_of_fold_proba_", usual)[kept.rows], len(new))
-    voters = VoteModel(votes, model.aggregator, model.fence)
-    posterior = combine(np.vstack([earlier, proba]) + 1e-9, voters)
+    voters = VoteModel(votes, model.aggregator, model.miss_rate == 0)
+    posterior = combine(np.vstack([earlier, proba]) + 1e-9, voters, noise)
     return classes, np.where(
         y.voted[:, None] | ~y.possible.all(axis=1, keepdims=True), posterior[len(earlier) :], proba
     )

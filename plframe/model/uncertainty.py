@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
+from plframe.confidence.label_noise import mended
 from plframe.confidence.prediction_sets import Thresholds, truth_odds
 from plframe.data import Answers, is_frame
 from plframe.data.blocks import block_of
@@ -66,7 +67,11 @@ def uncertainty_of(model: Any) -> "Uncertainty":
     if isinstance(kept, Sample):
         with holding_warnings(), using_threads(model.n_jobs):
             held_out = model.held_out_proba(kept.training, kept.rows)
-        model.uncertainty_ = kept = Uncertainty.of(kept, held_out, model.confidence_[kept.rows])
+        confidence, sets = model.confidence_[kept.rows], kept.training.y
+        if model.label_noise_ and not sets.ballots:
+            training = replace(kept.training, y=sets.within(mended(sets.mask, confidence)))
+            kept = kept._replace(training=training)
+        model.uncertainty_ = kept = Uncertainty.of(kept, held_out, confidence)
     assert isinstance(kept, Uncertainty)
     return kept
 

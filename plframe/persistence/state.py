@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plframe.confidence.label_noise import LabelNoise
 from plframe.data import Schema
 from plframe.errors import note
 from plframe.model import AutoPartialLabelClassifier, FeatureScaler, Model, PartialLabelClassifier
@@ -47,6 +48,8 @@ def state_of(model: Model) -> State:
     }
     if model.votes_ is not NOT_KEPT:
         tables["votes"] = {"kept": model.votes_ and model.votes_.table()}
+    if model.label_noise_:
+        tables["noise"] = dict(vars(model.label_noise_))
     if isinstance(model.uncertainty_, Uncertainty):
         tables["assurance"] = model.uncertainty_.table()
     if isinstance(model, AutoPartialLabelClassifier):
@@ -65,6 +68,7 @@ def from_state(cls: Any, state: State) -> Any:
     (_restore_stages if cls is PartialLabelClassifier else _restore_members)(model, state)
     table = state.tables.get("assurance")
     model.uncertainty_ = Uncertainty.from_table(table, len(model.classes_)) if table else None
+    model.label_noise_, model.noise_proba_ = _label_noise(model, state), None
     model.votes_ = NOT_KEPT
     if table := state.tables.get("votes"):
         model.votes_ = table["kept"] and TrainingVotes.from_table(table["kept"])
@@ -78,6 +82,14 @@ def from_state(cls: Any, state: State) -> Any:
         if (n_inputs, len(part.classes_)) != (model.n_features_in_, shape[1]):
             raise ValueError("its parts do not match")
     return model
+
+
+def _label_noise(model: Model, state: State) -> LabelNoise | None:
+    if table := state.tables.get("noise"):
+        return LabelNoise.from_table(table, len(model.classes_))
+    if model.miss_rate and not state.tables.get("votes", {}).get("kept"):
+        return LabelNoise.at_rate(model.confidence_ > 0.05, model.miss_rate)  # before format 4
+    return None
 
 
 def _restore_stages(model: PartialLabelClassifier, state: State) -> None:

@@ -43,6 +43,17 @@ class Best(str):
     is_best = True
 
 
+class Picture(str):
+    """A cell that a page shows as a picture, and any other form by its name."""
+
+    source: str
+
+    def __new__(cls, name: str, source: str) -> "Picture":
+        cell = super().__new__(cls, name)
+        cell.source = source
+        return cell
+
+
 @dataclass(frozen=True)
 class Grid:
     caption: str

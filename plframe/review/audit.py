@@ -59,10 +59,10 @@ def audit_of(
         if np.isnan(right).all() or not (rest.n_settled or len(rest.risk)):
             continue
         sizes.append(rest.n_settled + len(rest.risk))
-        found = _bounded(right, risk, weights, rest, interval or wilson)
+        found = bounded_accuracy(right, risk, weights, rest, interval or wilson)
         if not sample.is_comparable:
             unranked = rest._replace(risk=0 * rest.risk)
-            plain = _bounded(right, 0 * risk, weights, unranked, interval or wilson)
+            plain = bounded_accuracy(right, 0 * risk, weights, unranked, interval or wilson)
             # A queue has taken away an unknown share of the errors.
             has_queue = pooled.given.unaudited().given.any()
             found = np.r_[plain[:2], max(plain[2], found[2])] if has_queue else plain
@@ -107,7 +107,7 @@ def _outcomes(
     )
 
 
-def _bounded(
+def bounded_accuracy(
     right: FloatArray, risk: FloatArray, weights: FloatArray, rest: Rest, interval: Interval
 ) -> FloatArray:
     """The estimate and both ends. In the estimate, a skipped row counts as half right."""

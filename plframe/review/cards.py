@@ -75,7 +75,7 @@ class Cards:
     def _card(self, row: int, line: DrawnRow | None) -> dict[str, Any]:
         """An audited row's card holds nothing of the model's guess, or of the votes behind it."""
         sets, pooled = self._data.y, self._pooled
-        mask, facts = sets.mask[row], sets.holds_truth and not sets.mask[row].all()
+        mask, facts = sets.mask[row], sets.holds_truth and 1 < sets.mask[row].sum() < sets.shape[1]
         card = self._view.whole(row) | {
             "key": self._identity.keys[row],
             "check": line.check if line else self._identity.fingerprint(row),
@@ -89,6 +89,8 @@ class Cards:
         remarks = (
             {} if self._outside is None else {int(self._outside[row]): "outside the candidates"}
         )
+        if sets.holds_truth and mask.sum() == 1:
+            remarks = dict.fromkeys(remarks, "suggested") | {int(mask.argmax()): "given label"}
         remarks |= {int(pooled.labels[row]): "signed off"} if pooled.signed[row] else {}
         confidence = pooled.confidence[row]
         shares = confidence.round(3).tolist() if np.ptp(confidence) else [None] * len(mask)

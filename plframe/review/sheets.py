@@ -45,6 +45,8 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
     kept = *("candidates",) * data.y.holds_truth, *data.kept
     guesses = [name for name in review.columns[int(data.ids is not None) :] if name not in kept]
     review[guesses] = review[guesses].mask(np.repeat(queue.audit[:, None], len(guesses), axis=1))
+    is_single = data.y.mask[queue.rows].sum(axis=1) == 1  # Such a label is as good as the guess.
+    review["candidates"] = review["candidates"].mask(queue.audit & is_single)
     identity = Identity(data)
     review["input_row"] = numbers = identity.places[queue.rows] + 1
     for name, (_, values) in contents(data).items():

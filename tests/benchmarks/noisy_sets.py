@@ -54,7 +54,8 @@ def table(name):
 
 
 def as_one_voter(data):
-    votes = Votes.from_matrix(data.y.mask.argmax(axis=1)[:, None], classes=data.y.classes)
+    labels = data.y.classes[data.y.mask.argmax(axis=1)]
+    votes = Votes(np.arange(len(labels)), ["voter"] * len(labels), labels)
     return replace(data, candidates=votes)
 
 

@@ -80,4 +80,7 @@ def _as_drawn(
     then = {row: labels.confidence_when_drawn(marks[row]) for row in copied}
     known = {row: confidence for row, confidence in then.items() if confidence is not None}
     unclear[[*then.keys() - known.keys()]] = True
-    return AsDrawn(np.array([*known]), np.array([*known.values()])) if known else None, unclear
+    if not known:
+        return None, unclear
+    masks = [labels.mask_when_drawn(marks[row]) for row in known]
+    return AsDrawn(np.array([*known]), np.array([*known.values()]), np.array(masks)), unclear

@@ -13,9 +13,10 @@ from sklearn.utils.metadata_routing import UNUSED
 from plframe.arrays import FloatArray
 from plframe.confidence.calibration import Temperature, calibrate_rows
 from plframe.confidence.combine import combine
-from plframe.confidence.probabilities import floored_logs, normalised
+from plframe.confidence.noise_estimation import estimate_noise
+from plframe.confidence.probabilities import floored_logs
 from plframe.confidence.vote_model import VoteModel
-from plframe.data import Schema
+from plframe.data import CandidateSets, Schema
 from plframe.errors import Finding, InputError, holding_warnings, listing, tell
 from plframe.model.auto.judging import judge, set_apart
 from plframe.model.auto.portfolio import resolve_members
@@ -32,6 +33,7 @@ from plframe.runtime import aligned, progress
 _LEAST_WEIGHT = 0.08
 _TRIAL_KEYS = ("member", "covering_rate", "score", "rows", "outcome")
 _LARGE = 20_000
+_MENDED = 0.02  # From this share of mended labels, the blend is calibrated again on those.
 
 
 class AutoPartialLabelClassifier(Model):
@@ -50,8 +52,9 @@ class AutoPartialLabelClassifier(Model):
         Neighbour search. "auto" is approximate from 200,000 rows.
     impute : bool
         Fill NaN with the column's training median, instead of raising an error.
-    miss_rate : float
-        The share of candidate sets thought to miss the truth. Above 0, a row can leave its set.
+    miss_rate : float, optional
+        The share of the labels or sets that miss the truth. By default it is estimated. At 0,
+        every row stays within its label, its set, or the classes that it has votes for.
     encoder : str, Encoder or list, optional
         Turns text or pictures into features; in a list, one of each. By default "tfidf" and
         "vision".
@@ -61,8 +64,6 @@ class AutoPartialLabelClassifier(Model):
     aggregator : str or Aggregator
         Turns `Votes` into the prior. With any but "shares", a class with no vote keeps some
         probability.
-    fence : bool
-        Keep each item among the classes that it has votes for, as `--miss-rate 0` does.
     n_jobs : int, optional
         Threads; by default every core. The result does not depend on it.
     random_state : int or None
@@ -103,12 +104,11 @@ class AutoPartialLabelClassifier(Model):
         time_budget: float | None = None,
         search: str = "auto",
         impute: bool = False,
-        miss_rate: float = 0.0,
+        miss_rate: float | None = None,
         encoder: str | Encoder | Sequence[str | Encoder] | None = None,
         text: str | Sequence[str] | None = None,
         image: str | Sequence[str] | None = None,
         aggregator: str | Aggregator = "blend",
-        fence: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
         audio: str | Sequence[str] | None = None,
@@ -123,7 +123,6 @@ class AutoPartialLabelClassifier(Model):
         self.image = image
         self.audio = audio
         self.aggregator = aggregator
-        self.fence = fence
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -171,12 +170,19 @@ class AutoPartialLabelClassifier(Model):
             unit, one = ("rows", "sample") if training.groups is None else ("groups", "group")
             raise InputError(f"auto holds {unit} out to choose, which it cannot do with 1 {one}.")
         check_cells(training.X, self.impute)
-        if voters := VoteModel.of(self, training.y, seed):
+        voters, has_groups = self._voters(training, seed), training.groups is not None
+        if voters and not voters.are_plain_labels:
             training = replace(training, groups=fold_units(training.X, training.groups, 5))
             return self._learn_from_votes(voters, training, seed, deadline)
+        if voters:
+            if apart := set_apart(voters, training, self.impute, seed):
+                tell(apart)
+            training = replace(training, y=CandidateSets(training.y.mask, training.y.classes))
         training, places = without_copies(training)
-        confidence = self._learn_from_sets(training, seed, deadline)
+        confidence = self._learn_from_sets(training, seed, deadline, has_groups)
         self.out_of_fold_proba_ = self.out_of_fold_proba_[places]
+        if self.noise_proba_ is not None:
+            self.noise_proba_ = self.noise_proba_[places]
         return np.asarray(confidence[places])
 
     def _learn_from_votes(
@@ -201,18 +207,34 @@ class AutoPartialLabelClassifier(Model):
         self.out_of_fold_proba_, confidence = calibrate_rows(
             voters, [first, self.out_of_fold_proba_], labels, Temperature(**self.calibration_)
         )
+        if voters.are_lone and self.miss_rate != 0:
+            mask = voters.lone_mask()
+            self.label_noise_, self.noise_proba_ = estimate_noise(mask, first, None)
+            confidence = self.label_noise_.restrained(confidence, mask)
         return confidence
 
-    def _learn_from_sets(self, training: Training, seed: int, deadline: float | None) -> FloatArray:
+    def _learn_from_sets(
+        self, training: Training, seed: int, deadline: float | None, has_groups: bool
+    ) -> FloatArray:
         self._choose(Race(self._members(seed), training, seed, deadline))
-        sets, held_out = training.y, self.out_of_fold_proba_
-        widened = self._widened(sets, held_out) if self.miss_rate else None
-        self._fit_chosen(replace(training, y=widened.candidates) if widened else training, seed)
+        given, held_out, found = training.y, self.out_of_fold_proba_, None
+        temperature = Temperature(**self.calibration_)
+        # A rule takes each group's labels for facts, and weighted sets say themselves how sure.
+        are_facts = training.group_rule or given.votes is not None
+        if self.miss_rate or (self.miss_rate is None and not are_facts):
+            found, training = self._mended(training, held_out, has_groups)
+        if (training.y.mask != given.mask).any(axis=1).mean() > _MENDED and deadline is None:
+            chosen = {
+                name: each for name, each in self._members(seed).items() if name in self.weights_
+            }
+            race = Race(chosen, training, seed, None)
+            race.run(dropping=False)
+            self._calibrate(race)
+        self._fit_chosen(training, seed)
         weights = self.weights_.items()
         own: Any = sum(weight * self.members_[name].confidence_ for name, weight in weights)
-        if widened:
-            own = widened.doubted(normalised(own))
-        return calibrate_rows(sets, [held_out], own, Temperature(**self.calibration_)).confidence
+        inside = calibrate_rows(given, [held_out], own, temperature).confidence
+        return found.noise.joined(inside, found.proba, given.mask) if found else inside
 
     def _members(self, seed: int) -> dict[str, Any]:
         members = resolve_members(self.members).items()
@@ -243,18 +265,22 @@ class AutoPartialLabelClassifier(Model):
             weights = scorer.blend({name: runners[name].proba for name in kept})
             # Rounded here, so that the printed weights repeat the fit exactly.
             self.weights_ = {name: max(round(weights[name], 2), 0.01) for name in kept}
-        joined = self._pool({name: runners[name].proba for name in self.weights_})
-        self.calibration_: dict[str, Any] = Temperature.fit(
-            candidates, race.scored(None), joined
-        )._asdict()
-        with holding_warnings():
-            held_out = {name: race.everywhere(runners[name]) for name in self.weights_}
-        self.out_of_fold_proba_ = self.blended(held_out)
+        self._calibrate(race)
         self.trials_ = []
         for runner in race.runners:
             weight = self.weights_.get(runner.name)
             outcome = f"chosen, weight {weight:g}" if weight else runner.outcome or "adds little"
             self.trials_.append(race.record(runner) | {"outcome": outcome})
+
+    def _calibrate(self, race: Race) -> None:
+        """The chosen members' blend, by their held-out predictions in this race."""
+        runners = {runner.name: runner for runner in race.running}
+        joined = self._pool({name: runners[name].proba for name in self.weights_})
+        temperature = Temperature.fit(race.judged_by, race.scored(None), joined)
+        self.calibration_: dict[str, Any] = temperature._asdict()
+        with holding_warnings():
+            held_out = {name: race.everywhere(runners[name]) for name in self.weights_}
+        self.out_of_fold_proba_ = self.blended(held_out)
 
     def _pool(self, probas: Mapping[str, FloatArray]) -> FloatArray:
         total = sum(self.weights_.values())
