@@ -66,10 +66,14 @@ class FitResult:
     @cached_property
     def voter_terms_for_audit(self) -> list[Term]:
         """Votes that were changed after the audit cannot judge their voters."""
-        is_like_sets = not self.voters or self.voters.are_plain_labels
-        if self.errors and self.may_leave_labels and is_like_sets:
+        if self.errors and self.has_label_terms:
             return label_terms(self.mask_when_drawn, self.errors.proba)
         return [] if self.then else audit_terms(self.labels)
+
+    @property
+    def has_label_terms(self) -> bool:
+        """Whether an audit can teach how far to trust the given labels."""
+        return self.may_leave_labels and (not self.voters or self.voters.are_plain_labels)
 
     @cached_property
     def mask_when_drawn(self) -> BoolArray:

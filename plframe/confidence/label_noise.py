@@ -53,6 +53,9 @@ class LabelNoise:
         classes. `proba` is what the features say of each row without having seen its label."""
         posterior = bayes_rule(proba, self.likelihood(mask))
         held = (posterior * mask).sum(axis=1, keepdims=True)
+        if self.trust:  # `inside` has learnt from wrong labels too, so `proba` gets a say in it.
+            own, say = bayes_rule(proba, 1.0 * mask), self.trust / 2
+            inside = normalised(inside ** (1 - say) * own**say + 1e-300 * mask)
         return self.restrained(np.where(mask, held * inside, posterior), mask)
 
     def restrained(self, confidence: FloatArray, mask: BoolArray) -> FloatArray:

@@ -20,6 +20,7 @@ from scipy.special import softmax
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.fit_result import FitResult
+from plframe.confidence.label_noise import outside_share
 from plframe.confidence.pool import (
     FeatureTerm,
     Posterior,
@@ -40,6 +41,7 @@ _UNKNOWN_SELECTION_SPREAD = 20.0
 # Between these values of the score statistic, a term's prior widens from nothing to its spread.
 _EVIDENCE = np.array([0.5, 4.5])
 _EVIDENCE_IF_UNKNOWN = _EVIDENCE + 1
+_EVIDENCE_OF_ERRORS = 2, 4  # standard errors
 _ANSWERS_FOR_VOTERS = 60  # What is learnt of a voter moves every row, so fewer count for less.
 
 _LEAST_CHANCE = 1e-5
@@ -163,7 +165,12 @@ def learn_from_audit(examples: Examples) -> Lesson:
         voters = _voters(examples, fit.voter_terms_for_audit)
         trusted = _tested(examples, offset, [sharpness], voters, _EVIDENCE)
         others = [sharpness, *_terms(examples, trusted)]
-        trusted |= _tested(examples, offset, others, _similar_rows(examples), _EVIDENCE)
+        similar = _similar_rows(examples)
+        trusted |= _tested(examples, offset, others, similar, _EVIDENCE)
+        if fit.has_label_terms and (surprise := _unforeseen_errors(examples)):
+            # The fit has misjudged its own labels, so it does not get all that the data allows.
+            similar += _linear(examples) if len(similar) == 1 else []
+            trusted = {each: max(trusted.get(each, 0), surprise) for each in (*voters, *similar)}
     terms = [sharpness, *_terms(examples, trusted)]
     sharper, *weights = Posterior(offset, terms, 1.0 * examples.allowed).mode()
     return Lesson(
@@ -172,6 +179,15 @@ def learn_from_audit(examples: Examples) -> Lesson:
         sharpness=_sharpness(sharper),
         unforeseen=examples.n_unforeseen / (len(examples.rows) + examples.n_unforeseen + 2),
     )
+
+
+def _unforeseen_errors(examples: Examples) -> float:
+    """From 0 to 1: how plainly more given labels are wrong than the fit expects."""
+    mask = examples.fit.mask_when_drawn[examples.rows]
+    expected = outside_share(examples.proba, mask)
+    excess = (~(examples.allowed & mask).any(axis=1)).sum() - expected.sum()
+    spread = np.sqrt(expected @ (1 - expected) + 1)
+    return float(np.interp(excess / spread, _EVIDENCE_OF_ERRORS, (0, 1)))
 
 
 def _learn(
@@ -234,11 +250,15 @@ def _similar_rows(examples: Examples) -> list[Source]:
         assert fit.similarity is not None
         return kernel.term(fit.similarity.points[rows])
 
-    def linear(fit: FitResult, rows: Any) -> Term:
-        return similarity.smoothed.take(rows)
-
     # With hardly a fit to correct, the answers must also teach the plain direction of each class.
-    return [nearby, linear] if examples.outnumber_labels else [nearby]
+    return [nearby, *_linear(examples)] if examples.outnumber_labels else [nearby]
+
+
+def _linear(examples: Examples) -> list[Source]:
+    similarity = examples.fit.similarity
+    if similarity is None or examples.fit.sampling_weight != 1:  # It serves only its own rows.
+        return []
+    return [lambda fit, rows: similarity.smoothed.take(rows)]
 
 
 def _voters(examples: Examples, terms: list[Term]) -> list[Source]:

@@ -24,11 +24,12 @@ from plframe.confidence.spreading import LeaveOneOut
 _USUAL_RATE = 0.03  # for single labels, where the data shows none (Northcutt et al., 2021)
 _MOST_RATE = 0.6
 _ROUNDS = 2
-_SUREST, _NEXT, _ANCHORS = 0.3, 0.6, 0.7  # of each class's rows, from the surest
+_SUREST, _NEXT, _ANCHORS = 0.3, 0.6, 0.8  # of each class's rows, from the surest
 # Between each pair of values, the trust in the noise rises from 0 to 1.
 _LEVEL = 0.005, 0.03
 _LEVEL_OF_CLEANER_HALF = 0.005, 0.02
 _FLATNESS = 0.72, 0.76  # Classes that only overlap have 0.5 to 0.75.
+_CLEAR = 0.15  # Past the surest rows, an anchor's chance of a miss by overlap is at most this.
 _PULL = 10  # in rows: how far a class's noise leans on that of all
 _FEWEST_ROWS = 20
 _MOST_POOLED_ROWS = 20_000
@@ -54,7 +55,7 @@ def estimate_noise(
     noise = LabelNoise.at_rate(mask, rate or usual_rate, trust=1.0 if rate else 0.0)
     if len(labelled) < _FEWEST_ROWS:
         return NoiseEstimate(noise, smoothed(held_out))
-    ridge = similarity and LeaveOneOut(similarity, penalty=1.0, width=0.8, most_landmarks=600)
+    ridge = similarity and LeaveOneOut(similarity, penalty=0.7, width=0.65, most_landmarks=600)
     some = labelled[:: math.ceil(len(labelled) / _MOST_POOLED_ROWS)]
     posterior = bayes_rule(held_out, 1.0 * mask)
     for done in range(_ROUNDS):
@@ -153,7 +154,8 @@ def _from_anchors(ranked: _Ranked, default: LabelNoise) -> LabelNoise:
     """The anchors' predictions stand in for the truth. They count as far as `default.trust`."""
     if not (trust := default.trust):
         return default
-    q, anchors = ranked.mask.shape[1], ranked.rank <= _ANCHORS
+    q, is_clear = ranked.mask.shape[1], ranked.expected <= _CLEAR
+    anchors = (ranked.rank <= _SUREST) | ((ranked.rank <= _ANCHORS) & is_clear)
     missed = anchors & ranked.is_missed
     n_anchors, n_missed = (np.bincount(ranked.predicted[s], minlength=q) for s in (anchors, missed))
     overall = n_missed.sum() / n_anchors.sum()

@@ -74,10 +74,11 @@ class Resolution:
     def model(self) -> Model:
         """The classifier that `fit` would give for the same data and answers.
 
-        If there are answers, class names or a group rule, it is fitted when it is first asked for.
+        Unless the labels' own fit serves, it is fitted when it is first asked for.
         """
         fit, given = self.pooled.fit, self.pooled.given
-        if self.rows.fitted and not (given.given.any() or fit.by_names or fit.rule):
+        is_ready = self.rows.fitted and self.method.model.is_whole
+        if is_ready and not (given.given.any() or fit.by_names or fit.rule):
             return self.method.model
         method = self.method.anew()
         with recording_warnings(), on_cluster(method.scheduler):

@@ -175,7 +175,9 @@ def resolve_rows(
     """The slow steps and then the fast ones. `sample` is the rows to fit on."""
     model, for_audit = method.model, bool(given.audit.any())
     with using_threads(model.n_jobs):
-        fitted, result = run_slow_steps(model, data, sample, method.check_outside, for_audit)
+        fitted, result = run_slow_steps(
+            model, data, sample, method.check_outside, for_audit, method.is_users_model
+        )
         pooled = pool_answers(result, given)
     if result.held_out is not None:
         take_audit(last_step(model), result.held_out, given)

@@ -60,6 +60,8 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """None if the fit kept every row within its labels."""
     noise_proba_: FloatArray | None
     """With that: what the features said of each training row. It is not saved."""
+    is_whole = True
+    """False after a fit that only resolved its rows, and so learnt from a part of them."""
     chooses: ClassVar[bool] = False
     """Whether the user has left the method to it."""
     # Under metadata routing, `groups` are the splitter's alone unless the user asks for them.
@@ -105,6 +107,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.__dict__.pop(name, None)
         seed = seed_from(self.random_state)
         self.label_noise_ = self.noise_proba_ = None
+        self.__dict__.pop("is_whole", None)
         self.encoding_ = Encoding(choose_encoders(training.X, self, seed))
         encoded = replace(training, X=self.encoding_.fit_transform(training.X, seed))
         with using_threads(self.n_jobs), setting(CLUSTER, None):

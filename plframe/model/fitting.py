@@ -39,9 +39,9 @@ def training_of(data: Dataset) -> Training:
     return Training(data.X, data.y, groups, group_rule=data.group_rule)
 
 
-def fit_dataset(model: Any, data: Dataset) -> None:
+def fit_dataset(model: Any, data: Dataset, classify: bool = True) -> None:
     """Fit, and keep how the data was read."""
-    training_of(data).fit(model)
+    replace(training_of(data), classify=classify).fit(model)
     if isinstance(model, Model):
         model.schema_ = replace(data.schema or model.schema_, features=model.schema_.features)
     if data.taxonomy:
@@ -109,12 +109,18 @@ class FittedModel:
 
 
 def run_slow_steps(
-    model: Any, data: Dataset, sample: BoolArray | None, check_outside: bool, for_audit: bool
+    model: Any,
+    data: Dataset,
+    sample: BoolArray | None,
+    check_outside: bool,
+    for_audit: bool,
+    classify: bool = False,
 ) -> tuple[FittedModel | None, FitResult]:
     """Fit on all the rows or on a `sample`. With no features or no labels there is nothing to fit.
 
     `check_outside` looks for sets that miss the truth. That needs held-out probabilities, which
-    cost a composition five more fits; so does an audit.
+    cost a composition five more fits; so does an audit. With `classify`, the model must be fit
+    for new rows afterwards.
     """
     fitted, name_logits = None, logits_from_names(model, data)
     voters = VoteModel.of(model, data.y, seed_from(model.random_state))
@@ -124,7 +130,7 @@ def run_slow_steps(
         # With votes as evidence, the confidence has weighed the features already.
         find_misses = check_outside and (model.miss_rate == 0 or not voters)
         hold_out = check_outside or for_audit or name_logits is not None or sample is not None
-        fitted = _fit(model, data, sample, hold_out, find_misses)
+        fitted = _fit(model, data, sample, hold_out, find_misses, classify)
         result = replace(fitted.result_for(data, places_of(data)[0]), voters=voters)
         is_like_sets = voters and model.chooses and voters.are_plain_labels
         if voters and not is_like_sets and sample is not None and result.held_out is not None:
@@ -141,12 +147,17 @@ def run_slow_steps(
 
 
 def _fit(
-    model: Any, data: Dataset, sample: BoolArray | None, hold_out: bool, find_misses: bool
+    model: Any,
+    data: Dataset,
+    sample: BoolArray | None,
+    hold_out: bool,
+    find_misses: bool,
+    classify: bool,
 ) -> FittedModel:
     places, n_rows = places_of(data)
     if sample is not None:
         data, places = data.take(np.flatnonzero(sample)), places[sample]
-    fit_dataset(model, data)
+    fit_dataset(model, data, classify or sample is not None)
     confidence = np.asarray(model.confidence_)
     held_out = model.held_out_proba(training_of(data)) if hold_out else None
     standardise = Standardiser(model.encoded, data.X)

@@ -31,6 +31,8 @@ class Training:
     """Whether the training rows' own labels are wanted, and not only predictions."""
     group_rule: str | None = None
     """The rule that will act on those labels."""
+    classify: bool = True
+    """Whether new rows are to be classified, and not only these resolved."""
 
     @classmethod
     def checked(cls, X: Any, y: Any, groups: Any = None, weights: Any = None) -> Self:

@@ -23,7 +23,7 @@ from plframe.model import calibration_error
 
 AUDITS = 5
 WORK = """
-import resource, sys, time
+import re, sys, time
 import numpy as np
 tool, n = sys.argv[1], int(sys.argv[2])
 rng = np.random.default_rng(0)
@@ -42,7 +42,7 @@ else:
     from sklearn.preprocessing import normalize
     proba = cross_val_predict(LogisticRegression(C=3), normalize(X), given, method="predict_proba")
     labels = np.where(find_label_issues(given, proba, n_jobs=1), proba.argmax(axis=1), given)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000
 seconds = time.perf_counter() - start
 print(f"{seconds:.1f} s, {peak:.0f} MB, accuracy {(labels == truth).mean():.3f}")
 """
@@ -79,11 +79,16 @@ def labels():
         rows = {}
         for name, make in makers.items():
             data = make()
-            ours, kept = resolve(data).pooled, resolve(data, miss_rate=0).pooled
+            ours, is_single = resolve(data).pooled, (data.y.mask.sum(axis=1) == 1).all()
             theirs = (
                 scores(data, *by_cleanlab(data)) if kind in ("noisy", "clean") else [np.nan] * 2
             )
-            within = (kept.labels == true_places(data)).mean()
+            kept = (
+                data.y.mask.argmax(axis=1)
+                if is_single
+                else resolve(data, miss_rate=0).pooled.labels
+            )
+            within = (kept == true_places(data)).mean()
             rows[name] = within, *scores(data, ours.labels, ours.error_probability), *theirs
         show(kind, rows, ["within the labels", "accuracy", "precision", "cleanlab", "precision"])
 

@@ -93,9 +93,10 @@ class AutoPartialLabelClassifier(Model):
     """
 
     out_of_fold_proba_: FloatArray
+    members_: dict[str, Any]
     describes_itself = True
     chooses = True
-    __metadata_request__fit: ClassVar[dict[str, Any]] = {"group_rule": UNUSED}
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"group_rule": UNUSED, "classify": UNUSED}
 
     def __init__(
         self,
@@ -154,15 +155,19 @@ class AutoPartialLabelClassifier(Model):
         *,
         sample_weight: Any = None,
         group_rule: str | None = None,
+        classify: bool = True,
     ) -> Self:
         """Choose, fit and calibrate. The arguments are those of `PartialLabelClassifier.fit`.
 
         `resolve` also passes the data's `group_rule`. The fit does not impose it, but spends more
-        on the held-out probabilities that the rule will build on.
+        on the held-out probabilities that the rule will build on. Without `classify`, only
+        `confidence_` is wanted. Single labels then need no final fit, and `members_` are those of
+        one fold.
         """
         self.check()
         training = Training.checked(X, y, groups, sample_weight)
-        return self._fit(replace(training, group_rule=group_rule), Schema.carried_by(X))
+        training = replace(training, group_rule=group_rule, classify=classify)
+        return self._fit(training, Schema.carried_by(X))
 
     def _learn(self, training: Training, seed: int) -> FloatArray:
         deadline = None if self.time_budget is None else time.monotonic() + self.time_budget
@@ -216,13 +221,18 @@ class AutoPartialLabelClassifier(Model):
     def _learn_from_sets(
         self, training: Training, seed: int, deadline: float | None, has_groups: bool
     ) -> FloatArray:
-        self._choose(Race(self._members(seed), training, seed, deadline))
+        race = Race(self._members(seed), training, seed, deadline)
+        self._choose(race)
         given, held_out, found = training.y, self.out_of_fold_proba_, None
         temperature = Temperature(**self.calibration_)
         # A rule takes each group's labels for facts, and weighted sets say themselves how sure.
         are_facts = training.group_rule or given.votes is not None
         if self.miss_rate or (self.miss_rate is None and not are_facts):
             found, training = self._mended(training, held_out, has_groups)
+        if not training.classify and (given.mask.sum(axis=1) == 1).all():
+            self._keep_one_fold(race)
+            inside = calibrate_rows(given, [held_out], given.prior, temperature).confidence
+            return found.noise.joined(inside, found.proba, given.mask) if found else inside
         if (training.y.mask != given.mask).any(axis=1).mean() > _MENDED and deadline is None:
             chosen = {
                 name: each for name, each in self._members(seed).items() if name in self.weights_
@@ -242,9 +252,13 @@ class AutoPartialLabelClassifier(Model):
             name: each.set_params(impute=self.impute, random_state=seed) for name, each in members
         }
 
+    def _keep_one_fold(self, race: Race) -> None:
+        self.members_ = {r.name: r.fitted[0] for r in race.runners if r.name in self.weights_}
+        self.scaler_, self.is_whole = self.parts()[0].scaler_, False
+
     def _fit_chosen(self, training: Training, seed: int) -> None:
         members = self._members(seed)
-        self.members_: dict[str, Any] = {name: members[name] for name in self.weights_}
+        self.members_ = {name: members[name] for name in self.weights_}
         for member in progress(self.members_.values(), "Fitting the chosen members"):
             if self.search != "auto":
                 member.set_params(search=self.search)
