@@ -8,7 +8,6 @@ import typer
 import plframe
 from plframe.cli.console import results, show
 from plframe.cli.options import option
-from plframe.errors import InputError
 
 
 def answers(
@@ -47,10 +46,10 @@ def _pairs(given: list[str], classes: list[str]) -> dict[str, str]:
     names: dict[str, str] = {}
     for pair in given:
         if "=" not in pair:
-            raise InputError(f"--rename takes OLD=NEW, not {pair!r}.")
+            raise plframe.InputError(f"--rename takes OLD=NEW, not {pair!r}.")
         # A name may hold an equals sign itself, as `<=50K` does.
         starts = [name for name in classes if pair.startswith(f"{name}=")]
         old = max(starts, key=len) if starts else pair.partition("=")[0]
         if names.setdefault(old, pair[len(old) + 1 :]) != pair[len(old) + 1 :]:
-            raise InputError(f"--rename gives the class {old!r} two new names.")
+            raise plframe.InputError(f"--rename gives the class {old!r} two new names.")
     return names

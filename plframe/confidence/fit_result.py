@@ -19,6 +19,8 @@ from plframe.confidence.voter_terms import audit_terms, label_terms, queue_terms
 from plframe.data import CandidateSets
 from plframe.data.answers import AsDrawn
 
+_NOTABLE_CHANCE = 0.2
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FitResult:
@@ -115,4 +117,6 @@ class FitResult:
     def risk(self, confidence: FloatArray, labels: IntArray) -> FloatArray:
         """The chance that each of these labels is wrong."""
         sure = confidence[np.arange(len(labels)), labels]
-        return np.asarray(1 - sure * (1 - self.miss_chance))
+        # A small chance only breaks ties, as the user has chosen to take the labels as given.
+        chance = self.miss_chance * np.where(self.miss_chance > _NOTABLE_CHANCE, 1, 1e-7)
+        return np.asarray(1 - sure * (1 - chance))

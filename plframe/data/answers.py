@@ -154,9 +154,12 @@ class Answers:
             name: Draw(draw.rows[sources] & known, None, draw.skipped[sources] & known)
             for name, draw in self.draws.items()
         }
-        return type(self)(
-            self.allowed[sources] | ~known[:, None], self.audit[sources] & known, draws
+        row_of = dict(zip(sources[known].tolist(), np.flatnonzero(known).tolist(), strict=True))
+        drawn = tuple(
+            each._replace(row=row_of[each.row]) for each in self.drawn if each.row in row_of
         )
+        allowed = self.allowed[sources] | ~known[:, None]
+        return type(self)(allowed, self.audit[sources] & known, draws, drawn=drawn)
 
     def unaudited(self) -> Self:
         return self.only(~self.audit)

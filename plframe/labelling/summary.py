@@ -41,7 +41,7 @@ def of_labels(data: Dataset, pooled: PooledConfidence, min_confidence: float) ->
 def of_errors(
     pooled: PooledConfidence, counts: ErrorCounts, unheld: FloatArray | None = None
 ) -> dict[str, Any]:
-    given = {name: getattr(counts, name) for name in ("rows", "changed", "doubted")}
+    given = {name: getattr(counts, name) for name in ("rows", "single", "changed", "doubted")}
     return {"given_labels": given, "errors": errors_of(pooled, counts, unheld)}
 
 
@@ -154,10 +154,16 @@ def in_words(summary: dict[str, Any]) -> Iterator[Finding]:
 
 def errors_in_words(summary: dict[str, Any]) -> Iterator[Finding]:
     given, errors = summary["given_labels"], summary["errors"]
-    if given["changed"] or given["doubted"]:
+    are_single = 2 * given["single"] > given["rows"]
+    if not (are_single or given["changed"] or errors["estimate"]):
+        if given["doubted"]:
+            wording = "In {doubted:#row} the features point outside the candidates: see `outside`."
+            yield Finding("changed", wording, **given)
+        return
+    if are_single or given["changed"] or given["doubted"]:
         wording = (
-            "Changed {changed:,} of {rows:#given label}, and doubts {doubted:,} more: see the "
-            "columns `error_probability` and `suggested_label`."
+            "Of {rows:#given label}, plframe changed {changed:,} and doubts {doubted:,} more: see "
+            "the columns `error_probability` and `suggested_label`."
         )
         yield Finding("changed", wording, **given)
     if errors["low"] is not None:
@@ -166,7 +172,7 @@ def errors_in_words(summary: dict[str, Any]) -> Iterator[Finding]:
             "{low:,} to {high:,})."
         )
     elif errors["estimate"]:
-        wording = "At least about {estimate:,} are wrong. " + _UNSEEN
+        wording = "Probably {estimate:,} or more are wrong. " + _UNSEEN
     else:
         wording = "No given label can be shown wrong. " + _UNSEEN
     yield Finding("errors", wording, rows=given["rows"], **errors)

@@ -20,6 +20,8 @@ class ErrorCounts(NamedTuple):
     """Of the rows that have a label."""
 
     rows: int = 0
+    single: int = 0
+    """Those whose label is one class."""
     changed: int = 0
     """By plframe, and not by an answer."""
     doubted: int = 0
@@ -36,6 +38,7 @@ class ErrorCounts(NamedTuple):
         has_left = ~mask[np.arange(len(mask)), pooled.labels]
         return cls(
             int(_labelled(pooled).sum()),
+            int((mask.sum(axis=1) == 1).sum()),
             int((has_left & is_open).sum()),
             int(((pooled.outside >= 0) & ~has_left & is_open).sum()),
             int((has_left & ~is_open).sum()),
@@ -79,7 +82,8 @@ def errors_of(
             parts.append(part)
             unaudited &= ~sample.within
     if not parts:
-        return {"estimate": round(counts.found + counts.floor), "low": None, "high": None}
+        floor = counts.found + max(counts.changed, round(counts.floor))
+        return {"estimate": floor, "low": None, "high": None}
     # The rows that no audit speaks for may all be wrong, or none.
     rest = np.array([_floor(pooled)[unaudited].sum(), 0, unaudited.sum()])
     estimate, low, high = (counts.found + summed(parts) + rest).round(6).tolist()

@@ -1,20 +1,19 @@
 """The figures of docs/review.md. True labels score, and stand in for the reviewer.
 
-python tests/benchmarks/review.py [curve] [audit] [sets] [fallback] [unfamiliar] [outside]
+python tests/benchmarks/review.py [curve] [audit] [sets] [fallback] [unfamiliar]
 """
 
 import os
 import sys
 import time
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from coarse import coarse
 
-from plframe import AutoPartialLabelClassifier, CandidateSets, PartialLabelClassifier, Votes
+from plframe import AutoPartialLabelClassifier, PartialLabelClassifier, Votes
 from plframe.datasets import load
 from plframe.io import Dataset
 from plframe.labelling import disambiguate, resolve
@@ -158,21 +157,7 @@ def unfamiliar():
         print(name, "tweets {:.3f}, held-out questions {:.3f}".format(*flagged), flush=True)
 
 
-def outside():
-    """Flags on sets that hold the truth; and where a tenth of the rows got another row's set."""
-    for name in ("lost", "msrcv2", "birdsong", "fg-net", "questions", "cells"):
-        data = coarse(name) if name in ("questions", "cells") else load(name)
-        rng, mask = np.random.default_rng(0), data.y.mask.copy()
-        swapped = rng.random(len(mask)) < 0.1
-        mask[swapped] = mask[rng.permutation(len(mask))[: swapped.sum()]]
-        spoilt = replace(data, candidates=CandidateSets(mask, data.y.classes))
-        clean, flags = (disambiguate(d)["outside"].notna().to_numpy() for d in (data, spoilt))
-        missed = ~spoilt.y.contains(data.truth)
-        print(f"{name}: {clean.mean():.4f} flagged; spoilt: {flags.sum()} flags,", end=" ")
-        print(f"{(flags & missed).sum()} true, of {missed.sum()} misses", flush=True)
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ("curve", "audit", "sets", "fallback", "unfamiliar", "outside"):
+    for part in sys.argv[1:] or ("curve", "audit", "sets", "fallback", "unfamiliar"):
         globals()[part]()

@@ -43,7 +43,8 @@ def test_the_json_repeats_the_run_at_any_jobs():
     common = "compose", "pets.csv", "--folds", 3, "--seed", 5
     first = cli_json(*common, "--preset", "spfml-knn", "--predictor", "forest:n_estimators=9")
     assert first["composition"]["disambiguator"] == "none" and "numpy" in first["versions"]
-    settings = [f"--{k.replace('_', '-')}={v}" for k, v in first["composition"].items()]
+    given = {k: v for k, v in first["composition"].items() if v is not None}
+    settings = [f"--{k.replace('_', '-')}={v}" for k, v in given.items()]
     assert scores(cli_json(*common, *settings, "--jobs", 2)) == scores(first)
     assert scores(cli_json(*common, *shlex.split(first["flags"]), "--jobs", 1)) == scores(first)
     assert scores(cli_json(*common[:-1], 6, *settings)) != scores(first)

@@ -95,11 +95,9 @@ def test_the_machines_memory_does_not_change_a_sparse_fit(monkeypatch):
 
 
 @pytest.mark.parametrize("model", [PartialLabelClassifier, AutoPartialLabelClassifier])
-@pytest.mark.parametrize("miss_rate", [0, 0.2])
-def test_flags_repeat_a_fence(model, miss_rate):
+@pytest.mark.parametrize("miss_rate", [None, 0, 0.2])
+def test_flags_repeat_a_miss_rate(model, miss_rate):
     write_blobs()
-    made = model(
-        fence=True, miss_rate=miss_rate, **{"members": ["ipal"]} if "Auto" in model.__name__ else {}
-    )
+    made = model(miss_rate=miss_rate, **{"members": ["ipal"]} if "Auto" in model.__name__ else {})
     found = cli_json("fit", "pets.csv", "-o", "m.plf", *shlex.split(made.flags()))["composition"]
-    assert (found["fence"], found["miss_rate"]) == (True, miss_rate)
+    assert found["miss_rate"] == miss_rate

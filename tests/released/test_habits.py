@@ -47,10 +47,10 @@ def test_scale_none_leaves_embeddings_alone():
     np.testing.assert_array_equal(model.scaler_.transform(frame), frame)
 
 
-@pytest.mark.parametrize("fence", [False, True])
-def test_recorded_settings_make_the_same_model(fence):
-    described = PartialLabelClassifier(aggregator="blend", fence=fence).describe()
-    assert assemble(described).fence is fence
+@pytest.mark.parametrize("miss_rate", [None, 0])
+def test_recorded_settings_make_the_same_model(miss_rate):
+    described = PartialLabelClassifier(aggregator="blend", miss_rate=miss_rate).describe()
+    assert assemble(described).miss_rate == miss_rate
 
 
 def test_routed_groups_go_to_the_splitter():

@@ -14,7 +14,18 @@ from plframe import AutoPartialLabelClassifier, CandidateSets, PartialLabelClass
 @pytest.fixture
 def released():
     (record,) = Path(__file__).parent.glob("*.json")
-    return json.loads(record.read_text())
+    return with_upgrades(json.loads(record.read_text()))
+
+
+def with_upgrades(record):
+    """With the changelog's upgrade steps taken: `fence` has gone, and `miss_rate` has None."""
+    for name, parameters in record["signatures"].items():
+        kept = [each for each in parameters if each[0] != "fence"]
+        record["signatures"][name] = [[*p[:2], "None"] if p[0] == "miss_rate" else p for p in kept]
+    record["lists"]["flags"] = [flag for flag in record["lists"]["flags"] if "--fence" not in flag]
+    for command, keys in record["json"].items():
+        record["json"][command] = [key for key in keys if not key.endswith(".fence")]
+    return record
 
 
 def test_released_calls_still_bind(released):
@@ -40,7 +51,9 @@ def test_json_keys_output_columns_and_experiment_keys(released):
     for command, then in released["json"].items():
         assert set(then) <= set(json_keys[command]), command
     for table, then in released["columns"].items():
-        assert columns[table][: len(then)] == then, table
+        # A review has the result's columns and then its own, so new ones can stand between.
+        assert [name for name in columns[table] if name in then] == then, table
+        assert "answer" in then or columns[table][: len(then)] == then, table
 
 
 def test_fitted_attributes():

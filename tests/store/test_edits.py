@@ -297,6 +297,8 @@ def test_a_row_that_is_settled_by_ruling_out_counts_like_any_other():
     sheet = audit_sheet(first, 80)
     others = [
         "|".join(f"not {name}" for name in candidates.split("|") if name != answer) or answer
-        for candidates, answer in zip(sheet["candidates"], sheet["answer"], strict=True)
+        for candidates, answer in zip(
+            sheet["candidates"].fillna(sheet["answer"]), sheet["answer"], strict=True
+        )
     ]
     assert first.update(sheet.assign(answer=others)).audit() == first.update(sheet).audit()

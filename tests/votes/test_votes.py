@@ -121,7 +121,7 @@ def test_features_and_voters_help_each_other():
     assert calibration_error(model.confidence_.max(axis=1), right) < 0.06
     overruled = ~VOTES.contains(model.transduction_)
     assert overruled.sum() > 30 and right[overruled].mean() > 0.75
-    assert VOTES.contains(auto(fence=True).fit(X, VOTES).transduction_).all()
+    assert VOTES.contains(auto(miss_rate=0).fit(X, VOTES).transduction_).all()
 
 
 def test_with_one_vote_an_item_only_features_can_judge_the_voters():

@@ -5,7 +5,7 @@ import pandas as pd
 
 from plframe.arrays import IntArray
 from plframe.data import CandidateSets, Role
-from plframe.io.tables.roles import Roles
+from plframe.io.tables.roles import Roles, named_like_id
 from plframe.io.tables.table import Table
 
 _FEWEST_ROWS = 12
@@ -24,17 +24,22 @@ def leave_out_echoes(table: Table, roles: Roles, sets: CandidateSets | None) -> 
         return
     if (sets.ballots and sets.ballots.n_voters > 1) or 2 * np.count_nonzero(counts) > len(rows):
         return
-    for name in [each for each in table.columns if each not in roles.of]:
-        start = np.asarray(table.columns[name][:_FIRST_LOOK], object)
-        if pd.Series(start).astype(str).nunique() > 2 * len(counts) + 1:
-            continue
-        if _repeats(table.codes(name)[0][rows], labels):
-            roles.of[name] = Role.ECHO
-            wording = (
-                "The column {column!r} repeats the label, and would hide wrong ones. So it is no "
-                "feature, unless you list it in --features."
-            )
-            table.note("echo", wording, column=name)
+    free = [name for name in table.columns if name not in roles.of]
+    echoes = [
+        name
+        for name in free
+        if len({*table.text(name, slice(_FIRST_LOOK))}) <= 2 * len(counts) + 1
+        and _repeats(table.codes(name)[0][rows], labels)
+    ]
+    if not (roles.encoded or any(name not in echoes and not named_like_id(name) for name in free)):
+        return  # There is nothing else to learn from.
+    for name in echoes:
+        roles.of[name] = Role.ECHO
+        wording = (
+            "The column {column!r} repeats the label, and would hide wrong ones. So it is no "
+            "feature, unless you list it in --features."
+        )
+        table.note("echo", wording, column=name)
 
 
 def _repeats(values: IntArray, labels: IntArray) -> bool:
