@@ -18,7 +18,7 @@ import numpy as np
 from plframe.arrays import BoolArray, FloatArray
 from plframe.confidence.probabilities import bayes_rule, normalised
 
-DOUBTED = 0.4
+DOUBTED = 1 / 3
 """From this chance of being wrong, a label that was kept is pointed out."""
 _PLAUSIBLE = 0.1  # of a row's best class
 

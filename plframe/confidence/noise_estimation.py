@@ -29,6 +29,7 @@ _SUREST, _NEXT, _ANCHORS = 0.3, 0.6, 0.8  # of each class's rows, from the sures
 _LEVEL = 0.005, 0.03
 _LEVEL_OF_CLEANER_HALF = 0.005, 0.02
 _FLATNESS = 0.72, 0.76  # Classes that only overlap have 0.5 to 0.75.
+_LEAST_GAIN = 0.15  # by which the surest predictions must beat chance
 _CLEAR = 0.15  # Past the surest rows, an anchor's chance of a miss by overlap is at most this.
 _PULL = 10  # in rows: how far a class's noise leans on that of all
 _FEWEST_ROWS = 20
@@ -60,9 +61,9 @@ def estimate_noise(
     posterior = bayes_rule(held_out, 1.0 * mask)
     for done in range(_ROUNDS):
         shares = (posterior.sum(axis=0) + 1) / (len(mask) + mask.shape[1])
-        terms = [ScoreTerm(floored_logs(held_out) - floored_logs(shares), 1.0)]
+        terms = [ScoreTerm(floored_logs(held_out) - floored_logs(shares), 2.0)]
         if ridge:
-            terms.append(ScoreTerm(ridge.scores(posterior) - shares, 5.0))
+            terms.append(ScoreTerm(ridge.scores(posterior) - shares, 10.0))
         proba = _pooled(shares, terms, some, noise.likelihood(mask[some]))
         if not rate:
             ranked = _Ranked.of(proba[labelled], mask[labelled])
@@ -113,7 +114,9 @@ class _Ranked(NamedTuple):
             e[following].mean() - e[surest].mean() for e in (self.is_missed, self.expected)
         )
         rise, both = max(seen, (seen + expected) / 2, 0), self.is_missed[surest | following]
-        level = both.mean() - rise - 1.5 * math.sqrt(_variance(both))  # at the surest row of all
+        # The slope says how many of them are due to overlap, unless the predictions foresee none.
+        overlap = min(rise, 3 * self.expected[surest | following].mean())
+        level = both.mean() - overlap - 1.5 * math.sqrt(_variance(both))
         tests = (
             (level, _LEVEL),
             (self._level_of_cleaner_half(surest | following), _LEVEL_OF_CLEANER_HALF),
@@ -136,7 +139,7 @@ class _Ranked(NamedTuple):
         rooms = [
             by_chance[surest].mean() - each[surest].mean() for each in (self.is_missed, expected)
         ]
-        if min(rooms) <= 0:
+        if min(rooms) < _LEAST_GAIN:
             return 0.0
         error = math.sqrt(_variance(self.is_missed[surest]) + _variance(self.is_missed[following]))
         seen = self.is_missed[following].mean() - self.is_missed[surest].mean() + error
