@@ -115,7 +115,7 @@ class _Ranked(NamedTuple):
         )
         rise, both = max(seen, (seen + expected) / 2, 0), self.is_missed[surest | following]
         # The slope says how many of them are due to overlap, unless the predictions foresee none.
-        overlap = min(rise, 3 * self.expected[surest | following].mean())
+        overlap = min(1.2 * rise, 3 * self.expected[surest | following].mean())
         level = both.mean() - overlap - 1.5 * math.sqrt(_variance(both))
         tests = (
             (level, _LEVEL),
