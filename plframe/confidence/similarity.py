@@ -51,6 +51,17 @@ class Similarity:
         blocks = row_blocks(len(points), 2**14)
         return np.concatenate([among[space.neighbors(k, points[b]).indices] for b in blocks])
 
+    def by_likeness(self, row: int) -> IntArray:
+        """All the rows, from this one to the one that is least like it."""
+        products = self.points @ self.points[row]
+        if _is_wide(self.points):
+            return np.argsort(-products / self._lengths.clip(1e-12), kind="stable")
+        return np.argsort(self._lengths**2 - 2 * products, kind="stable")
+
+    @cached_property
+    def _lengths(self) -> FloatArray:
+        return np.asarray(np.sqrt(np.einsum("ij,ij->i", self.points, self.points)))
+
     @cached_property
     def smoothed(self) -> FeatureTerm:
         """Each row with its neighbours' mean, which takes out much that is peculiar to it."""

@@ -78,6 +78,8 @@ class Answers:
     as_drawn: AsDrawn | None = None
     questioned: BoolArray | None = None
     """The rows that were edited after they were answered or signed. That is set aside."""
+    disputed: BoolArray | None = None
+    """The rows on which reviewers disagree."""
 
     @classmethod
     def none(cls, shape: tuple[int, ...]) -> Self:

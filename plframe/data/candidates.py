@@ -148,6 +148,15 @@ class CandidateSets:
             return sets
         return self.from_votes(widened(self.votes, len(names), 0), classes)
 
+    def renamed(self, names: Sequence[str | None]) -> CandidateSets:
+        """Each class under its new name. Equal names merge, and None leaves a class out."""
+        classes, into = merging_matrix(names)
+        if self.votes is not None:
+            return self.from_votes(self.votes @ into, classes)
+        sets = CandidateSets(self.mask @ into, classes)
+        sets.blank = self.blank
+        return sets
+
     def _classes_with(self, names: Sequence[Any]) -> LabelArray:
         numbers = self.classes.dtype.kind in "iu" and all(str(n).isdecimal() for n in names)
         return _class_array([*self.classes.tolist(), *(map(int, names) if numbers else names)])
@@ -362,3 +371,9 @@ def _class_array(classes: Any) -> LabelArray:
         raise InputError(f"The class names repeat: {listing(names)}.")
     mixed = len({isinstance(name, str) for name in names}) > 1
     return np.array(names, dtype=object if mixed else None)
+
+
+def merging_matrix(names: Sequence[str | None]) -> tuple[list[str], BoolArray]:
+    """The distinct names, and which of them each of the given ones is."""
+    classes = [name for name in dict.fromkeys(names) if name is not None]
+    return classes, np.array([[name == each for each in classes] for name in names], bool)

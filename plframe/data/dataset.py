@@ -68,6 +68,8 @@ class Dataset:
         The table's columns as they were written. A large table's numeric features are left out.
     kept : sequence of str
         Those of `columns` that go to the end of result tables.
+    batches : ndarray or None
+        If it was read from several files: the name of each row's.
     group_rule : {"complete", "distinct", "same"} or None
         What the labels of each of the `groups` obey: each of its candidates is some row's label;
         no two rows share one; or all do.
@@ -106,6 +108,7 @@ class Dataset:
     descriptions: dict[str, str] | None = field(default_factory=dict)
     index: pd.Index | None = None
     label_separator: str | None = None
+    batches: LabelArray | None = None
 
     def __post_init__(self) -> None:
         if self.group_rule not in (None, *GROUP_RULES):
@@ -133,7 +136,7 @@ class Dataset:
         vars(self).update(values, notes=[*dict.fromkeys([*self.notes, *map(str, self.findings)])])
 
     def take(self, rows: Any) -> Dataset:
-        names = ("X", "candidates", "truth", "ids", "groups", "folds", "index")
+        names = ("X", "candidates", "truth", "ids", "groups", "folds", "index", "batches")
         part = copy(self)  # Not made anew, or a small part of a sparse X would become dense.
         vars(part).update({name: take_rows(getattr(self, name), rows) for name in names})
         vars(part)["context"] = {k: (role, v[rows]) for k, (role, v) in self.context.items()}

@@ -66,7 +66,7 @@ class Identity:
     def __init__(
         self, data: Dataset, keys: list[str] | None = None, renamed: Mapping[str, str] | None = None
     ) -> None:
-        self._data, self._keys = data, keys
+        self._data, self._keys, self.has_ids = data, keys, data.ids is not None
         self.places, self.n_rows = places_of(data)
         self._name_of_all = data.name_of_all if isinstance(data, Excerpt) else None
         self.content, self.labels = ContentMarks(data), LabelMarks(data.y, renamed or {})

@@ -14,7 +14,7 @@ from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.data.agreement import krippendorff_alpha
 from plframe.data.ballots import Ballots, count_ballots, merge_repeats, of_items
 from plframe.data.blocks import is_prose
-from plframe.data.candidates import CandidateSets, widened
+from plframe.data.candidates import CandidateSets, merging_matrix, widened
 from plframe.data.ids import id_key, locate_ids, number_ids
 from plframe.data.rows import as_pandas, is_frame, take_rows
 from plframe.data.stated import Where, as_probabilities, stated_ballots
@@ -265,6 +265,21 @@ class Votes(CandidateSets):
         ballots = replace(ballots, answer=widened(ballots.answer, more, False), stated=stated)
         allowed = None if self.allowed is None else widened(self.allowed, more, True)
         Votes._hold(votes, ballots, self._classes_with(names), self.items, self.voters, allowed)
+        return votes
+
+    def renamed(self, names: Any) -> Votes:
+        (classes, into), votes, ballots = merging_matrix(names), copy(self), self.ballots
+        stated = None if ballots.stated is None else ballots.stated @ into
+        cast = ballots.counts.tocoo()
+        item, ballot = cast.coords
+        shape = len(self), ballots.n_voters
+        merged = count_ballots(
+            item, ballots.voter[ballot], ballot, ballots.answer @ into, shape, cast.data
+        )
+        allowed = None if self.allowed is None else self.allowed @ into
+        if len(merged.voter) == len(ballots.voter):  # No two ballots have become one.
+            merged = replace(ballots, answer=ballots.answer @ into, stated=stated)
+        Votes._hold(votes, merged, classes, self.items, self.voters, allowed)
         return votes
 
     def tally(self) -> dict[str, Any]:

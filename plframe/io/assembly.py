@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from plframe.arrays import LabelArray
 from plframe.data import MEDIA, Dataset, Role, Schema
 from plframe.errors import InputError, listing, warn
 from plframe.io.labels.columns import read_truth
@@ -70,6 +71,7 @@ def as_dataset(
         data,
         roles={k: str(v) for k, v in roles.elsewhere.items()} | used,
         schema=schema,
+        batches=_batch_names(table),
         context=unused_content(table, roles.of, roles.id) if labelled else {},
         columns={
             name: values
@@ -109,3 +111,10 @@ def _ids(table: Table, roles: Roles, spelt: list[str] | None, labelled: bool) ->
         )
         warn("repeated-ids", wording, column=roles.id, n=repeats)
     return np.array(ids, dtype=object)
+
+
+def _batch_names(table: Table) -> LabelArray | None:
+    if not table.batches:
+        return None
+    names = np.array([each.source for each in table.batches.tables], object)
+    return np.asarray(names[table.batches.of_rows()])

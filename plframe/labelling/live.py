@@ -1,6 +1,7 @@
 """The model behind a live review. In a thread of its own, it learns from each answer."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from contextvars import copy_context
 from pathlib import Path
@@ -15,11 +16,12 @@ from plframe.data.answers import DrawnRow
 from plframe.errors import InputError, PlframeError, holding_warnings
 from plframe.io import write_table
 from plframe.io.answers import id_column
+from plframe.labelling.editor import Editor, answers_on_card
 from plframe.reports.page import check_report
 from plframe.review.cards import Cards, class_list
-from plframe.review.desk import Deck, Desk, answers_shown
+from plframe.review.desk import Deck, Desk
 from plframe.review.exploring import knows_enough
-from plframe.review.goal import Goal, progress_to
+from plframe.review.goal import FIRST_AUDIT, Goal, progress_to
 from plframe.review.queue import check_audit, draw, make_queue, new_lines, offered_again
 from plframe.review.rows import RowView
 from plframe.runtime import reporting, using_threads
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 
 _CARDS = 40
 _DRAW = 10
+_MOST_DISPUTES = 3
 
 Fit = Callable[[Link, Answers], "Resolution"]
 
@@ -55,6 +58,7 @@ class Learner:
         self._last, self._held = -1, set[str]()
         self.link = Link.open(desk.store, data, live=True)
         self._view = RowView(data, self._address)
+        self._editor = Editor(desk, data, self.refresh)
 
     def begin(self, audit: int = 0) -> None:
         """The first fit and the first deck. An audit that was left unfinished goes on."""
@@ -71,6 +75,7 @@ class Learner:
             "download report.html": lambda: self._report(),
             "sign": self._sign,
             "labels": self._finished,
+            **self._editor.jobs,
         }
 
     def start(self, audit: int) -> None:
@@ -102,6 +107,9 @@ class Learner:
             if last != self._last:
                 self._learn()
             deck = self._deck(records, held)
+            if last != self._last:
+                pending = self._pending(self.resolved.pooled.answers)
+                self._editor.show(self.link, self.resolved.pooled, records, pending)
             self._last, self._held, self._desk.trouble = last, held, None
             self._desk.publish(deck)
             if self._keep:
@@ -135,7 +143,7 @@ class Learner:
     def _order(
         self, disputed: list[int], held: IntArray, goal: Goal | None
     ) -> tuple[list[int], dict[int, DrawnRow]]:
-        """The rows to hand out, and the pending audit. Disputes come first."""
+        """The rows to hand out, and the pending audit."""
         pooled = self.resolved.pooled
         pending = self._pending(pooled.answers)
         share = goal.audit_share if goal and not goal.vouched else 0
@@ -147,13 +155,13 @@ class Learner:
         rest = queue.rows[
             ~queue.is_copy & ~np.isin(queue.rows, [*held, *pending, *disputed])
         ].tolist()
-        random = [row for row in pending if row not in held]
+        random = [row for row in pending if row not in held and row not in disputed]
         every = 1 if len(random) > 1.5 * _DRAW or not share else round(1 / share)
         # The turns go by the rows handed out so far, as only the top of each deck is ever used.
         turn = int((pooled.given.given | np.isin(np.arange(len(pooled.confidence)), held)).sum())
         for place, row in enumerate(random):
             rest.insert(-turn % every + place * every, row)
-        return [*(row for row in disputed if row not in held), *rest], pending
+        return rest, pending
 
     def _deck(self, records: list[Record], held_keys: set[str]) -> Deck:
         resolved, link = self.resolved, self.link
@@ -162,15 +170,16 @@ class Learner:
         disputed = [link.row_of(key) for key, each in current.items() if not agreed(each)]
         goal = progress_to(self._target, pooled) if self._target else None
         order, pending = self._order(disputed, held, goal)
-        rows = np.array(order[:_CARDS], np.intp)
+        # Every tab is shown the disputes, whoever holds their rows.
+        shown = disputed[:_MOST_DISPUTES]
+        rows = np.array([*shown, *order[:_CARDS]], np.intp)
         cards = Cards(link.data, pooled, resolved.rows.outside(), self._view, link.identity)
-        lines = (pending[row] for row in rows.tolist() if row in pending)
+        lines = (pending[row] for row in order[:_CARDS] if row in pending)
         deck = cards.of(rows, {each.row: offered_again(each, link.identity) for each in lines})
         for card in deck["rows"]:
-            card["answers"] = answers_shown(current.get(card["key"], []))
-            stored = all_in_force.get(card["key"], [])
-            card["outdated"] = [each.number for each in stored if link.is_stale(each)]
-            card["disputed"] = card["row"] - 1 in disputed
+            card |= answers_on_card(link, all_in_force.get(card["key"], []))
+        disputes = [card | {"similar": []} for card in deck["rows"][: len(shown)]]
+        deck["rows"] = deck["rows"][len(shown) :]
         classes = class_list(link.data)
         classes["classes"] = [
             name for name in classes["classes"] if not name.startswith(UNNAMED_CLASS)
@@ -182,6 +191,15 @@ class Learner:
             "audit": resolved.audit(),
             "expected": float(1 - pooled.risk.mean()) if knows_enough(pooled) else None,
             "goal": goal and goal._asdict(),
+            "firstAudit": FIRST_AUDIT,
+            "auditedBatches": _audited_batches(link.data, pooled.answers),
+            "signed": int(pooled.signed.sum()),
+            "disputed": len(disputed),
+            "disputes": disputes,
+            "reviewers": Counter(
+                who for each in current.values() for who in {r.reviewer for r in each}
+            ),
+            "lastAnswer": records[-1].number if records else 0,
         }
         about = {"name": link.data.name, "idColumn": id_column(link.data)}
         paths, self._paths = self._paths, {}
@@ -189,6 +207,8 @@ class Learner:
 
     def _address(self, row: int, place: int, path: str, form: str) -> str:
         self._paths[name := f"{form}/{row + 1}-{place}"] = path
+        if form == "small":  # It can be enlarged.
+            self._paths[f"large/{row + 1}-{place}"] = path
         return f"files/{name}"
 
     def _finished(self) -> "Resolution":
@@ -210,7 +230,14 @@ class Learner:
         with self._lock, holding_warnings():
             self.resolved = signed = self._finished().sign_off(reviewer=reviewer)
         self._desk.stale.set()
-        return {"rows": int(signed.pooled.signed.sum())}
+        return {"rows": int(signed.pooled.signed.sum()), "disputed": len(self.link.disputed())}
+
+
+def _audited_batches(data: Dataset, answers: Answers) -> list[str]:
+    """The files that an audit speaks for, unless that is all of them."""
+    if data.batches is None or answers.audits_all:
+        return []
+    return [*dict.fromkeys(data.batches[answers.covered].tolist())]
 
 
 def _as_csv(table: Any) -> bytes:

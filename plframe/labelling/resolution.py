@@ -13,7 +13,7 @@ from plframe.confidence.pooled import PooledConfidence
 from plframe.data import Answers, Dataset
 from plframe.data.identity import Identity
 from plframe.data.showing import SHOWN_ROWS, as_html, size_of
-from plframe.errors import InputError, holding_warnings, listing, recording_warnings
+from plframe.errors import InputError, holding_warnings, listing, recording_warnings, warn
 from plframe.io.answers import read_answers
 from plframe.io.answers.protection import check_outputs
 from plframe.io.answers.reading import listed
@@ -139,7 +139,12 @@ class Resolution:
             raise InputError("Signed labels are kept in a store. Name one with --store.")
         check_min_confidence(min_confidence)
         pooled = self.pooled
-        self.link.sign(self.rows.labelled(min_confidence), pooled.labels, pooled.guesses, reviewer)
+        rows, disputed = self.rows.labelled(min_confidence), self.rows.given.disputed
+        if disputed is not None and disputed.any():
+            wording = "Not signed, as reviewers disagree on them: {n:#row}."
+            warn("unsigned", wording, n=int(disputed.sum()))
+            rows = rows[~disputed[rows]]
+        self.link.sign(rows, pooled.labels, pooled.guesses, reviewer)
         with holding_warnings():
             stored = self.link.answers()
         given = replace(self.rows.given, signed=stored.signed, questioned=stored.questioned)

@@ -92,12 +92,17 @@ class ResolvedRows:
             )
             columns["fallback"] = np.where(pooled.signed, columns["label"], columns["fallback"])
         if (self.whole or self).pooled.answers.given.any():
-            columns["answered"] = pooled.answers.given
+            columns["answered"] = pooled.answers.settled
         if pooled.given.signed:
             columns["signed_off"] = pooled.signed
         if pooled.fit.errors and pooled.fit.shows_outside:
             columns["error_probability"] = pooled.error_probability.round(6)
             columns["suggested_label"] = names[pooled.suggestions]
+        held = (self.whole or self).pooled.answers
+        if (held.given & ~held.settled).any():
+            columns["narrowed"] = pooled.answers.given & ~pooled.answers.settled
+        if pooled.given.disputed is not None and pooled.given.disputed.any():
+            columns["disputed"] = pooled.given.disputed
         return result_table(self.data, columns)
 
     def _least(self, min_confidence: float) -> FloatArray:

@@ -1,6 +1,6 @@
 """What the review page shows, as plain values: a card for each row, and the classes."""
 
-import hashlib
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +10,7 @@ from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.pooled import PooledConfidence
 from plframe.data import Dataset
 from plframe.data.answers import DrawnRow
+from plframe.data.fingerprints import short_hash
 from plframe.data.identity import Identity
 from plframe.io.answers import id_column
 from plframe.review.queue import Queue, offered_again
@@ -17,10 +18,11 @@ from plframe.review.rows import RowView
 from plframe.review.sheets import PAGE_ROWS
 from plframe.runtime import parallel_map
 
-_KEYS = 9
+_KEYS = 10
 _SIMILAR = 4
 _MOST_OPTIONS, _MOST_VOTES = 60, 60
 _SURE = 0.9
+_SAMPLE, _SAMPLED_ROWS = 30, 5_000
 
 
 def class_list(data: Dataset) -> dict[str, Any]:
@@ -79,6 +81,7 @@ class Cards:
         card = self._view.whole(row) | {
             "key": self._identity.keys[row],
             "check": line.check if line else self._identity.fingerprint(row),
+            "slot": slot_of(self._identity, row),
             "drawnFrom": line and line.population,
             "candidates": self._names[mask].tolist() if facts else None,
             "before": self._said(pooled.given.allowed[row]),
@@ -128,6 +131,7 @@ class Cards:
         return [
             {
                 "row": int(self._identity.places[row]) + 1,
+                "slot": slot_of(self._identity, row),
                 "id": None if ids is None else str(ids[row]),
                 "check": offered_again(lines[row], self._identity).check
                 if row in lines
@@ -137,6 +141,14 @@ class Cards:
             }
             for row in np.flatnonzero(given.given).tolist()
         ]
+
+
+def slot_of(identity: Identity, row: int) -> str:
+    """A name for the row that outlasts changes to the other rows."""
+    marks = identity.content.of(row)
+    is_enough = identity.content.tells_rows_apart
+    key = "" if is_enough and not identity.has_ids else identity.keys[row]
+    return short_hash(repr((key, marks, "" if is_enough else identity.labels.of(row))), 16)
 
 
 def _options(confidence: FloatArray, candidates: BoolArray, remarked: list[int]) -> list[int]:
@@ -155,13 +167,14 @@ def page_content(
     """All that a page in a file holds."""
     rows, identity = queue.rows[~queue.is_copy][:PAGE_ROWS], Identity(data)
     cards = Cards(data, pooled, outside, RowView(data), identity)
-    # Under this key the browser keeps the answers, so it must differ between data sets.
-    digest = hashlib.sha256(np.packbits(data.y.mask).tobytes() + data.name.encode(errors="replace"))
-    for row in range(0, len(data.y), -(-len(data.y) // 200)):
-        digest.update(identity.fingerprint(row).encode())
+    # The browser keeps answers by this key, and by a sample that tells data sets of one name apart.
+    about = [data.name, id_column(data), *sorted(class_list(data)["classes"])]
+    slots = (slot_of(identity, row) for row in range(min(len(data.y), _SAMPLED_ROWS)))
     return {
         "name": data.name,
-        "key": digest.hexdigest()[:24],
+        "key": short_hash(json.dumps(about), 16),
+        "sample": sorted({*slots})[:_SAMPLE],
+        "hasStore": has_store,
         "idColumn": id_column(data),
         "open": int((~queue.is_copy).sum()),
         "earlier": [] if has_store else cards.earlier_answers(),

@@ -9,28 +9,29 @@ from threading import Event, Lock
 from typing import Any
 
 from plframe.errors import InputError
-from plframe.review.leases import Leases
-from plframe.store.records import PAGE, Record, Said, agreed, in_force
+from plframe.review import leases
+from plframe.review.requests import Answer, FromTab, Undo
+from plframe.store.records import PAGE, UNDO, Record, in_force
 from plframe.store.store import Store
 
 Deck = dict[str, Any]
 """`rows` and `examples`, as `Cards` makes them; the `paths` of their pictures; and the `state`."""
 
 _MOST_CARDS = 10
-_MOST_TEXT = 2_000
 
 
 class Desk:
     def __init__(self, store: Store, reviewer: str, key: str = "") -> None:
         self.key, self.is_closed = key, False
-        self.store, self.reviewer, self.leases = store, reviewer, Leases(store.path)
+        self.store, self.reviewer, self.leases = store, reviewer, leases.Leases(store.path)
         self.stale, self.ready = Event(), Event()
         """Set when there is reason to make a new deck; and once there is a model."""
         self.trouble: str | None = None
         self.jobs: dict[str, Callable[..., Any]] = {}
-        """What only the model can do: each download by its name, and `sign`."""
+        """What only the model can do: each download by its name, `sign`, and all of Browse."""
         self.deck: Deck = {}
-        self._paths: dict[str, str] = {}
+        self.paths: dict[str, str] = {}
+        """Of the pictures and clips that the page has been told of."""
         self._lock = Lock()
 
     def close(self) -> None:
@@ -39,13 +40,13 @@ class Desk:
         self.stale.set()
 
     def publish(self, deck: Deck) -> None:
-        self._paths |= deck["paths"]
+        self.paths |= deck["paths"]
         self.deck = deck
 
-    def state(self, tab: str | None = None) -> dict[str, Any]:
-        if tab:
-            self.leases.renew(tab)
-        return {**self.deck["state"], "trouble": self.trouble}
+    def state(self, sent: FromTab | None = None) -> dict[str, Any]:
+        if sent:
+            self.leases.renew(sent.tab, sent.idle)
+        return {**self.deck["state"], "trouble": self.trouble, "lease": leases.LEASE}
 
     def next(self, tab: str, n: int) -> dict[str, Any]:
         deck = self.deck
@@ -72,45 +73,37 @@ class Desk:
         self.stale.set()
 
     def path_of(self, picture: str) -> str | None:
-        return self._paths.get(picture)
+        return self.paths.get(picture)
 
-    def answer(self, sent: dict[str, Any]) -> dict[str, Any]:
-        """Store it, and give the row's answers in force. Sending it twice changes nothing."""
-        said = sent["said"] and Said(
-            *(tuple(map(_text, sent["said"][side][:5000])) for side in Said._fields)
-        )
-        key, check, receipt, reviewer = (
-            _text(sent[name]) for name in ("key", "check", "receipt", "reviewer")
-        )
-        drawn_from = sent["drawnFrom"] and _text(sent["drawnFrom"])
+    def answer(self, sent: Answer) -> None:
+        """Sending it twice changes nothing."""
         with self.store.writing() as ledger:
-            earlier = ledger.records(row=key)
-            seen = [
-                each
-                for each in earlier
-                if {each.number, each.receipt} & {*sent["replaces"]} - {None}
-            ]
-            replaces = tuple(each.number for each in seen)
-            said = said if said != Said() else None
-            ledger.add(
-                Record(
-                    key,
-                    said or None,
-                    replaces,
-                    reviewer,
-                    "",
-                    drawn_from,
-                    check,
-                    PAGE,
-                    receipt,
-                )
+            earlier = ledger.records_as_given(row=sent.key)
+            # A tab may hold rows from before another reviewer renamed a class.
+            aliases = ledger.setting("aliases") or {}
+            classes = self.deck.get("state", {}).get("classes", ())
+            renamed = {old: new for old, new in aliases.items() if new and old not in classes}
+            seen = (each for each in earlier if {each.number, each.receipt} & {*sent.replaces})
+            record = Record(
+                sent.key,
+                sent.said.as_said(renamed) if sent.said else None,
+                replaces=tuple(each.number for each in seen),
+                reviewer=sent.reviewer,
+                drawn_from=sent.drawn_from,
+                fingerprint=sent.check,
+                source=PAGE,
+                receipt=sent.receipt,
             )
-            current = in_force(ledger.records(row=key)).get(key, [])
+            ledger.add(record)
         self.stale.set()
-        return {
-            "answers": answers_shown(current),
-            "disputed": bool(current) and not agreed(current),
-        }
+
+    def undo(self, sent: Undo) -> None:
+        """What the step had replaced is in force again."""
+        with self.store.writing() as ledger:
+            for number, key, check in ledger.with_receipt(sent.undoes):
+                record = Record(key, None, (number,), sent.reviewer, "", None, check, UNDO)
+                ledger.add(record._replace(receipt=f"undo {number}"))
+        self.stale.set()
 
     def reset(self, reviewer: str) -> None:
         """Take back this reviewer's answers."""
@@ -138,9 +131,3 @@ def answers_shown(records: list[Record]) -> list[dict[str, Any]]:
         }
         for each in records
     ]
-
-
-def _text(value: Any) -> str:
-    if not (isinstance(value, str) and 0 < len(value) <= _MOST_TEXT):
-        raise TypeError
-    return value.encode(errors="replace").decode()

@@ -17,7 +17,7 @@ from plframe.confidence.pooled import PooledConfidence
 from plframe.review.audit import audit_of
 
 _EVIDENCE = np.log(20)
-_FIRST_AUDIT = 30
+FIRST_AUDIT = 30
 
 
 def _log_evidence(share: float, n: float, bound: float) -> float:
@@ -46,6 +46,8 @@ class Goal(NamedTuple):
     """How many of the next rows should be random ones."""
     skipped: bool = False
     """Whether the audit's skipped rows are what most stands in the way."""
+    by_answers: bool = False
+    """Whether so many rows are answered that the target needs no audit."""
 
 
 def progress_to(target: float, pooled: PooledConfidence) -> Goal:
@@ -53,8 +55,8 @@ def progress_to(target: float, pooled: PooledConfidence) -> Goal:
     audit = audit_of(pooled, 0, anytime_interval)
     audit = audit if audit and audit["of"] == n else None
     if settled >= target * n or (audit and audit["low"] >= target):
-        return Goal(target, True, 0, 0)
-    if not audit or audit["rows"] < _FIRST_AUDIT:
+        return Goal(target, True, 0, 0, by_answers=not (audit and audit["low"] >= target))
+    if not audit or audit["rows"] < FIRST_AUDIT:
         return Goal(target, False, None, 0.5)
     # The model says where the errors are, and the audit how many there are.
     risks = -np.sort(-pooled.risk[~pooled.settled])

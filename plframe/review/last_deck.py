@@ -55,4 +55,5 @@ def last_deck(store: Store, signature: str) -> Deck | None:
         for card in deck["rows"]
         if card["key"] not in answered and (card["drawnFrom"] or card["key"] not in drawn)
     ]
-    return deck | {"rows": rows} if rows else None
+    state = deck["state"] | {"disputes": []}  # They may have been settled since.
+    return deck | {"rows": rows, "state": state} if rows and "lastAnswer" in state else None

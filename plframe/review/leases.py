@@ -17,7 +17,7 @@ import psutil
 from plframe.errors import InputError
 from plframe.store.database import create_file
 
-_LEASE = 180.0  # seconds. A browser lets a tab in the background call once a minute.
+LEASE = 180.0  # seconds, from the last thing that a tab's reviewer did
 
 
 class Leases:
@@ -68,17 +68,17 @@ class Leases:
         taken: list[str] = []
         with self._lock, self._file as file:
             for row in rows:
-                values = row, tab, self._server, time.time() + _LEASE
+                values = row, tab, self._server, time.time() + LEASE
                 if len(taken) == most:
                     break
                 if file.execute("INSERT OR IGNORE INTO held VALUES (?, ?, ?, ?)", values).rowcount:
                     taken.append(row)
         return taken
 
-    def renew(self, tab: str) -> None:
+    def renew(self, tab: str, idle: float) -> None:
         with self._lock, self._file as file:
             now = time.time()
-            due = now + _LEASE, tab, now + _LEASE - 10
+            due = now - idle + LEASE, tab, now - idle + 0.95 * LEASE
             file.execute("UPDATE held SET until = ? WHERE tab = ? AND until < ?", due)
             file.execute("DELETE FROM held WHERE until < ?", [now])
 

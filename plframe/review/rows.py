@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
@@ -16,9 +17,10 @@ from plframe.data.media import PICTURE, SOUND, TEXT, Medium
 from plframe.io.answers.moved_rows import contents
 from plframe.io.tables import cell_text
 from plframe.runtime.pictures import as_jpeg
-from plframe.runtime.sounds import file_of, spectrogram, to_play
+from plframe.runtime.sounds import file_of, spectrogram, start_of, to_play
 
 _MOST_FEATURES = 40
+_EMBEDDED_SECONDS = 120
 _LENGTH, _EXCERPT = 10_000, 240
 _PICTURE, _THUMBNAIL = 480, 128  # pixels on the longer side
 
@@ -29,7 +31,7 @@ wanted, which is "large", "small" or "sound"."""
 
 def embedded(row: int, place: int, path: str, form: str) -> str | None:
     if form == "sound":
-        kind, encoded = "audio/mpeg", to_play(path)
+        kind, encoded = "audio/mpeg", to_play(path, _EMBEDDED_SECONDS)
     else:
         kind, encoded = "image/jpeg", as_jpeg(path, _THUMBNAIL if form == "small" else _PICTURE)
     return f"data:{kind};base64," + base64.b64encode(encoded).decode() if encoded else None
@@ -56,8 +58,14 @@ class RowView:
         ]
         return [(name, cell) for name, cell in cells if isinstance(cell, str)]
 
-    def _features(self, row: int) -> list[list[str]]:
-        return [[str(name), _value(values[row])] for name, values in self._plain.items()]
+    def _features(self, row: int, most: int | None = None) -> list[list[str]]:
+        return [
+            [str(name), _value(values[row])] for name, values in islice(self._plain.items(), most)
+        ]
+
+    @property
+    def has_files(self) -> bool:
+        return any(role != TEXT.role for role, _ in self._contents.values())
 
     def _name(self, row: int) -> dict[str, Any]:
         name = None if self._ids is None else str(self._ids[row])
@@ -81,6 +89,7 @@ class RowView:
                 {
                     "name": PurePath(file_of(cell)).name,
                     "src": self._address(row, place, cell, "sound"),
+                    "start": start_of(cell),
                     "spectrogram": spectrogram(cell),
                 }
                 for place, (_, cell) in enumerate(self._content(row, SOUND))
@@ -93,10 +102,15 @@ class RowView:
             [text for _, text in self._content(row, TEXT)],
             self._pictures(row, small=True),
         )
-        values = [] if pictures else [" ".join(pair) for pair in self._features(row)[:6]]
+        clips = [cell for _, cell in self._content(row, SOUND)][:1]
+        values = [] if pictures or texts else [" ".join(pair) for pair in self._features(row, 6)]
         return self._name(row) | {
             "text": _cut(" · ".join(texts or values), _EXCERPT),
             "pictures": pictures,
+            "sounds": [
+                {"name": PurePath(file_of(cell)).name, "src": self._address(row, 0, cell, "sound")}
+                for cell in clips
+            ],
         }
 
 

@@ -5,12 +5,15 @@ Its routes are the page's own, and no interface for programs.
 
 import json
 import os
+import re
 import secrets
 import socket
 from collections.abc import Awaitable, Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import uvicorn
+from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -20,6 +23,7 @@ from starlette.routing import Route
 from plframe.errors import InputError, PlframeError
 from plframe.review.desk import Desk
 from plframe.review.page import render
+from plframe.review.requests import Answer, FromReviewer, FromTab, Sent, Undo
 from plframe.runtime.pictures import as_jpeg
 from plframe.runtime.sounds import to_play
 
@@ -53,20 +57,17 @@ def listen(port: int | None, last: int | None) -> socket.socket:
 def application(
     desk: Desk, content: dict[str, Any], port: int, token: str
 ) -> Callable[..., Awaitable[None]]:
-    def posted(work: Callable[[Any, Request], Any], quick: bool = False) -> Endpoint:
+    def posted(work: Callable[[bytes], Any], quick: bool = False) -> Endpoint:
         async def endpoint(request: Request) -> Response:
             body = b""
             async for chunk in request.stream():
                 if len(body := body + chunk) > MOST_BYTES:
                     return PlainTextResponse("The request is too large.", 413)
             try:
-                sent = json.loads(body)
-                result = (
-                    work(sent, request) if quick else await run_in_threadpool(work, sent, request)
-                )
+                result = work(body) if quick else await run_in_threadpool(work, body)
             except PlframeError as error:
                 return PlainTextResponse(str(error), 409)
-            except (KeyError, TypeError, ValueError, RecursionError):
+            except ValidationError:
                 return PlainTextResponse("The request is not one that the page sends.", 400)
             if isinstance(result, bytes):
                 return Response(result, media_type="application/octet-stream")
@@ -86,26 +87,54 @@ def application(
     def file(request: Request) -> Response:
         form = request.path_params["form"]
         path = desk.path_of(f"{form}/{request.path_params['name']}")
-        encoded = path and (to_play(path) if form == "sound" else as_jpeg(path, _SIDES[form]))
-        kind = "audio/mpeg" if form == "sound" else "image/jpeg"
-        return Response(encoded, media_type=kind) if encoded else Response(status_code=404)
+        if form == "sound" and path and (encoded := _played(path)):
+            return _ranged(encoded, request.headers.get("range", ""))
+        encoded = as_jpeg(path, _SIDES[form]) if path and form in _SIDES else None
+        return Response(encoded, media_type="image/jpeg") if encoded else Response(status_code=404)
+
+    def taking(kind: type[Sent], work: Callable[[Any], Any], quick: bool = False) -> Endpoint:
+        return posted(lambda body: work(kind.model_validate_json(body)), quick)
+
+    def of_model(job: str) -> Endpoint:
+        return posted(partial(desk.job, job))
 
     posts = {
-        "next": posted(lambda sent, _: desk.next(str(sent["tab"]), int(sent["n"])), quick=True),
-        "state": posted(lambda sent, _: desk.state(str(sent["tab"])), quick=True),
-        "leave": posted(lambda sent, _: desk.leave(str(sent["tab"])), quick=True),
-        "answer": posted(lambda sent, _: desk.answer(sent)),
-        "reset": posted(lambda sent, _: desk.reset(str(sent["reviewer"]))),
-        "sign": posted(lambda sent, _: desk.job("sign", str(sent["reviewer"]))),
-        "download/{name}": posted(
-            lambda _, request: desk.job("download " + request.path_params["name"])
-        ),
+        "next": taking(FromTab, lambda sent: desk.next(sent.tab, sent.n), quick=True),
+        "state": taking(FromTab, desk.state, quick=True),
+        "leave": taking(FromTab, lambda sent: desk.leave(sent.tab), quick=True),
+        "answer": taking(Answer, desk.answer),
+        "undo": taking(Undo, desk.undo),
+        "reset": taking(FromReviewer, lambda sent: desk.reset(sent.reviewer)),
+        "sign": taking(FromReviewer, lambda sent: desk.job("sign", sent.reviewer)),
+        **{
+            job: of_model(job)
+            for job in ("rows", "selection", "overview", "card", "answers", "class")
+        },
+        **{
+            f"download/{name}": taking(Sent, lambda _, name=name: desk.job(f"download {name}"))  # type: ignore[misc]
+            for name in ("labels.csv", "answers.csv", "report.html")
+        },
     }
     routes = [Route(f"/{token}/", page), Route(f"/{token}/files/{{form}}/{{name}}", file)]
     routes += [
         Route(f"/{token}/{name}", endpoint, methods=["POST"]) for name, endpoint in posts.items()
     ]
     return _guarded(Starlette(routes=routes), port, token)
+
+
+_played = lru_cache(16)(to_play)
+
+
+def _ranged(sound: bytes, wanted: str) -> Response:
+    """A browser can seek only in a clip of which it may ask for parts."""
+    headers, size = {"accept-ranges": "bytes"}, len(sound)
+    if not (found := re.fullmatch(r"bytes=(\d{1,15})-(\d{0,15})", wanted)):
+        return Response(sound, headers=headers, media_type="audio/mpeg")
+    first, last = int(found[1]), min(int(found[2] or size), size - 1)
+    if first > last:
+        return Response(status_code=416, headers={"content-range": f"bytes */{size}"})
+    headers["content-range"] = f"bytes {first}-{last}/{size}"
+    return Response(sound[first : last + 1], 206, headers, "audio/mpeg")
 
 
 def _guarded(app: Starlette, port: int, token: str) -> Callable[..., Awaitable[None]]:

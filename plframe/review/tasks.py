@@ -26,7 +26,7 @@ def config_path(path: Path) -> Path:
 
 def write_tasks(review: Any, data: Dataset, queue: Queue, path: Path) -> None:
     """A task also holds its row of the review as a table, where Label Studio does not look."""
-    view, tasks, n_pictures = RowView(data), [], 0
+    view, tasks, n_pictures, n_sounds = RowView(data), [], 0, 0
     records = json.loads(review.to_json(orient="records"))
     for row, record, audit, is_copy in zip(
         queue.rows, records, queue.audit, queue.is_copy, strict=True
@@ -44,12 +44,17 @@ def write_tasks(review: Any, data: Dataset, queue: Queue, path: Path) -> None:
         sources = [picture["src"] or "" for picture in shown["pictures"]]
         fields |= {f"picture{place}": source for place, source in enumerate(sources)}
         n_pictures = max(n_pictures, len(sources))
+        clips = [clip["src"] or "" for clip in shown["sounds"]]
+        fields |= {f"sound{place}": source for place, source in enumerate(clips)}
+        n_sounds = max(n_sounds, len(clips))
         guessed = not audit and record["label"] is not None
         tasks.append(record | {"data": fields, "predictions": [_guess(record)] if guessed else []})
+    media = {f"picture{place}": "Image" for place in range(n_pictures)}
+    media |= {f"sound{place}": "Audio" for place in range(n_sounds)}
     for task in tasks:
-        task["data"] = {f"picture{place}": "" for place in range(n_pictures)} | task["data"]
+        task["data"] = dict.fromkeys(media, "") | task["data"]
     write_text(path, json.dumps(tasks, indent=1))
-    write_text(config_path(path), _config([str(c) for c in data.y.classes.tolist()], n_pictures))
+    write_text(config_path(path), _config([str(c) for c in data.y.classes.tolist()], media))
     wording = "In Label Studio, use {config} as the labelling configuration, and import {tasks}."
     note("tasks", wording, config=config_path(path), tasks=path)
 
@@ -64,10 +69,11 @@ def _guess(record: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _config(classes: list[str], n_pictures: int) -> str:
+def _config(classes: list[str], media: dict[str, str]) -> str:
     root = ElementTree.Element("View")
-    for name in (f"picture{place}" for place in range(n_pictures)):
-        ElementTree.SubElement(root, "Image", name=name, value=f"${name}", zoom="true")
+    for name, tag in media.items():
+        options = {"zoom": "true"} if tag == "Image" else {}
+        ElementTree.SubElement(root, tag, {"name": name, "value": f"${name}"} | options)
     ElementTree.SubElement(root, "Text", name=_SHOWN, value=f"${_SHOWN}")
     choices = ElementTree.SubElement(root, "Choices", name=_CONTROL, toName=_SHOWN, choice="single")
     for name in classes:

@@ -18,7 +18,6 @@ MAX_SECONDS = 300
 SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff")
 _STRETCH = re.compile(r"(.*)#t=([\d.e+-]*),([\d.e+-]*)", re.DOTALL)
 _SLACK = 0.05  # seconds by which a rounded end may pass the recording's
-_PLAYED_SECONDS = 30
 
 
 class Clip(NamedTuple):
@@ -37,6 +36,11 @@ def stretch(path: str, start: float, end: float) -> str:
 
 def file_of(cell: str) -> str:
     return found[1] if (found := _STRETCH.fullmatch(cell)) else cell
+
+
+def start_of(cell: str) -> float | None:
+    """In seconds, if it is a stretch of a recording."""
+    return float(found[2] or 0) if (found := _STRETCH.fullmatch(cell)) else None
 
 
 class _BadClip(Exception):
@@ -139,15 +143,15 @@ def as_wav(cell: str) -> bytes:
     return _encoded(_opened(cell), "WAV", "FLOAT")
 
 
-def to_play(cell: str) -> bytes | None:
-    """Its start, as MP3 at full volume. None if it cannot be read."""
+def to_play(cell: str, most_seconds: int = MAX_SECONDS) -> bytes | None:
+    """As MP3 at full volume. None if it cannot be read."""
     try:
         samples, rate = _opened(cell)
     except InputError:
         return None
     from scipy.signal import resample_poly
 
-    samples = resample_poly(samples[: _PLAYED_SECONDS * rate], 32_000, rate)
+    samples = resample_poly(samples[: most_seconds * rate], 32_000, rate)
     return _encoded(
         Clip(0.9 * samples / abs(samples).max().clip(1e-9), 32_000), "MP3", "MPEG_LAYER_III"
     )
@@ -161,7 +165,7 @@ def _encoded(clip: Clip, kind: str, subtype: str) -> bytes:
 
 
 def spectrogram(cell: str) -> dict[str, Any] | None:
-    """Of what `to_play` gives: bytes (height, width) with the highest frequency on top."""
+    """Bytes (height, width) with the highest frequency on top."""
     import base64
 
     import numpy as np
@@ -171,7 +175,7 @@ def spectrogram(cell: str) -> dict[str, Any] | None:
         samples, rate = _opened(cell)
     except InputError:
         return None
-    samples = np.pad(samples[: _PLAYED_SECONDS * rate], (0, max(512 - len(samples), 0)))
+    samples = np.pad(samples, (0, max(512 - len(samples), 0)))
     power = (
         np.abs(stft(samples, nperseg=256, noverlap=192 if len(samples) < 50_000 else 0)[2][1:]) ** 2
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from plframe.data.fingerprints import Fingerprint
 from plframe.io.answers.cells import answer_cell
 from plframe.store.ledger import Ledger
-from plframe.store.records import Record, Said, first_answers, in_force, verdict
+from plframe.store.records import Record, Said, agreed, first_answers, in_force, verdict
 
 _COLUMNS = "answer", "audit", "reviewer", "answered_at", "row_check", "drawn_from"
 
@@ -17,14 +17,22 @@ def answers_table(ledger: Ledger) -> pd.DataFrame:
     """One line for each row that has an answer in force."""
     records = ledger.records()
     first = first_answers(records)
-    merged = [_merged(current, first[row]) for row, current in in_force(records).items()]
-    return _table(ledger, merged)
+    standing = {row: _fresh(current) for row, current in in_force(records).items()}
+    table = _table(ledger, [_merged(current, first[row]) for row, current in standing.items()])
+    is_disputed = [not agreed(current) for current in standing.values()]
+    return table.assign(disputed=is_disputed) if any(is_disputed) else table
+
+
+def _fresh(current: list[Record]) -> list[Record]:
+    """Less those from before the row was edited. The latest comes last."""
+    current = sorted(current, key=lambda each: each.time)
+    content = Fingerprint.parse(current[-1].fingerprint).content
+    return [each for each in current if Fingerprint.parse(each.fingerprint).content == content]
 
 
 def _merged(current: list[Record], first: Record) -> Record:
-    latest = max(reversed(current), key=lambda each: each.time)
+    latest = current[-1]
     content = Fingerprint.parse(latest.fingerprint).content
-    current = [each for each in current if Fingerprint.parse(each.fingerprint).content == content]
     then = Fingerprint.parse(first.fingerprint)
     check = latest.fingerprint
     if first.drawn_from and then.content == content:

@@ -47,9 +47,13 @@ class Ledger:
     def _last(self, table: str) -> int:
         return int(self._run(f"SELECT max(number) FROM {table}").fetchone()[0] or 0)
 
+    def last_answer(self) -> int:
+        return self._last("answers")
+
     def last_change(self) -> int:
         """A number that grows with each answer, audit, sign-off and new name."""
-        return sum(map(self._last, ("answers", "draws", "signed", "renames")))
+        n_removed = sum(alias is None for alias in (self.setting("aliases") or {}).values())
+        return n_removed + sum(map(self._last, ("answers", "draws", "signed", "renames")))
 
     def records_as_given(self, row: str | None = None) -> list[Record]:
         columns = "row, answer, replaces, reviewer, at, drawn_from, fingerprint, source, receipt"
@@ -67,6 +71,11 @@ class Ledger:
                 if each.number <= rename.last_answer:
                     records[place] = each._replace(said=rename.applied(each.said))
         return records
+
+    def with_receipt(self, receipt: str) -> list[tuple[int, str, str]]:
+        """The number, row and fingerprint of the records of one step on the page."""
+        query = "SELECT number, row, fingerprint FROM answers WHERE receipt BETWEEN ? AND ?"
+        return self._run(query, [receipt, receipt + "/~"]).fetchall()
 
     def add(self, record: Record, is_superseded: bool = False) -> None:
         """One that `is_superseded` goes into the history alone."""
@@ -166,6 +175,11 @@ class Ledger:
         labels = self.setting("labels") or {}
         labels = {key: sorted({names.get(n, n) for n in each}) for key, each in labels.items()}
         is_undoing = any(old == new for old, new in names.items())
+        if aliases := self.setting("aliases"):
+            kept = {name: names.get(alias, alias) for name, alias in aliases.items()}
+            self.set(
+                "aliases", {n: alias for n, alias in kept.items() if n not in (alias, names.get(n))}
+            )
         self.set("labels", {} if is_undoing else labels)
         # The next run checks that the data has lost these names too.
         self.set(

@@ -18,6 +18,7 @@ from plframe.io.answers.audits import with_audits
 from plframe.io.answers.draws import frame_of, tell_lost_frame
 from plframe.io.answers.matching import ABSENT
 from plframe.io.answers.reading import tell_questioned
+from plframe.store.class_changes import with_aliases
 from plframe.store.ledger import Ledger
 from plframe.store.opening import open_for
 from plframe.store.records import (
@@ -33,6 +34,7 @@ from plframe.store.records import (
 )
 from plframe.store.store import Store
 from plframe.store.stored_audits import drawn_rows
+from plframe.store.stored_classes import UNNAMED_CLASS, classes_of
 from plframe.store.stored_rows import StoredRows
 
 
@@ -52,13 +54,22 @@ class Link:
         return cls(store, data, *open_for(store, data, live), live)
 
     def refreshed(self) -> Self:
-        """Itself, unless the store has since gained an answer that names a new class."""
+        """Itself, unless classes have since been named, taken back or renamed in the store."""
         with self.store.reading() as ledger:
-            current = self.standing(ledger.records())
-        named = {name for records in current.values() for name in verdict(records).named}
-        if named <= self._classes.keys():
+            current, signatures = in_force(ledger.records()), ledger.signatures()
+            own = classes_of(self.own_data(ledger))
+        named = {
+            n for key in current.keys() & self.rows.places.keys() for n in _named(current[key])
+        }
+        named |= {each.label for key, each in signatures.items() if key in self.rows.places}
+        present = {name for name in self._classes if not name.startswith(UNNAMED_CLASS)}
+        if named | own.keys() == present and [*own] == [*self._classes][: len(own)]:
             return self
         return self.open(self.store, self.given_data, self.is_live)
+
+    def own_data(self, ledger: Ledger) -> Dataset:
+        """Without the classes that only the store names."""
+        return with_aliases(self.given_data, ledger.setting("aliases") or {})
 
     @property
     def identity(self) -> Identity:
@@ -155,7 +166,12 @@ class Link:
             return None if found is None else found | rows
 
         answers = with_audits(allowed, drawn, self.data.y, self.identity, frame)
-        return replace(answers, signed=self._signed(signed), questioned=questioned)
+        return replace(
+            answers,
+            signed=self._signed(signed),
+            questioned=questioned,
+            disputed=self.rows.mask(key for key, each in current.items() if not agreed(each)),
+        )
 
     def disputed(self) -> list[str]:
         """The ids or numbers of this data's rows on which reviewers disagree."""
@@ -205,3 +221,7 @@ class Link:
         if name not in ledger.population_names():
             ledger.add_population(name, self.rows.population(frame))
         return name
+
+
+def _named(records: Sequence[Record]) -> set[str]:
+    return {name for each in records if each.said for name in each.said.named}

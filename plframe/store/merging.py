@@ -16,7 +16,7 @@ from typing import NamedTuple
 from plframe.errors import note
 from plframe.store.ledger import Ledger
 from plframe.store.link import Link
-from plframe.store.records import Import, Record, Said, agreed, in_force, verdict
+from plframe.store.records import Import, Record, Said, agreed, in_force, login_name, verdict
 
 _MOST_TYPED_AGAIN = 3
 
@@ -121,6 +121,10 @@ def merge(
             continue
 
         is_revised = is_revised and not record.at and standing != said
+        # On a page in a file, a reviewer can take back what they ruled out in an earlier round.
+        if record.at and not is_late and fresh and not said.named:
+            who = record.reviewer or login_name()
+            is_revised = all(e.reviewer == who and e.said and not e.said.named for e in fresh)
         adds_nothing = bool(fresh and standing and standing.and_(said) == standing)
         # With a time it is kept even so, or an older answer that comes later would replace it.
         if adds_nothing and not (is_revised or record.at):
@@ -128,6 +132,7 @@ def merge(
         if record.at and record.time > datetime.now(UTC):  # That machine's clock was ahead.
             record = record._replace(at="", receipt=_receipt(record))
         replaced = heads if contradicts or is_revised else [e for e in heads if e not in fresh]
+        record = record._replace(said=None) if said == Said() else record
         ledger.add(record._replace(replaces=tuple(each.number for each in replaced)))
         if contradicts:
             outcome.changed.append(key)

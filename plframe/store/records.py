@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 PAGE = "the page"
 """The source of an answer that was given in a live review."""
+UNDO = "undo"
+"""The source of a record that cancels another, so that what that had replaced is in force again."""
 
 
 class Said(NamedTuple):
@@ -125,7 +127,9 @@ def present_names(renames: Iterable[Rename]) -> dict[str, str]:
 def in_force(records: Iterable[Record]) -> dict[str, list[Record]]:
     """For each row, the answers that nothing has replaced."""
     records = list(records)
-    replaced, found = {number for each in records for number in each.replaces}, defaultdict(list)
+    undone = {number for each in records if each.source == UNDO for number in each.replaces}
+    replaced = {n for each in records if each.number not in undone for n in each.replaces}
+    found = defaultdict(list)
     for each in records:
         if each.said and each.number not in replaced:
             found[each.row].append(each)

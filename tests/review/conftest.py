@@ -1,8 +1,12 @@
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
+
+import plframe
+from helpers import spawn
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +44,36 @@ def tabs(browser):
 @pytest.fixture
 def page(tabs):
     return tabs()
+
+
+@pytest.fixture
+def serve():
+    """Starts `plframe review` in a process of its own. Gives that, and the page's address."""
+    running = []
+
+    def start(*arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        running.append(process := spawn("review", *arguments, "--no-browser", **pipes))
+        address = process.stdout.readline().strip()
+        assert address.startswith("http://127.0.0.1:"), process.communicate()[1]
+        return process, address
+
+    yield start
+    for process in running:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def review():
+    """Starts a live review in this process, which is quicker."""
+    running = []
+
+    def start(data, **options):
+        options = {"store": "s.db", "preset": "pl-knn", "reviewer": "ann"} | options
+        running.append(plframe.serve(data, browser=False, block=False, **options))
+        return running[-1]
+
+    yield start
+    for each in running:
+        each.stop()

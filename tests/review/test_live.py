@@ -1,63 +1,22 @@
 """`plframe review`, as a real server, in a real browser."""
 
-import http.client
 import json
 import signal
 import socket
-import subprocess
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import cli, spawn, write_blobs
+from browsers import answer, download, request, start_again, until
+from helpers import cli, write_blobs
 from plframe.store import Store
 
 pytestmark = pytest.mark.slow
 
 PETS = "pets.csv", "--preset", "ipal"
 STORE = "pets.answers.db"
-
-
-@pytest.fixture
-def serve():
-    running = []
-
-    def start(*arguments):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        running.append(process := spawn("review", *arguments, "--no-browser", **pipes))
-        address = process.stdout.readline().strip()
-        assert address.startswith("http://127.0.0.1:"), process.communicate()[1]
-        return process, address
-
-    yield start
-    for process in running:
-        process.kill()
-        process.communicate()
-
-
-def until(page, part, text):
-    from playwright.sync_api import expect
-
-    expect(page.locator(part)).to_contain_text(text, timeout=60_000)
-
-
-def answer(page, truth, n, classes=("cat", "dog", "lynx")):
-    """Gives the ids."""
-    seen = []
-    for _ in range(n):
-        page.wait_for_selector("#card")
-        seen.append(page.inner_text("#title"))
-        page.keyboard.press(str(classes.index(truth[int(seen[-1])]) + 1))
-    return seen
-
-
-def download(page, name):
-    with page.expect_download() as pending:
-        page.click(f"[data-file='{name}']")
-    pending.value.save_as(name)
 
 
 def test_from_the_first_row_to_a_target_and_signed_labels(serve, page):
@@ -118,7 +77,7 @@ def test_a_kill_and_a_restart_lose_nothing(serve, page):
     page.goto(address)
     seen = answer(page, truth, 4)
     until(page, "#progress", "all saved")
-    page.wait_for_function("() => desk.cards.length > at + 1")
+    page.wait_for_timeout(1500)  # time for the page to fetch its next rows
     process.kill()
     process.wait()
     seen += answer(page, truth, 2)
@@ -133,7 +92,7 @@ def test_a_kill_and_a_restart_lose_nothing(serve, page):
     assert stored["id"].tolist() == seen and stored["audit"].sum() == 8
 
 
-def test_tabs_and_servers_share_no_row_and_a_dispute_shows_both_sides(serve, tabs):
+def test_tabs_and_servers_share_no_row(serve, tabs):
     truth = write_blobs(spread=3)
     first, second = (
         serve(*PETS, "--reviewer", "ann")[1],
@@ -146,20 +105,6 @@ def test_tabs_and_servers_share_no_row_and_a_dispute_shows_both_sides(serve, tab
     for page in pages:
         until(page, "#progress", "12 of 90 answered · all saved")
     assert len(set(seen)) == 12
-    # As when a tab has been asleep for so long that its row went to another.
-    card = pages[0].evaluate("desk.cards[0]")
-    pages[2].evaluate(
-        "card => { desk.cards.splice(at, 0, { ...card, similar: [] }); draw() }", card
-    )
-    pages[2].keyboard.press("2" if truth[int(card["id"])] == "cat" else "1")
-    pages[2].wait_for_function("() => desk.cards.some((card) => card.disputed)")
-    pages[2].keyboard.press("ArrowRight")
-    until(pages[2], "#given", "Reviewers disagree")
-    assert pages[2].locator("#others dd").all_inner_texts() == ["ann", "bo"]
-    pages[2].keyboard.press("3")
-    until(pages[2], "#progress", "all saved")
-    history = Store(STORE).answers(history=True).query("id == @card['id']")
-    assert history["in_force"].tolist() == [False, False, True]
 
 
 def test_undo_and_starting_again_stay_in_the_history(serve, page):
@@ -169,8 +114,7 @@ def test_undo_and_starting_again_stay_in_the_history(serve, page):
     page.keyboard.press("Control+z")
     until(page, "#progress", "2 of 90 answered · all saved")
     assert page.inner_text("#title") == seen[-1]
-    page.once("dialog", lambda dialog: dialog.accept())
-    page.click("#reset")
+    start_again(page)
     until(page, "#progress", "0 of 90")
     assert Store(STORE).answers().empty and len(Store(STORE).answers(history=True)) == 6
 
@@ -195,14 +139,6 @@ def test_from_nothing_with_classes_added_on_the_page(serve, page):
     cli("disambiguate", "pets.csv", "--store", STORE, "-o", "again.csv")
     for name in ("labels.csv", "again.csv"):
         assert (pd.read_csv(name)["label"] == truth).mean() > 0.95
-
-
-def request(address, route="", body=None, **headers):
-    parts = urlsplit(address)
-    connection = http.client.HTTPConnection(parts.netloc, timeout=60)
-    connection.request("GET" if body is None else "POST", parts.path + route, body, headers)
-    response = connection.getresponse()
-    return response.status, response.read(), response.headers
 
 
 def test_large_photographs_are_served_by_row_and_no_one_else_gets_in(serve, page):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from browsers import start_again
 from helpers import blobs, cli, expecting, reviews, write
 from plframe import PartialLabelClassifier
 from plframe.io import Dataset, read_data
@@ -23,6 +24,7 @@ def open_review(page, data, answers=None, **options):
     resolved = resolve(data, model, answers=answers, check_outside=False)
     resolved.write_review("review.html", **options)
     page.goto(Path("review.html").absolute().as_uri())
+    page.wait_for_selector("#card")
     return resolved.review(**options)
 
 
@@ -183,10 +185,7 @@ def test_slips_sets_and_ruling_out(page):
     said = [{"dog"}, {"cat", "lynx"}, {"lynx"}, {"lynx"}]
     assert downloaded(page, data)[0] == dict(zip(rows, said, strict=False))
     for accept, left in ((False, "4 of"), (True, "0 of")):
-        page.once(
-            "dialog", lambda dialog, accept=accept: dialog.accept() if accept else dialog.dismiss()
-        )
-        page.click("#reset")
+        start_again(page, accept)
         assert page.inner_text("#progress").startswith(left)
 
 

@@ -115,10 +115,11 @@ def test_a_store_of_any_released_format_opens_whole(version):
     assert Path("pets.db").read_bytes() == before  # To read it does not migrate it.
     run = "disambiguate", "pets.csv", "--preset", "pl-knn", "--store", "pets.db", "-o", "now.csv"
     assert "from 20 random rows" in cli(*run).output
+    now, then = pd.read_csv("now.csv"), pd.read_csv("labels.csv")
+    for table in (now, then):
+        table["answered"] |= table.get("narrowed", False)
     columns = ["id", "label", "answered", "signed_off"]
-    pd.testing.assert_frame_equal(
-        pd.read_csv("now.csv")[columns], pd.read_csv("labels.csv")[columns]
-    )
+    pd.testing.assert_frame_equal(now[columns], then[columns])
     assert cli("answers", "pets.db", "--history").stdout == history
 
 

@@ -16,6 +16,7 @@ from plframe import CandidateSets, InputError
 from plframe.errors import holding_warnings
 from plframe.io import Dataset
 from plframe.review.desk import Desk
+from plframe.review.requests import Answer
 from plframe.store import Store
 from plframe.store.adding import add_answers
 from plframe.store.link import Link
@@ -74,7 +75,7 @@ class Decisions(RuleBasedStateMachine):
         sent = {"key": identity.keys[row], "check": identity.fingerprint(row), "drawnFrom": None}
         sent |= {"said": said, "reviewer": "ann", "receipt": f"r{self.history}"}
         for _ in range(1 + twice):
-            desk.answer(sent | {"replaces": [*range(1, self.history + 1)]})
+            desk.answer(Answer(**sent, replaces=[*range(1, self.history + 1)]))
         desk.leases.close()
         self.history += 1
         self.rows[row].answer = label

@@ -1,0 +1,65 @@
+// The answers that this tab has given in a live review, one by one or many at once.
+import { call, newReceipt, post, send } from "review/connection";
+import { entryOf } from "review/said";
+import { state } from "review/state";
+
+/** @import {Card, Own, Said} from "review/state" */
+
+/** @type {Map<number, Own & {receipts: string[], disputeOf?: Card}>} By row. */
+const given = new Map();
+
+/** @param {Card} card */
+export function ownOf(card) {
+  const own = given.get(card.row);
+  return card.disputed && own?.disputeOf !== card ? undefined : own;
+}
+
+/** Classes that this tab has just named, of which the server's news may not know yet. */
+export const added = new Map();
+
+/** Gives what restores the tab's view. @type {(row: number, said: Said | null, receipt: string, card?: Card) => () => void} */
+function note(row, said, receipt, card) {
+  const before = given.get(row);
+  given.set(row, { said, receipts: [...(before?.receipts ?? []), receipt], disputeOf: card });
+  const names = said?.named.filter((name) => !state.classes.includes(name)) ?? [];
+  for (const name of names) added.set(name, Date.now());
+  state.classes = [...state.classes, ...names];
+  return () => {
+    if (before) given.set(row, before);
+    else given.delete(row);
+    for (const name of names) added.delete(name);
+    state.classes = state.classes.filter((name) => !names.includes(name));
+  };
+}
+
+/** It replaces only what was in view, so another reviewer's answer is never lost unseen.
+ * @type {(card: Card, said: Said | null) => () => void} */
+export function answer(card, said) {
+  const receipt = newReceipt();
+  const seen = [...(card.outdated ?? []), ...(card.answers ?? []).map((each) => each.number)];
+  const earlier = given.get(card.row);
+  const restore = note(card.row, said, receipt, card);
+  post(receipt, { ...entryOf(card, said), replaces: [...seen, ...(earlier?.receipts ?? [])] });
+  return () => {
+    restore();
+    post(newReceipt(), { ...entryOf(card, earlier?.said ?? null), undoes: receipt });
+  };
+}
+
+/**
+ * @param {Map<number, string>} labels By row.
+ * @param {number} seen The store's last answer when the rows were shown.
+ * @returns {Promise<() => Promise<void>>} What undoes them all.
+ */
+export async function answerMany(labels, seen) {
+  const receipt = newReceipt();
+  const byLabel = new Map();
+  for (const [row, label] of labels) byLabel.set(label, [...(byLabel.get(label) ?? []), row]);
+  await send();
+  await call("answers", { receipt, seen, labels: Object.fromEntries(byLabel) });
+  const restores = [...labels].map(([row, label]) => note(row, { named: [label], denied: [] }, `${receipt}/${row - 1}`));
+  return () => {
+    for (const restore of restores) restore();
+    return post(newReceipt(), { undoes: receipt });
+  };
+}
