@@ -96,7 +96,8 @@ class Answers:
 
     def decided(self, sets: CandidateSets) -> BoolArray:
         """The answered rows that have one class left. The others may be asked about again."""
-        return np.asarray(self.given & (self._narrowed(_facts(sets)).sum(axis=1) == 1))
+        is_agreed = self.given if self.disputed is None else self.given & ~self.disputed
+        return np.asarray(is_agreed & (self._narrowed(_facts(sets)).sum(axis=1) == 1))
 
     def strata(self) -> list[tuple[BoolArray, BoolArray]]:
         """Sets of rows that the same audits could have drawn, each with its audited rows."""

@@ -1,6 +1,6 @@
 """What correct answers do to the rows that have none. True labels score, and give the answers.
 
-python tests/benchmarks/harm.py [real] [others] [clusters]
+python tests/benchmarks/harm.py [real] [others] [labels] [clusters]
 
 `real` takes the folders `votes/` and `machines/` of `PLFRAME_DATA`, and the published candidate
 sets. `others` takes further sets, most with synthetic candidates.
@@ -18,6 +18,7 @@ import pandas as pd
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from coarse import coarse
+from noisy_sets import groups
 
 from plframe import Votes
 from plframe.datasets import ambiguate, load
@@ -69,6 +70,13 @@ def others():
     )
 
 
+def labels():
+    """Single labels, with real errors and with none, and sets that miss the truth."""
+    for kind in ("noisy", "clean", "others' sets"):
+        for name, make in groups()[kind].items():
+            yield f"{name}, {kind}", scorable(make())
+
+
 def clusters():
     """Four Gaussian classes that overlap, where the fit already gets all that there is to get."""
     for seed, width in enumerate((4, 8, 20) * 2):
@@ -105,5 +113,5 @@ def measure(data_sets):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ("real", "others", "clusters"):
+    for part in sys.argv[1:] or ("real", "others", "labels", "clusters"):
         measure(globals()[part]())

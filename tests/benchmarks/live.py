@@ -1,6 +1,6 @@
 """The figures of docs/live-review.md and docs/second-batch.md.
 
-python tests/benchmarks/live.py [loop] [nothing] [goal] [waiting] [store] [months]
+python tests/benchmarks/live.py [loop] [nothing] [goal] [waiting] [browse] [store] [months]
 
 True labels score, and stand in for the reviewer. `loop` and `waiting` drive the real server.
 """
@@ -191,6 +191,33 @@ def waiting():
         print(f"starting again {again:.1f} s, {again / first:.2f} of the first start", flush=True)
 
 
+def browse(n=100_000):
+    """The median time of Browse's requests for 30 rows, over that of one that does nothing."""
+    rng, words = np.random.default_rng(0), np.array([f"word{i}" for i in range(5_000)])
+    truth = rng.integers(10, size=n)
+    texts = [" ".join(each) for each in words[rng.integers(len(words), size=(n, 12))]]
+    labels = np.where(rng.random(n) < 0.1, rng.integers(10, size=n), truth)
+    pd.DataFrame({"text": texts, "label": labels}).to_csv("large.csv", index=False)
+    np.save("large.npy", 4 * np.eye(10, 16)[truth] + rng.normal(size=(n, 16)))
+    with server("large.csv", "--embeddings", "large.npy", "--members", "kernel") as post:
+
+        def median(route, make):
+            post(route, **make(0))
+            return np.median([timed(lambda i=i: post(route, **make(i))) for i in range(1, 60)])
+
+        idle = median("state", lambda i: {})
+        for name, make in {
+            "a label": lambda i: {"label": str(i % 10)},
+            "a given label, a state and a confidence": lambda i: (
+                {"given": str(i % 10), "state": "changed", "least": 0.5}
+            ),
+            "a word": lambda i: {"text": f"word{i}"},
+            "likeness": lambda i: {"order": "likeness", "like": i + 1},
+        }.items():
+            taken = median("rows", lambda i, make=make: make(i) | {"size": 30})
+            print(f"{name}: {taken / idle:.1f} times {1000 * idle:.1f} ms", flush=True)
+
+
 def store():
     for n in (10_000, 100_000):
         votes, truth = crowd(2 * n, 0)
@@ -229,6 +256,6 @@ def months():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ("loop", "nothing", "goal", "waiting", "store", "months"):
+    for part in sys.argv[1:] or ("loop", "nothing", "goal", "waiting", "browse", "store", "months"):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             globals()[part]()

@@ -26,7 +26,12 @@ def texts():
 
 def browse(page, review, **options):
     server = review(
-        ["may.csv", "june.csv"], text="text", preset="auto", members=["kernel"], **options
+        ["may.csv", "june.csv"],
+        text="text",
+        preset="auto",
+        members=["kernel"],
+        miss_rate=0.3,
+        **options,
     )
     page.goto(server.address)
     page.click("[data-view=browse]")
@@ -163,7 +168,7 @@ def test_a_mistyped_class_leaves_no_trace(page, review, texts):
         page.keyboard.press("Enter")
     page.keyboard.press("Control+z")
     until(page, "#progress", "3 of 300 answered · all saved")
-    assert change_class(page, "eggs", "Remove") == ["spam", "hamm"]
+    assert change_class(page, "eggs", "Remove") == ["hamm", "spam"]
     page.click("#finish")
     assert set(pd.read_csv(download(page, "labels.csv"))["label"]) <= {"spam", "hamm"}
     server.stop()

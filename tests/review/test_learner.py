@@ -45,5 +45,5 @@ def test_the_labels_hold_an_answer_that_has_not_been_learnt_from_yet(idle):
 
 def test_a_sign_off_is_counted_and_kept(idle):
     desk, _ = idle
-    assert desk.job("sign", "ann") == {"rows": 90}
+    assert desk.job("sign", "ann") == {"rows": 90, "disputed": 0}
     assert labels(desk)["signed_off"].all()

@@ -55,7 +55,7 @@ def test_keys_search_skip_undo_reload_and_download(page):
     press("Shift+Digit1")
     page.reload()
     assert page.inner_text("#progress") == "3 of 1,000 answered"  # Of two candidates, one is left.
-    assert page.inner_text("#title") == review["id"][1]
+    assert page.inner_text("#title") == review["id"][4]
     assert downloaded(page, data)[0] == {
         rows[0]: {review["runner_up"][0]},
         rows[2]: {"Spécies 123"},

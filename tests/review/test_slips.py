@@ -1,7 +1,6 @@
 """The page never stores what was not meant, and loses nothing that was."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from helpers import blobs, expecting, write, write_blobs
 from plframe import Dataset, Store, read_data, resolve
 from plframe.io.answers import read_answers
 from plframe.review import leases
+from plframe.store.records import Record, Said
 
 QUICK = {"preset": "pl-knn", "check_outside": False}
 pytestmark = [pytest.mark.slow, expecting("disagree")]
@@ -167,14 +167,19 @@ def test_a_long_clip_plays_whole_and_keys_work_after_a_click_on_it(page, review)
 
 def test_a_disagreement_is_seen_by_both_blocks_its_signing_and_outlasts_an_undo(tabs, review):
     write_blobs(spread=3)
-    shutil.copy("pets.csv", "other.csv")
-    servers = [review("pets.csv", reviewer=name, target=0.01) for name in ("ann", "bo")]
+    resolve("pets.csv", store="s.db", **QUICK)
+    with Store("s.db").writing() as ledger:
+        for label in ("cat", "dog"):
+            ledger.add(Record("004", Said((label,)), reviewer=label))
     pages = [tabs(), tabs()]
-    for page, server, label in zip(pages, servers, ("cat", "dog"), strict=True):
-        page.goto(server.address)
-        page.wait_for_selector("#card")
-        sent = {"reviewer": label, "receipt": label, "labels": {label: [5]}, "seen": 0}
-        assert request(server.address, "answers", json.dumps(sent))[0] == 200
+    for page, name in zip(pages, ("ann", "bo"), strict=True):
+        page.goto(review("pets.csv", reviewer=name, target=0.01).address)
+        until(page, "#outlook", "Reviewers disagree")
+        until(page, "#progress", "0 of 90")
+        if "disagree" not in page.inner_text("#given"):  # It comes after the row in view.
+            page.keyboard.press("ArrowRight")
+        until(page, "#given", "Reviewers disagree")
+    pages[0].keyboard.press("ArrowRight")
     answer(pages[0], ["cat"] * 90, 1)
     for page in pages:
         until(page, "#outlook", "Reviewers disagree on 1 row")
@@ -190,8 +195,6 @@ def test_a_disagreement_is_seen_by_both_blocks_its_signing_and_outlasts_an_undo(
         ].tolist() == ["004"]
 
     page.click("[data-view=review]")
-    page.keyboard.press("ArrowRight")
-    until(page, "#given", "Reviewers disagree")
     assert page.locator("#others dd").all_inner_texts() == ["cat", "dog"]
     page.keyboard.press("3")
     until(page, "#outlook", "Answers alone cover 1.0%")

@@ -165,6 +165,7 @@ for (const button of $("downloads").children) button.onclick ??= () => download(
 for (const event of ["keydown", "pointerdown", "wheel"]) window.addEventListener(event, noteAction, { capture: true, passive: true });
 window.addEventListener("pagehide", () => call("leave").catch(() => null));
 const firstView = location.hash === "#browse" ? "browse" : location.hash === "#classes" ? "classes" : "review";
+takeDisputes(state.news.disputes);
 state.draw();
 // What an earlier sitting left unsent goes first, or its rows would be asked again.
 await send();
