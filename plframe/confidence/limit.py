@@ -1,7 +1,8 @@
 """A bound on the harm that answers outside an audit can do.
 
 What holds of the doubtful rows need not hold of the others, and nothing but random rows can tell.
-So those answers are heeded only so far that they change under 2% of the other rows' labels.
+So those answers are heeded only so far that they change under 2% of the other rows' labels,
+and they overwrite no given label that the fit has kept.
 """
 
 import math
@@ -37,3 +38,13 @@ def moved_towards(before: FloatArray, taught: FloatArray, strength: float) -> Fl
     if strength == 1:
         return taught
     return normalised(before ** (1 - strength) * taught**strength)
+
+
+def heeded(fit: FitResult, taught: FloatArray, strength: float) -> FloatArray:
+    """The fit's confidence, moved so far towards what the answers `taught`."""
+    moved = moved_towards(fit.confidence, taught, strength)
+    if moved is fit.confidence or not fit.has_label_terms:
+        return moved
+    rows = np.arange(len(moved))
+    was_given, is_given = (fit.labels.mask[rows, e.argmax(axis=1)] for e in (fit.confidence, moved))
+    return np.where((was_given & ~is_given)[:, None], fit.confidence, moved)

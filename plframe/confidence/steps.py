@@ -14,7 +14,7 @@ from plframe.confidence.lessons import (
     learn_from_queue,
     learn_from_unknown,
 )
-from plframe.confidence.limit import moved_towards, safe_strength
+from plframe.confidence.limit import heeded, safe_strength
 from plframe.confidence.origins import trace_origins
 from plframe.confidence.pooled import Lessons, PooledConfidence
 from plframe.data import Answers
@@ -34,7 +34,7 @@ def pool_answers(fit: FitResult, given: Answers) -> PooledConfidence:
     taught = of_unknown.apply(taught, fit)
 
     strength = safe_strength(fit, taught, given.unaudited().given, answers.given)
-    before_audit = moved_towards(fit.confidence, taught, strength)
+    before_audit = heeded(fit, taught, strength)
 
     # The audit comes last, so that it also judges what the other answers have taught.
     of_audit = learn_from_audit(Examples.of(fit, before_audit, allowed, origins.audit))
@@ -49,7 +49,7 @@ def pool_answers(fit: FitResult, given: Answers) -> PooledConfidence:
 def carry_over(lessons: Lessons, fit: FitResult, given: Answers) -> PooledConfidence:
     """The same steps for a block of a large file, with lessons that were learnt on other rows."""
     taught = lessons.of_unknown.apply(lessons.of_queue.apply(fit.confidence, fit), fit)
-    before_audit = moved_towards(fit.confidence, taught, lessons.strength)
+    before_audit = heeded(fit, taught, lessons.strength)
     confidence = constrain(lessons.of_audit.apply(before_audit, fit), fit, given)
     no_audit = np.zeros(len(confidence), bool)
     return PooledConfidence(fit, given, given, no_audit, lessons, taught, before_audit, confidence)

@@ -23,6 +23,7 @@ from plframe import (
     save_model,
 )
 from plframe.confidence.label_noise import LabelNoise
+from plframe.confidence.limit import heeded
 
 QUICK = {"members": ["kernel"]}
 
@@ -135,6 +136,13 @@ def test_the_review_starts_with_the_likeliest_errors_and_an_audit_hides_the_labe
     assert (given != truth)[review["input_row"][10:70] - 1].all()
     resolved.write_review("r.html")
     assert "given label" in Path("r.html").read_text("utf-8")
+
+
+def test_answers_outside_an_audit_overwrite_no_other_given_label():
+    X, given, _ = flipped(share=0)
+    first = resolve(Dataset(X, given), **QUICK)
+    taught = np.roll(first.confidence, 1, axis=1)
+    np.testing.assert_array_equal(heeded(first.pooled.fit, taught, 1.0), first.confidence)
 
 
 def test_to_rule_out_another_class_does_not_confirm_a_single_label():

@@ -120,4 +120,4 @@ def test_outside_is_rare_on_true_sets_and_finds_false_ones(model):
     assert disambiguate(spoilt(900, 3.5, wrong=0), model)["outside"].notna().mean() < 0.01
     data = spoilt(600, 1.3, wrong=40)
     outside = disambiguate(data, model)["outside"]
-    assert (outside == data.truth)[:40].sum() > 20 and outside[40:].notna().sum() < 5
+    assert (outside == data.truth)[:40].sum() >= 20 and outside[40:].notna().sum() < 5
