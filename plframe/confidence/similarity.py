@@ -55,8 +55,8 @@ class Similarity:
         """All the rows, from this one to the one that is least like it."""
         products = self.points @ self.points[row]
         if _is_wide(self.points):
-            return np.argsort(-products / self._lengths.clip(1e-12), kind="stable")
-        return np.argsort(self._lengths**2 - 2 * products, kind="stable")
+            return np.argsort(-products / self._lengths.clip(1e-12))
+        return np.argsort(self._lengths**2 - 2 * products)
 
     @cached_property
     def _lengths(self) -> FloatArray:

@@ -12,12 +12,13 @@ from plframe.confidence.pooled import PooledConfidence
 from plframe.data import Dataset
 from plframe.data.answers import DrawnRow
 from plframe.errors import InputError
-from plframe.review.browsing import MOST_SELECTED, Browser, Query, TextIndex
+from plframe.review.browsing import MOST_SELECTED, Browser, Query
 from plframe.review.cards import Cards
 from plframe.review.desk import Desk, answers_shown
 from plframe.review.queue import offered_again
 from plframe.review.requests import ClassChange, FromTab, ManyAnswers
 from plframe.review.rows import RowView
+from plframe.review.text_index import TextIndex
 from plframe.store.class_changes import remove_class, rename_class
 from plframe.store.link import Link
 from plframe.store.records import PAGE, Record, Said, agreed, in_force
@@ -78,7 +79,7 @@ class Editor:
             raise InputError(f"There is no row {row + 1}.")
         drawn = {row: offered_again(pending[row], link.identity)} if row in pending else {}
         cards = Cards(link.data, pooled, pooled.outside, self._view, link.identity)
-        deck = cards.of(np.array([row]), drawn)
+        deck = cards.of(np.array([row]), drawn, hidden=pending)
         (card,) = deck["rows"]
         with self._desk.store.reading() as ledger:
             stored = in_force(ledger.records(row=card["key"])).get(card["key"], [])
@@ -94,12 +95,12 @@ class Editor:
         if labels.keys() & pending.keys():
             raise InputError("One of these rows has just been drawn for the audit. Choose again.")
         with self._desk.store.writing() as ledger:
-            current = in_force(ledger.records())
+            current, renamed = in_force(ledger.records()), self._desk.new_names(ledger, sent.adds)
             for row, name in labels.items():
                 key = link.identity.keys[row]
                 record = Record(
                     key,
-                    Said((name,)),
+                    Said((renamed.get(name, name),)),
                     replaces=tuple(e.number for e in current.get(key, ()) if e.number <= sent.seen),
                     reviewer=sent.reviewer,
                     fingerprint=link.identity.fingerprint(row),

@@ -175,7 +175,9 @@ class Learner:
         rows = np.array([*shown, *order[:_CARDS]], np.intp)
         cards = Cards(link.data, pooled, resolved.rows.outside(), self._view, link.identity)
         lines = (pending[row] for row in order[:_CARDS] if row in pending)
-        deck = cards.of(rows, {each.row: offered_again(each, link.identity) for each in lines})
+        deck = cards.of(
+            rows, {each.row: offered_again(each, link.identity) for each in lines}, pending
+        )
         for card in deck["rows"]:
             card |= answers_on_card(link, all_in_force.get(card["key"], []))
         disputes = [card | {"similar": []} for card in deck["rows"][: len(shown)]]

@@ -10,22 +10,18 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field
 
 from plframe.arrays import BoolArray, IntArray
 from plframe.confidence.pooled import PooledConfidence
 from plframe.data import Dataset
-from plframe.data.media import TEXT
-from plframe.io.answers.moved_rows import contents
 from plframe.review.rows import RowView
+from plframe.review.text_index import TextIndex
 from plframe.store.records import Record
 
 MOST_SELECTED = 5_000
 _MOST_SHOWN = 200
 _MOST_IN_MATRIX = 40  # classes
-_SEARCHED = 2_000  # characters of each text
 
 State = Literal[
     "open", "answered", "narrowed", "skipped", "disputed", "signed", "changed", "edited"
@@ -51,35 +47,8 @@ class Query(BaseModel):
     """The numbers of the rows that this tab has skipped."""
     start: int = Field(0, ge=0)
     size: int = Field(0, ge=0, le=_MOST_SHOWN)
-
-
-class TextIndex:
-    """Each row's id and text, in lower case. It outlasts the answers."""
-
-    def __init__(self, data: Dataset) -> None:
-        self._data, self._last = data, ("", np.ones(data.X.shape[0], bool))
-
-    @cached_property
-    def _texts(self) -> Any:
-        data = self._data
-        columns = [values for role, values in contents(data).values() if role == TEXT.role]
-        columns += [data.columns[name] for name in data.kept if name in data.columns]
-        columns.append(np.arange(1, data.X.shape[0] + 1) if data.ids is None else data.ids)
-        parts = ([str(v)[:_SEARCHED] if v is not None else "" for v in each] for each in columns)
-        rows = (
-            "\n".join(row).casefold().encode(errors="replace") for row in zip(*parts, strict=True)
-        )
-        return pa.array([*rows], pa.large_binary())
-
-    def holding(self, text: str) -> BoolArray:
-        """The rows that have every word. The last search is kept, as scrolling repeats it."""
-        last, found = self._last
-        if text != last:
-            found = np.ones(len(found), bool)
-            for word in text.casefold().encode(errors="replace").decode().split():
-                found &= pc.match_substring(self._texts, word).to_numpy(zero_copy_only=False)
-            self._last = text, found
-        return found
+    end: int | None = Field(None, ge=0)
+    """Of a selection."""
 
 
 class Browser:
@@ -167,7 +136,7 @@ class Browser:
         return alike[1]
 
     def _chosen(self, query: Query) -> BoolArray:
-        chosen, n = self._index.holding(query.text).copy(), len(self._is_blind)
+        chosen, n = self._index.holding(query.text), len(self._is_blind)
         if query.label is not None:
             chosen &= (self._pooled.labels == _place(self._names, query.label)) & self._has_guess
         if query.given is not None:
@@ -198,7 +167,7 @@ class Browser:
 
     def selection(self, query: Query) -> dict[str, Any]:
         """The first rows that match and can be answered here, each with its label."""
-        rows = self._rows(query)
+        rows = self._rows(query)[query.start : query.end]
         rows = rows[~self._is_blind[rows]][:MOST_SELECTED].tolist()
         return {"rows": [[row + 1, self._label(row)] for row in rows]}
 

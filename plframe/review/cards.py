@@ -1,7 +1,7 @@
 """What the review page shows, as plain values: a card for each row, and the classes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -48,12 +48,17 @@ class Cards:
         self._view, self._identity = view, identity
         self._names = np.array(class_list(data)["classes"], object)
 
-    def of(self, rows: IntArray, drawn: Mapping[int, DrawnRow]) -> dict[str, Any]:
-        """`rows`, and the `examples` that they refer to. Those in `drawn` are an audit's."""
+    def of(
+        self, rows: IntArray, drawn: Mapping[int, DrawnRow], hidden: Iterable[int] = ()
+    ) -> dict[str, Any]:
+        """`rows`, and the `examples` that they refer to. Those in `drawn` are an audit's.
+
+        No example gives away the guess of one of them, or of a `hidden` row.
+        """
         pooled, audit = self._pooled, np.isin(rows, [*drawn])
         risk, answered = pooled.risk, pooled.answers.settled
         settled = answered | (risk <= min(1 - _SURE, float(np.median(risk))))
-        settled[rows[audit]] = False
+        settled[[*drawn, *hidden]] = False
         similar: dict[int, list[int]] = {}
         if (similarity := pooled.fit.similarity) and not audit.all() and settled.sum() > 1:
             nearest = similarity.nearest(rows[~audit], np.flatnonzero(settled), _SIMILAR)

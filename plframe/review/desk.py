@@ -11,6 +11,7 @@ from typing import Any
 from plframe.errors import InputError
 from plframe.review import leases
 from plframe.review.requests import Answer, FromTab, Undo
+from plframe.store.ledger import Ledger
 from plframe.store.records import PAGE, UNDO, Record, in_force
 from plframe.store.store import Store
 
@@ -79,10 +80,7 @@ class Desk:
         """Sending it twice changes nothing."""
         with self.store.writing() as ledger:
             earlier = ledger.records_as_given(row=sent.key)
-            # A tab may hold rows from before another reviewer renamed a class.
-            aliases = ledger.setting("aliases") or {}
-            classes = self.deck.get("state", {}).get("classes", ())
-            renamed = {old: new for old, new in aliases.items() if new and old not in classes}
+            renamed = self.new_names(ledger, sent.adds)
             seen = (each for each in earlier if {each.number, each.receipt} & {*sent.replaces})
             record = Record(
                 sent.key,
@@ -96,6 +94,11 @@ class Desk:
             )
             ledger.add(record)
         self.stale.set()
+
+    def new_names(self, ledger: Ledger, added: list[str]) -> dict[str, str]:
+        """A tab may still use a class's old name. Those that it has `added` are meant as such."""
+        current = {*self.deck.get("state", {}).get("classes", ()), *added}
+        return {old: new for old, new in ledger.aliases().items() if new and old not in current}
 
     def undo(self, sent: Undo) -> None:
         """What the step had replaced is in force again."""

@@ -39,10 +39,15 @@ class Classes(Sent):
         return Said(named, tuple(self.denied)) if named or self.denied else None
 
 
-class Answer(FromReviewer):
+class Step(FromReviewer):
+    receipt: Text
+    adds: list[Text] = []
+    """The classes that the tab has just added."""
+
+
+class Answer(Step):
     key: Text
     check: Text
-    receipt: Text
     said: Classes | None
     drawn_from: Text | None = Field(alias="drawnFrom")
     replaces: list[Number | Text]
@@ -54,8 +59,7 @@ class Undo(FromReviewer):
     """The receipt of an answer, or of several that were given in one step."""
 
 
-class ManyAnswers(FromReviewer):
-    receipt: Text
+class ManyAnswers(Step):
     labels: dict[Text, list[Number]]
     """For each class, the numbers of its rows."""
     seen: Number

@@ -44,7 +44,11 @@ def rename_class(ledger: Ledger, data: Dataset, old: str, new: str, reviewer: st
     if any(present.values()) and len({new if name == old else name for name in present}) < 2:
         raise InputError("That would leave only one class.")
     ledger.rename({old: new}, reviewer)
-    _add_alias(ledger, old, new)
+    ledger.set(
+        "renames_on_page", [*(ledger.setting("renames_on_page") or ()), len(ledger.renames()) - 1]
+    )
+    ledger.set("removed_classes", [n for n in ledger.setting("removed_classes") or () if n != new])
+    ledger.set("renamed_away", [])
 
 
 def remove_class(ledger: Ledger, data: Dataset, name: str, reviewer: str) -> None:
@@ -63,11 +67,4 @@ def remove_class(ledger: Ledger, data: Dataset, name: str, reviewer: str) -> Non
                 said = left if left.named or left.denied else None
                 who = each.reviewer if said else reviewer
                 ledger.add(Record(key, said, (each.number,), who, "", None, each.fingerprint, PAGE))
-    _add_alias(ledger, name, None)
-
-
-def _add_alias(ledger: Ledger, old: str, new: str | None) -> None:
-    aliases = {a: new if b == old else b for a, b in (ledger.setting("aliases") or {}).items()}
-    aliases.setdefault(old, new)
-    ledger.set("aliases", {name: alias for name, alias in aliases.items() if name != alias})
-    ledger.set("renamed_away", [])
+    ledger.set("removed_classes", [*(ledger.setting("removed_classes") or ()), name])

@@ -52,7 +52,7 @@ class Ledger:
 
     def last_change(self) -> int:
         """A number that grows with each answer, audit, sign-off and new name."""
-        n_removed = sum(alias is None for alias in (self.setting("aliases") or {}).values())
+        n_removed = len(self.setting("removed_classes") or ())
         return n_removed + sum(map(self._last, ("answers", "draws", "signed", "renames")))
 
     def records_as_given(self, row: str | None = None) -> list[Record]:
@@ -158,6 +158,16 @@ class Ledger:
             found.append(each._replace(names={o: n for o, n in each.names.items() if o != n}))
         return found
 
+    def aliases(self) -> dict[str, str | None]:
+        """For each class that was changed on the page: its present name, or None if removed."""
+        on_the_page, found = self.setting("renames_on_page") or (), dict[str, str]()
+        for place, each in enumerate(self.renames()):
+            found = {old: each.of(new) for old, new in found.items()}
+            found = each.names | found if place in on_the_page else found
+        removed = self.setting("removed_classes") or ()
+        renamed = {old: None if new in removed else new for old, new in found.items() if old != new}
+        return dict.fromkeys(removed) | renamed
+
     def class_names(self) -> list[str]:
         """Of the data's classes in earlier runs, and of all that people have named."""
         saids = (each.said for each in self.records() if each.said)
@@ -175,11 +185,6 @@ class Ledger:
         labels = self.setting("labels") or {}
         labels = {key: sorted({names.get(n, n) for n in each}) for key, each in labels.items()}
         is_undoing = any(old == new for old, new in names.items())
-        if aliases := self.setting("aliases"):
-            kept = {name: names.get(alias, alias) for name, alias in aliases.items()}
-            self.set(
-                "aliases", {n: alias for n, alias in kept.items() if n not in (alias, names.get(n))}
-            )
         self.set("labels", {} if is_undoing else labels)
         # The next run checks that the data has lost these names too.
         self.set(

@@ -69,7 +69,7 @@ class Link:
 
     def own_data(self, ledger: Ledger) -> Dataset:
         """Without the classes that only the store names."""
-        return with_aliases(self.given_data, ledger.setting("aliases") or {})
+        return with_aliases(self.given_data, ledger.aliases())
 
     @property
     def identity(self) -> Identity:

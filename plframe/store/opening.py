@@ -38,7 +38,7 @@ def open_for(store: Store, data: Dataset, is_live: bool) -> tuple[Dataset, Store
         renamed, stored_names = present_names(ledger.renames()), ledger.class_names()
         names = "id_name", "classes", "moved_rows", "sample", "labels", "renamed_away"
         settings = {name: ledger.setting(name) for name in names}
-        data = with_aliases(data, ledger.setting("aliases") or {})
+        data = with_aliases(data, ledger.aliases())
     if checks and settings["id_name"] and data.ids is None:
         raise InputError(
             f"{store.path.name} knows its rows by {settings['id_name']!r}. Name that column with "

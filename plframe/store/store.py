@@ -72,7 +72,6 @@ class Store:
         with self.writing() as ledger:
             known = ledger.class_names()
             former = {old for each in ledger.renames() for old in each.names}
-            former |= {*(ledger.setting("aliases") or ())}
             for old, new in names.items():
                 if old not in known and not (old == new and old in former):
                     raise InputError(f"{self.path.name}: {unknown('class', old, known)}")

@@ -117,7 +117,12 @@ def with_no_labels(data: Dataset, classes: list[str]) -> Dataset:
 def with_classes(data: Dataset, named: list[str], is_live: bool) -> Dataset:
     """With those of the `named` classes that it lacks. Data with no labels takes their order."""
     if data.candidates is None:
-        if len(named) < 2 and not is_live:
+        if len(named) == 1 and not is_live:
+            raise InputError(
+                f"{data.name} has no labels, and the answers name only the class {named[0]!r}. "
+                "Answer a row of another class, or list the classes in --classes."
+            )
+        if not (named or is_live):
             raise InputError(f"{data.name}: {NO_LABELS}")
         return with_no_labels(data, named)
     new = sorted({*named} - {*map(str, data.y.classes.tolist())})

@@ -100,6 +100,22 @@ def test_many_rows_are_answered_in_one_step_that_one_undo_takes_back(page, revie
     assert answers() == {"r10": "lynx"}
 
 
+def test_a_selection_spans_what_is_out_of_view_and_drops_a_row_that_changes(page, review, texts):
+    address = browse(page, review).address
+    page.select_option("#order", "file")
+    until(page, "#rows li >> nth=1", "r1")
+    page.click("[aria-label='Select r1']")
+    page.evaluate("document.getElementById('rows').scrollTop = 1800")
+    page.click("[aria-label='Select r30']", modifiers=["Shift"])
+    until(page, "#found", "30 selected")
+    sent = {"reviewer": "bo", "receipt": "x", "labels": {"lynx": [31, 2]}, "seen": 0}
+    request(address, "answers", json.dumps(sent))
+    until(page, "#found", "29 selected")
+    page.click("#confirm")
+    until(page, "#outlook", "Reviewers disagree on 1 row")  # That one was out of view.
+    assert answers()["r30"] == "lynx"
+
+
 def test_an_answer_can_be_reached_and_changed_after_a_reload(page, review, texts):
     page.goto(review("may.csv", text="text").address)
     page.wait_for_selector("#card")
@@ -127,6 +143,8 @@ def test_a_row_that_waits_for_an_audit_gives_nothing_away(page, review, texts):
     assert all(
         each["isBlind"] and not (each["label"] or each["given"] or each["states"]) for each in blind
     )
+    examples = {int(row) + 1 for n in range(1, 60) for row in ask("card", tab="t", n=n)["examples"]}
+    assert examples and not examples & {each["row"] for each in blind}
     for part in ("label", "given"):
         assert sum(ask("rows", **{part: name})["total"] for name in NAMES[:3].tolist()) == 280
     assert np.sum(ask("overview")["matrix"]) == len(ask("selection")["rows"]) == 280
@@ -155,6 +173,21 @@ def test_classes_are_renamed_and_merged_for_good(page, review, texts):
     server.stop()
     later = resolve(["may.csv", "june.csv"], text="text", store="s.db", preset="pl-knn")
     assert set(later.table()["label"]) == {"feline", "dog"}
+    Store("s.db").rename({"lynx": "lynx"})
+    later = resolve(["may.csv", "june.csv"], text="text", store="s.db", preset="pl-knn")
+    assert later.table()["label"][:3].tolist() == ["feline", "dog", "lynx"]
+
+
+def test_a_class_that_was_merged_can_be_added_again(page, review, texts):
+    page.on("dialog", lambda dialog: dialog.accept())
+    browse(page, review)
+    change_class(page, "lynx", "Rename", "cat")
+    page.click("[data-view=review]")
+    page.wait_for_selector("#card")
+    page.keyboard.type("lynx")
+    page.keyboard.press("Enter")
+    until(page, "#progress", "1 of 300 answered · all saved")
+    assert [*answers().values()] == ["lynx"]
 
 
 def test_a_mistyped_class_leaves_no_trace(page, review, texts):

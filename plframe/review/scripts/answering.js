@@ -1,5 +1,5 @@
 // The answers that this tab has given in a live review, one by one or many at once.
-import { call, newReceipt, post, send } from "review/connection";
+import { call, newReceipt, outbox, post, send } from "review/connection";
 import { entryOf } from "review/said";
 import { state } from "review/state";
 
@@ -15,7 +15,9 @@ export function ownOf(card) {
 }
 
 /** Classes that this tab has just named, of which the server's news may not know yet. */
-export const added = new Map();
+const added = new Map();
+
+export const justAdded = () => [...added].filter(([, time]) => outbox.names().length || Date.now() - time < 3000).map(([name]) => name);
 
 /** Gives what restores the tab's view. @type {(row: number, said: Said | null, receipt: string, card?: Card) => () => void} */
 function note(row, said, receipt, card) {
@@ -39,7 +41,7 @@ export function answer(card, said) {
   const seen = [...(card.outdated ?? []), ...(card.answers ?? []).map((each) => each.number)];
   const earlier = given.get(card.row);
   const restore = note(card.row, said, receipt, card);
-  post(receipt, { ...entryOf(card, said), replaces: [...seen, ...(earlier?.receipts ?? [])] });
+  post(receipt, { ...entryOf(card, said), adds: justAdded(), replaces: [...seen, ...(earlier?.receipts ?? [])] });
   return () => {
     restore();
     post(newReceipt(), { ...entryOf(card, earlier?.said ?? null), undoes: receipt });
@@ -48,16 +50,18 @@ export function answer(card, said) {
 
 /**
  * @param {Map<number, string>} labels By row.
+ * @param {string[]} adds The classes among those that are new.
  * @param {number} seen The store's last answer when the rows were shown.
  * @returns {Promise<() => Promise<void>>} What undoes them all.
  */
-export async function answerMany(labels, seen) {
+export async function answerMany(labels, adds, seen) {
   const receipt = newReceipt();
   const byLabel = new Map();
   for (const [row, label] of labels) byLabel.set(label, [...(byLabel.get(label) ?? []), row]);
   await send();
-  await call("answers", { receipt, seen, labels: Object.fromEntries(byLabel) });
-  const restores = [...labels].map(([row, label]) => note(row, { named: [label], denied: [] }, `${receipt}/${row - 1}`));
+  await call("answers", { receipt, adds, seen, labels: Object.fromEntries(byLabel) });
+  const known = [...labels].filter(([, label]) => state.classes.includes(label) || adds.includes(label));
+  const restores = known.map(([row, label]) => note(row, { named: [label], denied: [] }, `${receipt}/${row - 1}`));
   return () => {
     for (const restore of restores) restore();
     return post(newReceipt(), { undoes: receipt });

@@ -27,8 +27,12 @@ const view = {
   drawn: new Map(),
   /** @type {Map<number, string | null>} Each selected row's label, as it was shown. */
   selected: new Map(),
+  /** The places, among all that match, of the first of `lines` and of the row that was clicked last. */
+  start: 0,
   lastClicked: 0,
+  /** The store's last answer when the rows were shown, and when the first was selected. */
   seen: 0,
+  seenAtSelection: 0,
   request: 0,
 };
 
@@ -50,7 +54,9 @@ async function load() {
   const { start, size, offset } = layout();
   const found = await ask("rows", { ...query(), passed: passed(), start, size });
   if (request !== view.request) return;
-  Object.assign(view, { total: found.total, lines: found.rows, seen: found.seen });
+  Object.assign(view, { total: found.total, lines: found.rows, seen: found.seen, start });
+  // A row whose label has changed is no longer the one that was selected.
+  for (const { row, label } of view.lines) if (view.selected.get(row) !== label) view.selected.delete(row);
   const { columns, height, whole } = layout();
   $("rows-extent").style.height = whole + "px";
   Object.assign($("rows-shown").style, { top: offset + "px", gridTemplateColumns: `repeat(${columns}, 1fr)`, gridAutoRows: height + "px" });
@@ -72,28 +78,36 @@ function drawLines() {
   $("relabel").disabled = $("select-none").disabled = !n;
 }
 
-/** Shift selects all from the row that was clicked last. @type {(line: Line, event: MouseEvent) => void} */
-function select(line, event) {
-  const isChosen = !view.selected.has(line.row);
-  const places = [line.row, event.shiftKey ? view.lastClicked : line.row].map((row) => view.lines.findIndex((each) => each.row === row));
-  const lines = places[1] < 0 ? [line] : view.lines.slice(Math.min(...places), Math.max(...places) + 1);
-  for (const each of lines.filter(({ isBlind }) => !isBlind)) {
-    if (isChosen) view.selected.set(each.row, each.label);
-    else view.selected.delete(each.row);
+/** @type {(rows: [number, string | null][], isChosen: boolean) => void} */
+function mark(rows, isChosen) {
+  if (!view.selected.size) view.seenAtSelection = view.seen;
+  for (const [row, label] of rows) {
+    if (isChosen) view.selected.set(row, label);
+    else view.selected.delete(row);
   }
-  view.lastClicked = line.row;
   drawLines();
+}
+
+/** @param {object} range */
+const selectable = async (range) => (await ask("selection", { ...query(), passed: passed(), ...range })).rows;
+
+/** Shift selects all from the row that was clicked last. @type {(line: Line, isRange: boolean) => Promise<void>} */
+async function select(line, isRange) {
+  const isChosen = !view.selected.has(line.row);
+  const places = [view.lastClicked, view.start + view.lines.findIndex(({ row }) => row === line.row)];
+  view.lastClicked = places[1];
+  mark(isRange ? await selectable({ start: Math.min(...places), end: Math.max(...places) + 1 }) : [[line.row, line.label]], isChosen);
 }
 
 /** @param {Line} line */
 function lineOf(line) {
-  const onclick = (/** @type {MouseEvent} */ event) => select(line, event);
+  const onclick = (/** @type {MouseEvent} */ event) => attempt(() => select(line, event.shiftKey));
   const box = make("input", { type: "checkbox", disabled: line.isBlind, ariaLabel: `Select ${titleOf(line)}`, onclick });
   const name = make("button", { className: "name", title: "Open this row", onclick: () => attempt(() => open(line.row)) }, make("bdi", {}, titleOf(line)));
   const share = line.confidence === null || line.states.includes("answered") ? "" : ` ${Math.round(100 * line.confidence)}%`;
   const label = line.isBlind
     ? make("button", { className: "label", onclick: name.onclick }, "audit: open to answer")
-    : make("button", { className: "label", title: "Change the label", onclick: () => attempt(() => relabel([line.row])) }, make("bdi", {}, line.label ?? "no label"), share);
+    : make("button", { className: "label", title: "Change the label", onclick: () => attempt(() => relabel([line.row], view.seen)) }, make("bdi", {}, line.label ?? "no label"), share);
   const given = line.given.length && String(line.given) !== line.label ? [`given ${line.given.join(" | ")}`] : [];
   const by = line.reviewers.length ? [`by ${line.reviewers.join(", ")}`] : [];
   const remarks = [...given, ...line.states, ...by].join(" · ");
@@ -107,6 +121,7 @@ const attempt = (action) => action().catch((error) => ($("browse-outcome").textC
 
 function showAnew() {
   view.selected.clear();
+  view.lastClicked = 0;
   $("rows").scrollTop = 0;
   attempt(load);
 }
@@ -127,9 +142,13 @@ async function open(row) {
   go(state.at);
 }
 
-/** @type {(labels: Map<number, string>, verb: string) => Promise<void>} */
-async function store(labels, verb) {
-  const undo = await answerMany(labels, view.seen);
+/** @type {(labels: Map<number, string>, verb: string, adds: string[], seen: number) => Promise<void>} */
+async function store(labels, verb, adds, seen) {
+  const takeBack = await answerMany(labels, adds, seen);
+  const undo = () => {
+    view.selected.clear();
+    takeBack();
+  };
   const names = new Set(labels.values());
   remember({ words: `${verb} ${counted(labels.size, "row")}${names.size === 1 ? ` as ${[...names]}` : ""}`, undo });
   state.future = [];
@@ -139,20 +158,21 @@ async function store(labels, verb) {
   await refreshBrowse();
 }
 
-/** @param {number[]} rows */
-async function relabel(rows) {
+/** @type {(rows: number[], seen: number) => Promise<void>} */
+async function relabel(rows, seen) {
   const name = await pickClass(`The label of ${counted(rows.length, "row")}`);
-  if (name !== null) await store(new Map(rows.map((row) => [row, name])), "Labelled");
+  if (name === null) return;
+  await store(new Map(rows.map((row) => [row, name])), "Labelled", state.classes.includes(name) ? [] : [name], seen);
 }
 
 function confirmSelected() {
   const labelled = [...view.selected].flatMap(([row, label]) => (label === null ? [] : [/** @type {const} */ ([row, label])]));
-  return store(new Map(labelled), "Confirmed");
+  return store(new Map(labelled), "Confirmed", [], view.seenAtSelection);
 }
 
-async function selectAll() {
-  view.selected = new Map((await ask("selection", { ...query(), passed: passed() })).rows);
-  drawLines();
+export function showBrowse() {
+  view.selected.clear();
+  refreshBrowse();
 }
 
 export function refreshBrowse() {
@@ -168,11 +188,11 @@ export function startBrowse() {
   $("filters").onsubmit = (/** @type {Event} */ event) => event.preventDefault();
   $("rows").onscroll = () => attempt(load);
   window.addEventListener("resize", () => state.view === "browse" && attempt(load));
-  $("select-all").onclick = () => attempt(selectAll);
+  $("select-all").onclick = () => attempt(async () => mark(await selectable({}), true));
   $("select-none").onclick = () => {
     view.selected.clear();
     drawLines();
   };
   $("confirm").onclick = () => attempt(confirmSelected);
-  $("relabel").onclick = () => attempt(() => relabel([...view.selected.keys()]));
+  $("relabel").onclick = () => attempt(() => relabel([...view.selected.keys()], view.seenAtSelection));
 }

@@ -1,6 +1,6 @@
 // The live page: the server hands out rows, and says how far the review has come.
-import { added, answer, ownOf } from "review/answering";
-import { refreshBrowse, startBrowse } from "review/browse";
+import { answer, justAdded, ownOf } from "review/answering";
+import { refreshBrowse, showBrowse, startBrowse } from "review/browse";
 import { drawClasses } from "review/classes";
 import { ask, call, connection, messageOf, outbox, reviewer, send, unsentElsewhere } from "review/connection";
 import { $, count, counted, save, showTrouble } from "review/dom";
@@ -58,15 +58,14 @@ function takeDisputes(disputes) {
 /** @param {any} news */
 function take(news) {
   const isUnsent = outbox.names().length > 0;
-  const recent = [...added].filter(([, time]) => isUnsent || Date.now() - time < 3000).map(([name]) => name);
-  const classes = [...new Set([...news.classes, ...recent])];
+  const classes = [...new Set([...news.classes, ...justAdded()])];
   const hasNewClasses = JSON.stringify(classes) !== JSON.stringify(state.classes);
   const hasNewAnswers = news.lastAnswer !== state.news.lastAnswer;
   Object.assign(state, { news, classes, groups: news.groups });
   if (!isUnsent) showTrouble(news.trouble ?? unsentElsewhere());
   if (takeDisputes(news.disputes) || hasNewClasses) state.draw();
   else drawStatus();
-  if (hasNewAnswers && state.view === "browse") refreshBrowse();
+  if ((hasNewAnswers || hasNewClasses) && state.view === "browse") refreshBrowse();
 }
 
 async function poll() {
@@ -128,7 +127,7 @@ function show(view) {
   state.view = view;
   if (view === "review") state.at = firstOpen(state.at);
   state.draw();
-  if (view === "browse") refreshBrowse();
+  if (view === "browse") showBrowse();
   if (view === "classes") drawClasses().catch((error) => showTrouble(messageOf(error)));
   if (view === "review") fetchRows();
 }
