@@ -94,7 +94,8 @@ def test_an_answered_row_has_its_answer_and_every_row_a_distribution(case):
     assert (result.confidence >= 0).all()
     np.testing.assert_allclose(result.confidence.sum(axis=1), 1)
     table = result.table()
-    assert set(np.flatnonzero(table["answered"])) == {row for row, _, _ in case.answers}
+    given = table["answered"] | table.get("narrowed", False)
+    assert set(np.flatnonzero(given)) == {row for row, _, _ in case.answers}
     for row, allowed, _ in case.answers:
         assert table["label"][row] in NAMES[sorted(allowed)]
         assert result.confidence[row, sorted(allowed)].sum() == pytest.approx(1)
@@ -165,7 +166,7 @@ def test_blocks_give_what_memory_gives(case, size):
 def test_answers_outside_an_audit_change_at_most_one_other_label_in_fifty(case):
     first = resolved(case.data())
     after = first.update(case.table().assign(audit=False))
-    rest = ~after.table()["answered"].to_numpy()
+    rest = ~after.pooled.answers.given
     changed = (after.table()["label"] != first.table()["label"])[rest].sum()
     few_labels = after.pooled.fit.is_outnumbered_by(len(case.answers))
     assert changed <= 0.02 * rest.sum() or few_labels
