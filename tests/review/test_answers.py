@@ -48,7 +48,7 @@ def test_answers_are_final_against_all_the_evidence(name, votes):
     table = resolve(Dataset(X, y), MODELS[name], answers=answers).table(all_classes=True)
     assert (table["label"][0], table["confidence"][0]) == ("dog", 1)
     assert table["confidence:cat"][[0, 3, 6]].tolist() == [0, 0, 0]
-    # These candidate sets leave one class after each answer, and votes leave two after the last two.
+    # After the last two answers, these sets leave one class, and the votes leave two.
     assert np.flatnonzero(table["answered"]).tolist() == ([0] if votes else [0, 3, 6])
     assert np.flatnonzero(table.get("narrowed", [])).tolist() == ([3, 6] if votes else [])
     assert "cat" in table["candidates"][0]
