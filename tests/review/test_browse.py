@@ -100,6 +100,20 @@ def test_many_rows_are_answered_in_one_step_that_one_undo_takes_back(page, revie
     assert answers() == {"r10": "lynx"}
 
 
+def test_an_open_card_drops_an_answer_from_browse_that_is_undone(page, review, texts):
+    browse(page, review)
+    page.fill("#by-text", "n10x")
+    until(page, "#found", "1 row")
+    page.click("#rows .label")
+    pick(page, "lynx")
+    until(page, "#rows", "by ann")
+    page.click("#rows .name")
+    until(page, "#others", "lynx")
+    page.click("#undo")
+    page.wait_for_selector("#others-part", state="hidden")
+    assert page.inner_text("#title") == "r10" and not Store("s.db").answers()["answer"].any()
+
+
 def test_a_selection_spans_what_is_out_of_view_and_drops_a_row_that_changes(page, review, texts):
     address = browse(page, review).address
     page.select_option("#order", "file")

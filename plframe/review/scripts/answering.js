@@ -1,5 +1,5 @@
 // The answers that this tab has given in a live review, one by one or many at once.
-import { call, newReceipt, outbox, post, send } from "review/connection";
+import { ask, call, newReceipt, outbox, post, send } from "review/connection";
 import { entryOf } from "review/said";
 import { state } from "review/state";
 
@@ -62,8 +62,19 @@ export async function answerMany(labels, adds, seen) {
   await call("answers", { receipt, adds, seen, labels: Object.fromEntries(byLabel) });
   const known = [...labels].filter(([, label]) => state.classes.includes(label) || adds.includes(label));
   const restores = known.map(([row, label]) => note(row, { named: [label], denied: [] }, `${receipt}/${row - 1}`));
-  return () => {
+  const earlier = new Set(state.cards);
+  return async () => {
     for (const restore of restores) restore();
-    return post(newReceipt(), { undoes: receipt });
+    await post(newReceipt(), { undoes: receipt });
+    await Promise.all(state.cards.filter((card) => labels.has(card.row) && !earlier.has(card)).map(renew));
   };
+}
+
+/** A card that was fetched while an answer stood must not go on showing it. @param {Card} card */
+async function renew(card) {
+  const found = await ask("card", { n: card.row }).catch(() => null);
+  if (!found || ownOf(card)) return;
+  const { before, answers, outdated, options } = found.rows[0];
+  state.cards = state.cards.map((each) => (each === card ? { ...card, before, answers, outdated, options } : each));
+  state.draw();
 }
