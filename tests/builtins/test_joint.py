@@ -86,6 +86,7 @@ def test_disambiguate_uses_the_predictor():
         ("sure", ("--folds", 10), 0.781, 0),
     ],
 )
+@pytest.mark.slow
 def test_published_figures_on_lost(real_data, preset, protocol, accuracy, transductive):
     found = cli_json("compose", "lost", "--preset", preset, *protocol)
     assert found["accuracy"]["mean"] > accuracy - 0.03

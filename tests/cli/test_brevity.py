@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
+
 from helpers import cli, write_blobs
 from plframe import PartialLabelClassifier
 
 
+@pytest.mark.slow
 def test_a_default_run_says_what_was_read_the_result_and_the_next_step():
     write_blobs(truth=True)
     brief = cli("disambiguate", "pets.csv", "-o", "labels.csv").output

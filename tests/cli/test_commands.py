@@ -38,6 +38,7 @@ def test_compose_shows_accuracy_only_with_true_labels():
     assert cli("compose", "digits", *IPAL, "--folds", 2, "--quiet").stderr == ""
 
 
+@pytest.mark.slow
 def test_the_json_repeats_the_run_at_any_jobs():
     write_blobs(truth=True, spread=3)
     common = "compose", "pets.csv", "--folds", 3, "--seed", 5
@@ -192,6 +193,7 @@ def test_a_failed_write_leaves_the_earlier_file(command, error, code, monkeypatc
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.slow
 def test_a_terminal_shows_progress_and_ctrl_c_stops_the_work(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     ours, theirs = os.openpty()

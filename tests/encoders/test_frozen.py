@@ -165,6 +165,7 @@ def test_every_mode_gives_the_clean_picture():
         np.testing.assert_array_equal(np.asarray(picture), np.asarray(clean))
 
 
+@pytest.mark.slow
 def test_a_cluster_encodes_and_predicts_as_we_do(cluster, monkeypatch):
     address, _ = cluster(WHO="w")
     cli("fit", *COMMON, "-o", "remote.plf", "--scheduler", address)

@@ -134,6 +134,7 @@ def test_a_folder_is_its_files(rows):
     assert "3.parquet differ" in cli("predict", "m.plf", "parts").stderr
 
 
+@pytest.mark.slow
 def test_workers_read_and_write_a_file_each_and_a_second_run_skips_them(rows, monkeypatch):
     distributed = pytest.importorskip("distributed")
     write_folder(rows)

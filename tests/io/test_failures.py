@@ -123,6 +123,7 @@ def test_a_model_files_size_is_checked_before_unpacking(monkeypatch):
 
 
 @linux
+@pytest.mark.slow
 def test_a_full_disk_and_a_full_output():
     pytest.importorskip("openpyxl")
     write_blobs(n=600)
