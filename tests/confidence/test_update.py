@@ -62,14 +62,28 @@ def test_an_audit_mends_similar_rows():
     assert right(first, truth)[rest].mean() < 0.8 and right(taught, truth)[rest].mean() > 0.95
 
 
-def test_many_answers_of_unknown_origin_mend_a_part_in_which_the_fit_errs():
+def wrong_in_one_part(voters):
+    """A fit, the same after 300 answers of unknown origin, and the truth."""
     rng, truth = np.random.default_rng(0), np.arange(900) % 2
     X = rng.normal(size=(900, 2)) + 3 * np.c_[truth, np.arange(900) % 3]
     seems = np.where(np.arange(900) % 3 == 0, 1 - truth, truth)
-    said = np.where(rng.random((900, 1)) < 0.8, seems[:, None], rng.integers(2, size=(900, 1)))
+    shape = (900, voters)
+    said = np.where(rng.random(shape) < 0.8, seems[:, None], rng.integers(2, size=shape))
     first = resolve(Dataset(X, Votes.from_matrix(said)), AutoPartialLabelClassifier(["kernel"]))
-    taught = first.update(answers(np.arange(300), truth))
+    return first, first.update(answers(np.arange(300), truth)), truth
+
+
+def test_many_answers_of_unknown_origin_mend_a_part_in_which_the_fit_errs():
+    first, taught, truth = wrong_in_one_part(voters=3)
     assert right(taught, truth)[300:].mean() > right(first, truth)[300:].mean() + 0.01
+
+
+def test_they_overwrite_no_label_of_a_lone_voter_that_the_fit_has_kept():
+    first, taught, truth = wrong_in_one_part(voters=1)
+    given = first.pooled.fit.labels.mask[np.arange(900), first.pooled.labels]
+    kept = np.flatnonzero(given[300:]) + 300
+    assert len(kept) > 300 and (taught.pooled.labels == first.pooled.labels)[kept].all()
+    assert right(taught, truth)[300:].mean() > right(first, truth)[300:].mean()
 
 
 def test_the_queues_answers_do_not_lower_the_confidence():

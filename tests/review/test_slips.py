@@ -165,6 +165,14 @@ def test_a_long_clip_plays_whole_and_keys_work_after_a_click_on_it(page, review)
     assert json.loads(Path("tasks.json").read_text())[0]["data"]["sound0"].startswith("data:audio")
 
 
+# A page that starts on the last run's rows gets its disputes later.
+UNTIL_DISPUTE_ARRIVES = """async () => {
+    const { state } = await import("review/state");
+    for (let i = 0; i < 600 && !state.cards.some((card) => card.disputed); i++)
+        await new Promise((done) => setTimeout(done, 50));
+}"""
+
+
 def test_a_disagreement_is_seen_by_both_blocks_its_signing_and_outlasts_an_undo(tabs, review):
     write_blobs(spread=3)
     resolve("pets.csv", store="s.db", **QUICK)
@@ -176,6 +184,7 @@ def test_a_disagreement_is_seen_by_both_blocks_its_signing_and_outlasts_an_undo(
         page.goto(review("pets.csv", reviewer=name, target=0.01).address)
         until(page, "#outlook", "Reviewers disagree")
         until(page, "#progress", "0 of 90")
+        page.evaluate(UNTIL_DISPUTE_ARRIVES)
         if "disagree" not in page.inner_text("#given"):  # It comes after the row in view.
             page.keyboard.press("ArrowRight")
         until(page, "#given", "Reviewers disagree")
