@@ -25,6 +25,10 @@ class InputError(PlframeError, ValueError):
     """Data, a file or a setting that cannot be used. The message names the cause."""
 
 
+class NoRows(InputError):
+    """A file that is as it should be, but empty. Among several, it is passed over."""
+
+
 class ComponentError(PlframeError, RuntimeError):
     """A component failed or broke its protocol. The message names it and its distribution."""
 

@@ -76,10 +76,10 @@ class ReadOptions:
     exclusions: Annotated[Text, Help("Classes that the row is not.", "COLUMN")] = None
     negation: Annotated[Text, Help("A prefix that excludes, as not.", "TEXT")] = None
     taxonomy: Annotated[File, Help("Coarse names and their classes.", "FILE")] = None
-    classes: Annotated[Texts, Help("All the classes. Any other is an error.", "NAMES")] = ()
+    classes: Annotated[Texts, Help("All the classes; needed for wordy replies.", "NAMES")] = ()
     blank: Annotated[Texts, Help("Labels that mean no answer.", "NAMES")] = ()
     label_separator: Annotated[Text, Help("Between labels, or none.", "TEXT")] = None
-    case_sensitive: Annotated[bool, Help("Keep a and A apart.")] = False
+    case_sensitive: Annotated[bool, Help("Keep a, A and A. apart.")] = False
     categorical: Annotated[Texts, Help("Read as categories.", "COLUMNS")] = ()
     groups: Annotated[Text, Help("Keep these rows in one fold.", "COLUMN")] = None
     group_labels: Annotated[File, Help("Each group's labels: its rows' candidates.", "FILE")] = None
@@ -125,6 +125,7 @@ class ReadOptions:
                 raise InputError(f"--{name} goes with one vote a row, and not with --{layouts[0]}.")
 
 
+PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 GROUP_RULES = ("complete", "distinct", "same")
 LAYOUTS = ("candidates", "indicators", "votes", "annotators")
 OPTIONS: dict[str, Any] = ReadOptions.__annotations__
@@ -165,13 +166,21 @@ def is_in_memory(source: Any) -> bool:
 
 
 def paths_of(files: Any) -> list[Path]:
-    """A folder stands for its Parquet files, less those that Spark and the like hide."""
+    """A folder of Parquet files stands for them. Any other folder is read as a whole."""
     if is_in_memory(files):
         return []
     one, found = isinstance(files, str | os.PathLike), []
     for path in map(Path, [files] if one else files or ()):
-        found += (sorted(path.glob("[!._]*.parquet")) if os.access(path, os.X_OK) else []) or [path]
+        found += parquet_files(path) or [path]
     return found
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    """Those directly in it, less what Spark and the like hide. None if it has partitions."""
+    inside = sorted(folder.glob("[!._]*")) if os.access(folder, os.X_OK) else []
+    if any("=" in path.name and path.is_dir() for path in inside):
+        return []
+    return [path for path in inside if path.suffix.lower() in PARQUET_SUFFIXES]
 
 
 def make_options(values: Mapping[str, Any]) -> ReadOptions:

@@ -53,6 +53,7 @@ def review(
     \b
     Examples:
       plframe review birds.csv --target 0.95
+      plframe review photos/
       plframe review votes.csv --join items.csv --audit 100
       plframe review photos.csv --image file --classes cat,dog
       plframe review --store birds.answers.db
@@ -74,7 +75,7 @@ def review(
         **options,
         **vars(stages),
     )
-    kept = str(store or Path((source or [""])[0]).with_name(server.store.path.name))
+    kept = str(store or os.path.relpath(server.store.path))
     note(f"Answers are kept in {kept}. Ctrl-C stops.")
     show(server.address)
     server.wait()

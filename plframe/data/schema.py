@@ -36,6 +36,7 @@ class Role(StrEnum):
     IGNORED = "ignored"
     UNUSED = "not used"
     OF_VOTE = "left out: describes the vote"
+    REMARKS = "left out: remarks on the votes"
     BOOKKEEPING = "left out: the tool's bookkeeping"
     VARYING = "left out: differs within an item"
     LIKE_LABEL = "left out: named like a label"

@@ -73,8 +73,11 @@ def requested_data(request: Request, labels_are_optional: bool = False) -> Datas
 
 
 def is_named(source: TableSource) -> bool:
+    """A file of that name comes first, and so does a folder with several subfolders."""
     paths = paths_of(source)
-    return len(paths) == 1 and str(paths[0]).lower() in NAMED and not paths[0].is_file()
+    if len(paths) != 1 or str(paths[0]).lower() not in NAMED or paths[0].is_file():
+        return False
+    return sum(each.is_dir() for each in paths[0].glob("[!.]*")) < 2
 
 
 def fetch(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from plframe.data.ids import id_key
 from plframe.errors import InputError, listing, warn
-from plframe.io.tables import TEXT, Table, name_key, read_column, tidy
+from plframe.io.tables import TEXT, Table, name_key, read_column, text_column, tidy
 from plframe.io.tables.roles import named_like_id
 from plframe.io.tables.table import TRUTH_NAMES, UNNAMED, Batches
 from plframe.options import ReadOptions, paths_of
@@ -31,6 +31,14 @@ def stacked(tables: Sequence[Table], options: ReadOptions) -> Table:
         return tables[0]
     if matrix := next((table for table in tables if table.matrix), None):
         raise InputError(f"{matrix.source} holds a matrix. Only tables can be read as batches.")
+    for table in tables:
+        if table.clips.in_file != tables[0].clips.in_file or (
+            ("audio" in table.assumed) != ("audio" in tables[0].assumed)
+        ):
+            raise InputError(
+                f"Only one of {tables[0].source} and {table.source} says where its sound is. Put "
+                "each table beside its recording, and save them with the same columns."
+            )
     spelling = {name_key(name): name for table in tables[::-1] for name in table.columns}
     parts = [_respelt(table, spelling) for table in tables]
     names = dict.fromkeys(name for part in parts for name in part.columns)
@@ -49,10 +57,21 @@ def stacked(tables: Sequence[Table], options: ReadOptions) -> Table:
         bookkeeping=tables[0].bookkeeping
         and frozenset().union(*(t.bookkeeping or () for t in tables)),
         letters={},
+        is_whole=False,
         batches=batches,
     )
     _tell_gaps(whole, parts, options)
     return whole
+
+
+def with_file_in_ids(table: Table, path: Path, among: Sequence[Path]) -> Table:
+    """If its ids hold only within it, they get its name before them, as in `dawn.txt/3`."""
+    if not table.own_ids or len(among) == 1:
+        return table
+    is_distinct = len({each.resolve().name for each in among}) == len(among)
+    name = path.resolve().name if is_distinct else path.as_posix()
+    ids = text_column(f"{name}/{cell}" for cell in table.text(table.own_ids))
+    return replace(table, columns=table.columns | {table.own_ids: ids})
 
 
 def joined(parts: Sequence[Table]) -> Table:
@@ -108,7 +127,7 @@ def _tell_gaps(whole: Table, parts: Sequence[Table], options: ReadOptions) -> No
 def without_repeats(table: Table, column: str | None) -> Table:
     """One row for an id that stands in several files. Its rows must agree wherever both are
     filled."""
-    if not table.batches:
+    if not table.batches or table.is_whole:
         return table
     files, likely = (
         table.batches.of_rows(),

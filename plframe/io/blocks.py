@@ -75,7 +75,7 @@ def _tables(path: Path, options: ReadOptions, expected: list[str]) -> Iterator[T
 
         def parsed(content: bytes) -> Table:
             notes: list[Finding] = []
-            content = decoded(content, path.name, options.encoding, notes)
+            content = decoded(content, path.name, options.encoding, notes).encode()
             if delimited:
                 table = delimited_table(path.name, content, options, hints_from(options, expected))
             else:

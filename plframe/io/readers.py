@@ -8,6 +8,7 @@ from typing import Any
 from plframe.errors import InputError, PlframeError, listing, warn
 from plframe.io import exports
 from plframe.io.exports.base import Export
+from plframe.io.folders.reading import is_zipped_folder, read_folder
 from plframe.io.formats import format_for, own_readers
 from plframe.io.formats.base import Format
 from plframe.io.formats.frames import from_frame
@@ -31,6 +32,8 @@ _SAID = {
 
 def chosen_reader(path: Path, options: ReadOptions) -> Any:
     """The reader that the user named, or a plugin's that accepts the file; else None."""
+    if path.is_dir():
+        return None
     if options.reader:
         return build("reader", options.reader)
     takers: dict[str, Any] = {}
@@ -55,8 +58,12 @@ def read_table(
     labelled: bool = True,
 ) -> Table:
     """With no `reader`, by the file's suffix, and then by its columns as some tool's export."""
+    if path.is_dir():
+        return _read_folder(path, options, labelled)
     tools = own_readers(exports.__name__)
     with opening(path):
+        if not reader and is_zipped_folder(path):
+            return _read_folder(path, options, labelled)
         if reader := reader or next((tool for tool in tools if tool.opens(path)), None):
             table = read_with(reader, path, options, expected, labelled)
         else:
@@ -65,12 +72,17 @@ def read_table(
     return replace(table, folder=Path() if path.stem == STANDARD_INPUT else path.parent)
 
 
+def _read_folder(path: Path, options: ReadOptions, labelled: bool) -> Table:
+    table = read_folder(path, options, labelled)
+    return unpacked(table, options, labelled) if table.is_whole else table
+
+
 def unpacked(table: Table, options: ReadOptions, labelled: bool) -> Table:
     """If its columns are those of some tool's export, the table that this stands for."""
     for tool in own_readers(exports.__name__):
         if tool.recognises(tool.respelt(table)):
             inner: Table = tool.unpack(tool.respelt(table), options, labelled)
-            return replace(inner, index=None)
+            return inner if tool.keeps_rows else replace(inner, index=None)
     return table
 
 
@@ -120,6 +132,8 @@ def with_assumed(table: Table, options: ReadOptions, labelled: bool) -> ReadOpti
         or not labelled
     ):
         _drop(assumed, "text", "image", "audio")
+        if labelled and not options.audio:
+            _drop(assumed, "start", "end")
     if options.join:
         _drop(assumed, "truth")
     if not labelled:
@@ -129,7 +143,7 @@ def with_assumed(table: Table, options: ReadOptions, labelled: bool) -> ReadOpti
         _drop(assumed, "item", "voter")
     used = _columns_named(table, options)
     _drop(assumed, *(key for key in ("voter", "truth") if assumed.get(key) in used))
-    _drop(assumed, *(key for key in ("text", "image") if used & {*assumed.get(key, ())}))
+    _drop(assumed, *(key for key in ("text", "image", "audio") if used & {*assumed.get(key, ())}))
     if said := [f"{words} in {assumed[key]!r}" for key, words in _SAID.items() if key in assumed]:
         table.note("assumed", "Taking it to have {roles}.", roles=", ".join(said))
     assumed |= {"ignore": [*options.ignore, *_listed(table.assumed.get("ignore", ()))]}
@@ -154,7 +168,8 @@ def _is_one_opinion(table: Table, assumed: Mapping[str, Any], options: ReadOptio
         assumed["item"],
         assumed.get("voter"),
     }
-    if table.always_votes or not (free or options.join or options.embeddings or options.features):
+    stated = options.join or options.embeddings or options.features or options.audio
+    if table.always_votes or not (free or stated):
         return False
     if len(table.codes(table.find(assumed["item"]))[1]) < len(table):
         return False

@@ -13,11 +13,13 @@ import numpy as np
 from plframe.arrays import IntArray
 from plframe.data import MEDIA, Dataset, Role, Schema, is_frame
 from plframe.data.rows import LONE
-from plframe.errors import InputError, counted, note, warn
+from plframe.errors import InputError, NoRows, counted, note, warn
 from plframe.io.assembly import as_dataset
-from plframe.io.batches import distinct_paths, stacked, without_repeats
+from plframe.io.batches import distinct_paths, stacked, with_file_in_ids, without_repeats
 from plframe.io.blocks import Block
+from plframe.io.contents import as_model_names_them, with_own_recording, with_recordings
 from plframe.io.embeddings import EMBEDDING, with_embeddings, with_matrix
+from plframe.io.folders.listing import check_parquet_folders
 from plframe.io.formats.arrays import is_sparse_file, load_matrix
 from plframe.io.formats.frames import table_in_memory
 from plframe.io.formats.text import format_of
@@ -35,11 +37,11 @@ from plframe.io.tables import (
     expand_vectors,
     name_key,
     one_row_an_item,
-    text_column,
     tidy,
 )
 from plframe.io.tables.echoes import leave_out_echoes
 from plframe.io.tables.like_votes import with_item
+from plframe.io.tables.remarks import leave_out_remarks
 from plframe.io.tables.roles import (
     Roles,
     expect_features,
@@ -72,8 +74,8 @@ def read_data(path: TableSource, **options: Unpack[ReadKeywords]) -> Dataset:
     Parameters
     ----------
     path : str or path, a list of them, or a data frame
-        The file. Its suffix names its format. Several are batches of one data set. A pandas or
-        Polars frame is read as its file would be, and pandas' index is kept.
+        The file or folder. A file's suffix names its format. Several are batches of one data set.
+        A pandas or Polars frame is read as its file would be, and pandas' index is kept.
     **options
         The fields of `ReadOptions`.
 
@@ -172,7 +174,9 @@ def read_file(
     """
     paths = [] if is_in_memory(files) else distinct_paths(files)
     labelled, suffix = schema is None or use_labels, None
-    for path in paths:
+    if not isinstance(files, Block):
+        check_parquet_folders(files)
+    for path in (path for path in paths if not path.is_dir()):
         with opening(path):
             reader, suffix = chosen_reader(path, options), format_of(path)
             if not reader and (suffix in _MATRICES or (schema and suffix == ".npy")):
@@ -189,10 +193,10 @@ def read_file(
         if isinstance(files, Block)
         else _read_tables(files, options, expected, labelled)
     )
-    if schema and schema.stretch and not (options.start or options.end):
-        options = replace(options, start=schema.stretch[0], end=schema.stretch[1])
     if not options.join:
-        table, options = _with_one_recording(table, options, schema)
+        table, options = with_recordings(table, options)
+    if schema and not options.join:
+        table, options = as_model_names_them(table, options, schema)
     if options.group_labels:
         if not options.groups:
             raise InputError(
@@ -235,6 +239,8 @@ def read_file(
         else:
             spelt = table.text(roles.id) if roles.id else None
         ids = first if spelt is None else np.array(spelt, dtype=object)
+        if labelled and (options.item or options.annotators or options.votes):
+            leave_out_remarks(table, roles.of, items, first)
         with _reading_taxonomy(options):
             sets, taxonomy = (
                 read_candidates(table, voting, options, Items(items, ids))
@@ -248,7 +254,8 @@ def read_file(
         table = one_row_an_item(
             table, roles, items, first, bool(options.features or options.embeddings)
         )
-        if len(table) < len(whole):  # The frame's rows were votes.
+        if table.index is not None and len(table) < len(np.unique(whole.lines)):
+            # The frame's rows were votes.
             table = replace(table, index=None)
     if not (schema or options.features or options.embeddings):
         leave_out_echoes(table, roles, sets)
@@ -260,21 +267,6 @@ def read_file(
 
 def _reading_taxonomy(options: ReadOptions) -> AbstractContextManager[None]:
     return opening(Path(options.taxonomy)) if options.taxonomy else nullcontext()
-
-
-def _with_one_recording(
-    table: Table, options: ReadOptions, schema: Schema | None
-) -> tuple[Table, ReadOptions]:
-    """A table of stretches of one recording need not name it: `--audio` may be its path."""
-    paths = [*options.audio]
-    if len(paths) != 1 or table.has(paths) or not Path(paths[0]).is_file():
-        return table, options
-    name = next(
-        (n for n, role in (schema.features if schema else {}).items() if role == Role.AUDIO),
-        "recording",
-    )
-    column = text_column([str(Path(paths[0]).absolute())] * len(table))
-    return replace(table, columns=table.columns | {name: column}), replace(options, audio=[name])
 
 
 def _read_matrix(
@@ -301,9 +293,21 @@ def _read_tables(
         table = table_in_memory(source.value if isinstance(source, InMemory) else source, name)
         return table if options.reader else unpacked(table, options, labelled)
     paths = distinct_paths(source)
-    for path in paths:
+    for path in (path for path in paths if not path.is_dir()):
         require_file(path)
-    tables = [read_table(p, options, chosen_reader(p, options), expected, labelled) for p in paths]
+    tables, empty = [], []
+    for place, path in enumerate(paths):
+        try:
+            table = read_table(path, options, chosen_reader(path, options), expected, labelled)
+        except NoRows:
+            empty.append(path.name)
+            if len(empty) == len(paths):
+                raise
+            continue
+        table = with_own_recording(table, options, place, len(paths))
+        tables.append(with_file_in_ids(table, path, paths))
+    if empty:
+        tables[0].note("empty-files", "No rows in {files:*5}.", files=empty)
     return stacked(tables, options)
 
 

@@ -11,6 +11,7 @@ from plframe.errors import InputError, note
 from plframe.io.answers import read_answers
 from plframe.io.answers.reading import listed
 from plframe.io.blocks import NotInBlocks
+from plframe.io.folders.listing import check_parquet_folders
 from plframe.labelling.in_blocks import require_room
 from plframe.labelling.large_data import LargeData, hold_sample
 from plframe.labelling.method import Method
@@ -67,13 +68,16 @@ def open_large_data(
         if not all(answer_files):
             raise NotInBlocks("Answers that are no files need all the rows at once.")
         options, paths = make_options(request.reading), [*filter(None, answer_files)]
-        return hold_sample(files, options, method.fit_rows, method.seed, paths, audit, method.model)
+        held = hold_sample(files, options, method.fit_rows, method.seed, paths, audit, method.model)
     except InputError as error:
         size = sum(path.stat().st_size for path in files)
         require_room(size, error)
         if isinstance(error, NotInBlocks) and size > _WORTH_A_NOTE:
             note("read-whole", "{reason} So the data is read whole.", reason=error)
-    return None
+        return None
+    if held:
+        check_parquet_folders(request.source)
+    return held
 
 
 def tell_what_was_read(data: Dataset) -> None:

@@ -19,6 +19,7 @@ from plframe.datasets.loading import is_named, requested_data
 from plframe.errors import InputError, tell_notes
 from plframe.io import load_model, read_features
 from plframe.io.answers.protection import check_outputs
+from plframe.io.folders.listing import check_parquet_folders
 from plframe.keywords import DataSource, FilePath, ReadKeywords, Request
 from plframe.labelling.folders import predict_folder
 from plframe.labelling.in_blocks import through_blocks
@@ -129,6 +130,8 @@ def predict(
     files, reading = paths_of(source), request.reading
     is_one = len(source) == 1 and str(source[0]) != "-" and not is_named(source)
     by_file = is_one and not needing_all_rows(reading | {"use_labels": use_labels})
+    if by_file:
+        check_parquet_folders(source)
     if by_file and scheduler and files != source:
         if not path or path.suffix:
             raise InputError("Each file gets its own result. Name a folder for them with -o.")

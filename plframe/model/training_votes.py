@@ -16,6 +16,7 @@ from plframe.confidence.vote_model import VoteModel
 from plframe.data import Ballots, CandidateSets, Votes
 from plframe.data.ballots import count_ballots, of_items
 from plframe.data.ids import id_key
+from plframe.data.spellings import class_key
 from plframe.errors import InputError, note
 
 NOT_KEPT = False
@@ -51,6 +52,10 @@ class TrainingVotes(NamedTuple):
 def with_labels(model: Any, proba: FloatArray, y: CandidateSets) -> tuple[LabelArray, FloatArray]:
     """The classes, with any new ones last, and each row's confidence in them."""
     known = {id_key(name): place for place, name in enumerate(model.classes_.tolist())}
+    spelt = {class_key(name): place for name, place in known.items()}
+    if len(spelt) == len(known):  # New replies may spell a class in another way.
+        keys = map(id_key, y.classes.tolist())
+        known = {key: spelt[class_key(key)] for key in keys if class_key(key) in spelt} | known
     new = [name for name in y.classes.tolist() if id_key(name) not in known]
     if len(new) == len(y.classes):
         raise InputError("The new rows' labels name none of the model's classes.")
@@ -60,9 +65,10 @@ def with_labels(model: Any, proba: FloatArray, y: CandidateSets) -> tuple[LabelA
             "The model does not know {names:*5}. Only the labels speak for them.",
             names=new,
         )
-    known |= {id_key(name): place for place, name in enumerate(new, len(known))}
+    known |= {id_key(name): place for place, name in enumerate(new, len(model.classes_))}
     # Multiplying by this puts columns of the new rows' classes in the order of all.
-    spread = np.eye(len(known), dtype=bool)[[known[id_key(name)] for name in y.classes.tolist()]]
+    places = [known[id_key(name)] for name in y.classes.tolist()]
+    spread = np.eye(len(model.classes_) + len(new), dtype=bool)[places]
     classes, proba = np.array([*model.classes_.tolist(), *new], object), _widened(proba, len(new))
     noise = model.label_noise_ and model.label_noise_.for_classes(len(new))
     if not y.ballots:

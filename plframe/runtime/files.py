@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import IO
 
 from plframe.errors import InputError, PlframeError, warn
+from plframe.options import PARQUET_SUFFIXES
 
+_READ_IN_FOLDERS = (*PARQUET_SUFFIXES, ".txt", ".md")
 _INSTEAD: dict[Path, Path] = {}
 
 
@@ -35,7 +37,14 @@ def require_file(path: Path) -> None:
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Fail now, not after the long work, if `path` cannot or must not be written."""
+    inputs = [*inputs] if path.exists() or path.suffix.lower() in _READ_IN_FOLDERS else []
     try:
+        if path.suffix.lower() in _READ_IN_FOLDERS:
+            for folder in (each for each in inputs if each.is_dir()):
+                if path.resolve().is_relative_to(folder.resolve()):
+                    raise InputError(
+                        f"The output {path} would be data in {folder}. Put it outside."
+                    )
         if path.exists():
             if not path.is_file():
                 raise InputError(f"The output {path} is a folder or a device. Name a file.")

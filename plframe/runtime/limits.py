@@ -16,6 +16,7 @@ MAX_FEATURES = 100_000
 MAX_DENSE_CELLS = 2**25
 """A larger sparse matrix is reduced, and never made dense."""
 MAX_CATEGORIES = 1_000
+MAX_FILES = 2_000_000
 MAX_DEPTH = 200
 MAX_RANKS = 1_000
 MAX_UNPACKED_BYTES = 16 * 2**30
@@ -34,6 +35,13 @@ def check_features(count: int, where: str) -> None:
         raise InputError(
             f"{where} has {count:,} features, and the limit is {MAX_FEATURES:,}. "
             "Are rows and columns swapped? If not, reduce the features first, as with PCA."
+        )
+
+
+def check_files(count: int, where: str) -> None:
+    if count > MAX_FILES:
+        raise InputError(
+            f"{where} holds more than {MAX_FILES:,} files, which is the limit. Is it the right one?"
         )
 
 

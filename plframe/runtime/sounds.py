@@ -1,22 +1,26 @@
 """Opening recordings, so that each encoder gets one channel whatever the file holds.
 
 A stretch of a recording is written `path#t=START,END`, in seconds. Only that stretch is read.
+With `&channel=2` after it, it is that channel's alone.
 """
 
 import hashlib
 import io
+import math
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from plframe.errors import InputError, PlframeError, require
 from plframe.runtime.reporters import progress
 
 MAX_SECONDS = 300
 SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff")
-_STRETCH = re.compile(r"(.*)#t=([\d.e+-]*),([\d.e+-]*)", re.DOTALL)
+_STRETCH = re.compile(r"(.*)#t=([\d.e+-]*),([\d.e+-]*)(?:&channel=(\d+))?", re.DOTALL)
+_RUN_UP = 1.5  # seconds. An MP3's frame draws on those before it, which a seek passes over.
+_NO_LENGTH = "is an MP3 that states no length, so its end cannot be found. Save it as FLAC or WAV"
 _SLACK = 0.05  # seconds by which a rounded end may pass the recording's
 
 
@@ -24,14 +28,15 @@ class Clip(NamedTuple):
     """What an encoder of sound gets."""
 
     samples: Any
-    """float32 (n,): the mean of the channels."""
+    """float32 (n,): the mean of the channels, or the one that was asked for."""
     rate: int
 
 
-def stretch(path: str, start: float, end: float) -> str:
-    """NaN is the recording's own start or end."""
-    ends = ["" if each != each else repr(float(each)) for each in (start, end)]
-    return f"{path}#t={','.join(ends)}" if any(ends) else path
+def stretch(path: str, start: float, end: float, channel: float = math.nan) -> str:
+    """NaN is the recording's own start or end, or all its channels. Those count from 1."""
+    ends = ["" if math.isnan(each) else repr(float(each)) for each in (start, end)]
+    own = "" if math.isnan(channel) else f"&channel={channel:.0f}"
+    return f"{path}#t={','.join(ends)}{own}" if any(ends) else path
 
 
 def file_of(cell: str) -> str:
@@ -61,6 +66,10 @@ def _read(source: str | bytes) -> Clip:
         start, end = (float(found[2] or 0), float(found[3] or length)) if found else (0, length)
         if not file.frames:
             raise _BadClip("is empty")
+        to_the_end = not (found and found[3])
+        is_unsure = file.format == "MP3" and not _states_length(source)
+        if is_unsure and (to_the_end or end > length) and _goes_on(source):
+            raise _BadClip(_NO_LENGTH)
         if start >= length or end > length + _SLACK:
             raise _BadClip(
                 f"is {length:.2f} s long, but the stretch is from {start:g} to {end:g} s"
@@ -72,17 +81,49 @@ def _read(source: str | bytes) -> Clip:
                 f"runs for {end - start:.0f} s, and a clip's limit is {MAX_SECONDS}. Give "
                 "--start and --end"
             )
-        file.seek(round(start * rate))
-        wanted = min(round((end - start) * rate), file.frames - file.tell())
-        channels = file.read(wanted, "float32", always_2d=True)
-    if len(channels) < 0.9 * wanted or not np.isfinite(channels).all():
+        first = round(start * rate)
+        wanted = min(round((end - start) * rate), file.frames - first)
+        run_up = min(first, round(_RUN_UP * rate)) if file.format == "MP3" else 0
+        file.seek(first - run_up)
+        # In one call: the library seeks again after each.
+        channels = file.read(run_up + wanted, "float32", always_2d=True)[run_up:]
+    if len(channels) < 0.9 * wanted and not (is_unsure and to_the_end):
+        raise _BadClip("ends before the stretch does" if is_unsure else "is damaged or cut short")
+    if not np.isfinite(channels).all():
         raise _BadClip("is damaged or cut short")
+    if found and found[4]:
+        if not 1 <= int(found[4]) <= channels.shape[1]:
+            raise _BadClip(f"has no channel {found[4]}")
+        channels = channels[:, [int(found[4]) - 1]]
     if not len(channels) or not np.ptp(channels, axis=0).any():
         raise _BadClip("is silent there" if found else "is silent")
     mean = channels.mean(axis=1)
     # Channels of opposite sign would cancel.
     loudest = channels[:, channels.std(axis=0).argmax()]
     return Clip(mean if mean.std() > 0.1 * loudest.std() else loudest, rate)
+
+
+def _stream(source: str | bytes) -> IO[bytes]:
+    return Path(file_of(source)).open("rb") if isinstance(source, str) else io.BytesIO(source)
+
+
+def _states_length(source: str | bytes) -> bool:
+    """Whether an MP3's first frame counts the others. If not, its length is only estimated."""
+    with _stream(source) as stream:
+        head = stream.read(10)
+        if head.startswith(b"ID3"):  # A tag, which gives its size in seven bits a byte.
+            stream.seek(sum(byte << 7 * place for place, byte in enumerate(head[:5:-1])), 1)
+        return re.search(b"Xing|Info", stream.read(200)) is not None
+
+
+def _goes_on(source: str | bytes) -> bool:
+    """Whether much of an MP3 is left where the library takes it to end."""
+    library = require("soundfile", "soundfile", "Reading sound")
+    with _stream(source) as stream, library.SoundFile(stream) as file:
+        file.seek(file.frames - 1)
+        reached = stream.tell()
+        size = stream.seek(0, io.SEEK_END)
+    return size - reached > 4096 + size / 100
 
 
 def _opened(source: str | bytes, place: str = "") -> Clip:

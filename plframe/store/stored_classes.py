@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from plframe.data import NO_LABELS, CandidateSets, Dataset
+from plframe.data.spellings import class_key, undecorated
 from plframe.errors import InputError, listing
 from plframe.messages import on_command_line
 
@@ -26,10 +27,15 @@ def classes_of(data: Dataset) -> dict[str, bool]:
 
 
 def respelt(stored: Collection[str], present: Collection[str]) -> dict[str, str]:
-    """The stored names that the data has in another case, each with the data's."""
-    spellings = {name.casefold(): name for name in present if name not in stored}
-    gone = (name for name in stored if name not in present)
-    return {name: spellings[name.casefold()] for name in gone if name.casefold() in spellings}
+    """The stored names that the data has in another spelling, each with the data's."""
+    spellings = {class_key(name): name for name in present}
+    found = {name: spellings.get(class_key(name)) for name in stored if name not in present}
+    # Two stored names that differ only in case were kept apart on purpose.
+    return {
+        old: new
+        for old, new in found.items()
+        if new and (new not in stored or undecorated(old) != old)
+    }
 
 
 def labels_of(data: Dataset, rows: Iterable[int]) -> list[list[str]]:

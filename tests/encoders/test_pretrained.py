@@ -17,8 +17,10 @@ from helpers import cli, spawn, write
 from plframe import InputError, Notice, PartialLabelClassifier, PlframeWarning
 from plframe.io import load_model, save_model
 from plframe.runtime.pictures import noise_picture
+from plframe.runtime.sounds import noise_clip
 from plframe.testing import check_component
 from plframe_builtins.encoders.sentence import Sentence
+from plframe_builtins.encoders.sound import Sound
 from plframe_builtins.encoders.vision import Vision
 
 pytestmark = pytest.mark.pretrained
@@ -195,3 +197,49 @@ def test_a_masked_autoencoder_sees_every_patch():
 def test_picture_models_that_cannot_be_run_say_why(changes, reason):
     with pytest.raises(InputError, match=reason):
         tiny_picture_model("vit", **changes).encode([noise_picture("a")])
+
+
+def test_class_names_have_the_networks_length_whatever_the_tokenizer_states():
+    import transformers
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.SiglipConfig(text_config=sizes, vision_config=sizes)
+    transformers.SiglipModel(config).save_pretrained("tiny")
+    write(
+        "tiny/preprocessor_config.json", json.dumps({"image_processor_type": "ViTImageProcessor"})
+    )
+    found = []
+    for length in (64, 10**30):  # SigLIP's, and SigLIP 2's
+        words = {word: place for place, word in enumerate(["[PAD]", "[UNK]", "cat", "big"])}
+        transformers.BertTokenizer(vocab=words, model_max_length=length).save_pretrained("tiny")
+        found.append(Vision(str(Path("tiny").absolute())).fit([]).encode_names(["cat", "big cat"]))
+    np.testing.assert_allclose(*found, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*mel filter")
+def test_asts_padding_is_not_averaged_in():
+    import torch
+    import transformers
+
+    config = transformers.ASTConfig(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    network, extractor = transformers.ASTModel(config), transformers.ASTFeatureExtractor()
+    for name, weights in network.named_parameters():
+        if "patch" not in name:
+            weights.data.zero_()
+    network.save_pretrained("tiny")
+    extractor.save_pretrained("tiny")
+    clip = np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32)
+    found = Sound(str(Path("tiny").absolute())).fit([]).encode([(clip, 16_000)])[0]
+    # With no other weights, each layer is the patches themselves. A second fills 98 frames.
+    frames = extractor(clip, sampling_rate=16_000, return_tensors="pt")["input_values"][:, :98]
+    with torch.no_grad():
+        expected = network.embeddings.patch_embeddings(frames)[0].mean(0)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("encoder", [Sound, Vision])
+def test_a_model_that_cannot_be_run_is_refused(encoder):
+    tiny_picture_model("vit", model_type="clap")
+    value = noise_clip("a") if encoder is Sound else noise_picture("a")
+    with pytest.raises(InputError, match=r"cannot run CLAP|no model of pictures"):
+        encoder(str(Path("tiny").absolute())).fit([]).encode([value])

@@ -22,6 +22,10 @@ def with_upgrades(record):
     for name, parameters in record["signatures"].items():
         kept = [each for each in parameters if each[0] != "fence"]
         record["signatures"][name] = [[*p[:2], "None"] if p[0] == "miss_rate" else p for p in kept]
+    # The manual names a reader, and never shows its module.
+    record["lists"]["components"] = [
+        each.replace(".openai_batch:", ".model_batches:") for each in record["lists"]["components"]
+    ]
     record["lists"]["flags"] = [flag for flag in record["lists"]["flags"] if "--fence" not in flag]
     for command, keys in record["json"].items():
         record["json"][command] = [key for key in keys if not key.endswith(".fence")]

@@ -8,6 +8,7 @@ import numpy as np
 
 from plframe.arrays import BoolArray
 from plframe.data import Dataset
+from plframe.data.spellings import class_key
 from plframe.errors import InputError, listing, unknown
 from plframe.io.answers.spreadsheets import as_saved, may_become
 from plframe.io.labels.cells import parse_cell
@@ -37,11 +38,14 @@ class Classes:
         }
         self._former = {as_saved(old): new for old, new in renamed.items() if new in self._names}
         self._q, self._loose = len(classes), defaultdict(list)
+        self._spelt: dict[str, list[str]] = defaultdict(list)
         for name in self._names:
             self._loose[as_saved(name)].append(name)
+            self._spelt[class_key(name)].append(name)
 
     def _find(self, text: str) -> list[int] | None:
         found = [text] if text in self._names else self._loose.get(as_saved(text), [])
+        found = found or self._spelt.get(class_key(text), [])
         if not found and re.match(r"\d", text):  # A class such as `1-2` comes back as a date.
             found = [name for name in self._names if may_become(name, text)]
         if not found and as_saved(text) in self._former:

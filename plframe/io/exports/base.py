@@ -1,7 +1,6 @@
 """What the readers of labelling tools' exports share."""
 
 import json
-import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,6 +21,7 @@ from plframe.io.labels.cells import parse_cell
 from plframe.io.opening import opening
 from plframe.io.tables import LABELLED_NAMES, Table, name_key, text_column, tidy
 from plframe.io.tables.numbers import plain_truth
+from plframe.io.tables.remarks import named_like_remarks
 from plframe.io.tables.roles import named_like_id
 from plframe.io.tables.table import TRUTH_NAMES
 from plframe.options import LAYOUTS, ReadOptions
@@ -36,6 +36,8 @@ class Export(ABC):
     separator: ClassVar[str | None] = "|"
     names: ClassVar[tuple[str, ...]] = ()
     """Its own columns, which a user may have respelt in case or spacing."""
+    keeps_rows: ClassVar[bool] = False
+    """Whether its items are the rows that it came with, so that a frame's index still holds."""
     sample_rows: ClassVar[list[dict[str, Any]]]
 
     @abstractmethod
@@ -102,10 +104,11 @@ class Export(ABC):
         """
         assumed = {key: value for key, value in assumed.items() if value}
         if labelled and not any(getattr(options, layout) for layout in LAYOUTS):
-            assumed["candidates"] = self._only(table, questions, titles or {})
+            if "candidates" not in assumed:
+                assumed["candidates"] = self._only(table, questions, titles or {})
         elif labelled and options.candidates and not table.lookup(options.candidates):
             self._only(table, [*questions], titles or {}, options.candidates)
-        question = assumed.get("candidates") or table.lookup(options.candidates or "")
+        question = table.lookup(options.candidates or "") or assumed.get("candidates")
         truths = assumed.pop("truths", {})
         if question in truths and any(map(tidy, table.text(truths[question]))):
             assumed["truth"] = truths[question]
@@ -215,8 +218,7 @@ def _one_label(cell: str) -> list[str] | None:
 
 def is_comment(table: Table, name: str) -> bool:
     cells = [cell for cell in table.text(name) if cell.strip() not in ("", "{}")]
-    named = re.search("(comments?|feedback|remarks?|notes?)$", name.lower()) is not None
-    return named or (is_prose(cells) and not cells[0].startswith(("[", "{")))
+    return named_like_remarks(name) or (is_prose(cells) and not cells[0].startswith(("[", "{")))
 
 
 def likely_questions(

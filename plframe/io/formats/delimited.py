@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from plframe.errors import Finding, InputError, counted, warn
+from plframe.errors import Finding, InputError, NoRows, counted, warn
 from plframe.io.formats.base import SAMPLE_ROWS, Format, hints_from
 from plframe.io.formats.text import lines_of, utf8_of
 from plframe.io.tables import SAMPLE, assemble_table, find_header, from_rows
@@ -239,7 +239,7 @@ def _single_column(source: str, lines: Iterable[str]) -> Table:
     rows = [(number, line.rstrip("\r\n")) for number, line in rows]
     filled = [index for index, (_, line) in enumerate(rows) if line.strip()]
     if not filled:
-        raise InputError(f"{source} is empty.")
+        raise NoRows(f"{source} is empty.")
     (_, header), *cells = [
         (number, [line[1:-1].replace('""', '"') if re.fullmatch('(?s)".*"', line) else line])
         for number, line in rows[filled[0] : filled[-1] + 1]

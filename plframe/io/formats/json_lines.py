@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from plframe.errors import Finding, InputError
+from plframe.errors import Finding, InputError, NoRows
 from plframe.io.formats.base import SAMPLE_ROWS, Format
 from plframe.io.formats.text import open_text
 from plframe.io.tables import Table, cell_text, from_rows, name_key
@@ -18,7 +18,7 @@ from plframe.runtime import limits
 class JsonLines(Format):
     """JSON Lines, or an array of objects. Numbers stay as they are written."""
 
-    suffixes = (".jsonl", ".ndjson", ".json")
+    suffixes = (".jsonl", ".ndjson", ".json", ".manifest")
 
     def read(self, path: Path, options: ReadOptions, expected: Sequence[str] = ()) -> Table:
         return read_json(path, options)
@@ -40,7 +40,7 @@ def table_of(source: str, stream: IO[str]) -> Table:
     is_array = start.startswith("[") or bool(re.match(r"\{\s*\n", start) and "\n{" not in start)
     keys = list({key: None for _, row in _objects(source, stream, is_array) for key in row})
     if not keys:
-        raise InputError(f"{source} is empty.")
+        raise NoRows(f"{source} is empty.")
     spellings = {name_key(key): key for key in keys}
     # `id` and `_id` are two keys to the programs that write both.
     for key in keys:

@@ -8,6 +8,7 @@ from typing import IO, Any
 import chardet
 
 from plframe.errors import Finding, InputError
+from plframe.io.formats.markdown import without_markdown
 from plframe.runtime import limits
 from plframe.runtime.signatures import identify
 
@@ -48,14 +49,15 @@ def utf8_of(path: Path, encoding: str | None, notes: list[Finding]) -> bytes:
     content = _unpacked(path)
     if kind := identify(path, content[:64]):
         raise InputError(f"{path.name} is not a table of text. It is {kind}.")
-    return decoded(content, path.name, encoding, notes)
+    return without_markdown(decoded(content, path.name, encoding, notes), path.name, notes).encode()
 
 
-def decoded(content: bytes, source: str, encoding: str | None, notes: list[Finding]) -> bytes:
+def decoded(content: bytes, source: str, encoding: str | None, notes: list[Finding]) -> str:
     limits.check_memory(3 * len(content), f"Reading {source}", "Split it, or use Parquet.")
     if encoding is None:
         encoding = chardet.detect(content, **_DETECTION, max_bytes=len(content) or 1)["encoding"]
-        notes += [Finding("encoding", _WINDOWS)] * (encoding == "cp1252")
+        if encoding == "cp1252":
+            notes.append(Finding("encoding", _WINDOWS))
     encoding = encoding or "utf-8"  # It is no text. Reading it says where that shows.
     try:
         text, problem = content.decode(encoding), "holds a NUL byte, as binary and damaged files do"
@@ -66,7 +68,7 @@ def decoded(content: bytes, source: str, encoding: str | None, notes: list[Findi
     if (place := text.find("\0")) >= 0:
         line = text.count("\n", 0, place) + 1
         raise InputError(f"{source} cannot be read as text: line {line} {problem}. Try --encoding.")
-    return text.removeprefix("\ufeff").encode()
+    return text.removeprefix("\ufeff")
 
 
 def _unpacked(path: Path) -> bytes:

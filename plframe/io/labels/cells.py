@@ -5,8 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from plframe.data.spellings import class_key
 from plframe.errors import InputError
 from plframe.io.labels.objects import json_labels
+from plframe.io.labels.replies import without_reasoning
 from plframe.io.tables import tidy
 
 SEPARATORS = "|;,"
@@ -16,17 +18,24 @@ _QUOTED = re.compile(r"""(?:np\.str_\()?(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*
 _OPENS_LIST = re.compile(r"""[\[{]\s*['"{\[]|\(\s*['"]|\[np\.str_""")
 _PYTHON_MARK = re.compile(r"'([^'\\]*)': ([01](?:\.0)?|True|False)")
 _PYTHON_MARKS = re.compile(rf"\{{({_PYTHON_MARK.pattern}(, )?)+\}}")
+_FENCED = re.compile(r"```\w*\s*([\[{].*[\]}])\s*```", re.DOTALL)
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 
 
 def parse_cell(cell: str, separator: str | None) -> list[str]:
     """The cell's labels, as literal text, each once."""
-    cell = tidy(cell)
+    cell = bare_cell(cell)
     labels = parse_list(cell)
     if labels is None:
         labels = cell.split(separator) if separator else [cell]
     whole = (label.encode(errors="replace").decode() for label in labels)
     return [label for label in dict.fromkeys(map(tidy, whole)) if label]
+
+
+def bare_cell(cell: str) -> str:
+    """Less a language model's reasoning, and the code fence around its JSON."""
+    cell = tidy(without_reasoning(cell))
+    return fenced[1] if (fenced := _FENCED.fullmatch(cell)) else cell
 
 
 def parse_list(cell: str) -> list[str] | None:
@@ -94,12 +103,12 @@ def _unescape(match: re.Match[str]) -> str:
 
 def find_separator(cells: Iterable[str]) -> str | None:
     """The separator of these distinct cells, where it is plain. Never a slash or a space."""
-    plain = {cell for cell in map(tidy, cells) if cell and not _is_list(cell)}
+    plain = {cell for cell in map(bare_cell, cells) if cell and not _is_list(cell)}
     present = [mark for mark in SEPARATORS if any(mark in cell for cell in plain)]
     if not present:
         return None
     separator = present[0]
-    pieces = [parse_cell(cell.casefold(), separator) for cell in sorted(plain)]
+    pieces = [[*dict.fromkeys(map(class_key, parse_cell(c, separator)))] for c in sorted(plain)]
     uses = Counter(label for labels in pieces for label in labels)
     for other in present[1:]:
         for label in uses:
@@ -119,7 +128,8 @@ def find_separator(cells: Iterable[str]) -> str | None:
         example = min(cell for cell in plain if "," in cell)
         raise InputError(
             f"{example[:80]!r} could be one name or several. Say which with "
-            "--label-separator , or --label-separator none."
+            "--label-separator , or --label-separator none. If it is a model's reply, list the "
+            "--classes."
         )
     return separator
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice, product
 
 from plframe.errors import Finding
+from plframe.io.labels.replies import ReplyReader
 from plframe.io.tables import tidy
 
 _NO_ANSWER = ("na", "n/a", "nan", "null", "?", "-", "unknown", "#n/a")
@@ -17,6 +18,7 @@ def doubts(classes: list[str], encoding_is_guessed: bool) -> Iterator[Finding]:
         wording = "{names:*} is read as a class. If it means no answer, name it in --blank."
         yield Finding("blank-class", wording, names=blanks)
     for check in (
+        _replies,
         _negations,
         _joined,
         _coarse,
@@ -25,6 +27,19 @@ def doubts(classes: list[str], encoding_is_guessed: bool) -> Iterator[Finding]:
         *[_foreign] * encoding_is_guessed,
     ):
         yield from islice(check(dict.fromkeys(classes)), 1)
+
+
+def _replies(classes: Collection[str]) -> Iterator[Finding]:
+    wording = (
+        "{name!r} is read as a class. If it is a model's reply, list the --classes: a reply then "
+        "counts only if it plainly gives one."
+    )
+    short = [name for name in classes if len(name.split()) <= 2][:100]
+    reader = ReplyReader(short) if short else None
+    for name in classes:
+        is_refusal = re.match(r"(I|I['’]m|Sorry,?|As an AI,?) \w+.* \w", name)
+        if is_refusal or (reader and name not in short and reader.class_in(name)):
+            yield Finding("wordy-class", wording, name=name[:80])
 
 
 def _negations(classes: Collection[str]) -> Iterator[Finding]:

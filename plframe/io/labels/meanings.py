@@ -1,30 +1,33 @@
 """What the distinct cells of label columns mean: the classes, and who names or denies which."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from plframe.arrays import BoolArray, IntArray
+from plframe.data.spellings import as_whole, class_key, exact_key, undecorated
 from plframe.errors import InputError, listing, tell, warn
 from plframe.io.labels.cells import (
     SEPARATOR_WORDS,
+    SEPARATORS,
     bare_brackets,
+    bare_cell,
     find_separator,
     is_multi_hot,
     parse_cell,
 )
 from plframe.io.labels.class_names import doubts
+from plframe.io.labels.replies import ReplyReader
 from plframe.io.labels.taxonomy import read_taxonomy
 from plframe.io.tables import Table, tidy
 from plframe.io.tables.table import first_rows
 from plframe.options import ReadOptions
 from plframe.runtime import limits
 
-_AS_FLOAT = re.compile(r"-?(0|[1-9]\d*)\.0")
 _ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 
 
@@ -86,14 +89,22 @@ class LabelCells:
                 f"{self._where} holds lists of 0 and 1, which do not name their classes. Write "
                 "the names, or give each class a column and use --indicators."
             )
-        separator, brackets = self._separator(distinct), bare_brackets(map(tidy, distinct))
-        blanks, expanded = blank_keys(options), set()
+        self._declared = [name for text in options.classes for name in parse_cell(text, ",")]
+        if len({*map(self.key, self._declared)}) < len({*map(str.lower, self._declared)}):
+            self.key = exact_key  # --classes lists `A` and `A.`
         path, mark = Path(options.taxonomy) if options.taxonomy else None, options.label_separator
         self.taxonomy = taxonomy = read_taxonomy(path, self.key, distinct, mark) if path else None
+        replies = self._replies(distinct) if self._declared else {}
+        distinct -= replies.keys()
+        separator, brackets = self._separator(distinct), bare_brackets(map(tidy, distinct))
+        blanks, expanded = blank_keys(options), set()
         for (source, column), (codes, cells) in self._found.items():
             for cell, row, uses in zip(cells, first_rows(codes), np.bincount(codes), strict=True):
                 sides: tuple[dict[str, str], dict[str, str]] = {}, {}
-                for written in parse_at(source, row, column, cell, separator):
+                labels = replies.get(cell)
+                if labels is None:
+                    labels = parse_at(source, row, column, cell, separator)
+                for written in labels:
                     if written == tidy(cell) and written[0] + written[-1] in brackets:
                         written = tidy(written[1:-1])
                     if self.key(written) in blanks:
@@ -129,6 +140,44 @@ class LabelCells:
                 side[index, [*map(self.place, names)]] = True
         return Answers(codes, *sides)
 
+    def _replies(self, cells: set[str]) -> dict[str, list[str]]:
+        """The cells that are a language model's own words, each with the class that it gives."""
+        reader, options = ReplyReader(self._declared), self._options
+        known = {*map(self.key, self._declared), *blank_keys(options)}
+        strangers = [cell for cell in cells if not self._names_only(cell, known)]
+        wordy = [cell for cell in strangers if reader.looks_like_reply(bare_cell(cell))]
+        # Among voters who write freely, an unknown word is one more reply. Elsewhere it is a slip.
+        are_votes = bool(options.annotators or options.item)
+        replies = strangers if self._table.always_votes or (wordy and are_votes) else wordy
+        given = {cell: reader.class_in(bare_cell(cell)) for cell in replies}
+        lost = [
+            (int(uses), source.where(row, column), cell)
+            for (source, column), (codes, own) in self._found.items()
+            for cell, row, uses in zip(own, first_rows(codes), np.bincount(codes), strict=True)
+            if given.get(cell, "") is None
+        ]
+        if lost:
+            _, place, cell = max(lost, key=lambda each: each[0])
+            wording = (
+                "No one of the --classes is plainly given in {n:#cell}, which count as no answer. "
+                "The commonest is {cell!r}, as in {place}."
+            )
+            n = sum(uses for uses, _, _ in lost)
+            warn("unread-replies", wording, n=n, cell=tidy(cell)[:80], place=place)
+        return {cell: [name] if name else [] for cell, name in given.items()}
+
+    def _names_only(self, cell: str, known: set[str]) -> bool:
+        """Whether it lists known classes, with some separator between them."""
+        chosen = self._options.label_separator
+        for separator in (None, *SEPARATORS, SEPARATOR_WORDS.get(chosen or "", chosen)):
+            with suppress(InputError):
+                labels = [self._negation(each)[1] for each in parse_cell(cell, separator)]
+                if self.taxonomy:
+                    labels = [name for each in labels for name in self.taxonomy.expand(each)]
+                if all(self.key(label) in known for label in labels):
+                    return True
+        return False
+
     def _separator(self, cells: set[str]) -> str | None:
         chosen = self._options.label_separator
         if chosen is not None:
@@ -153,26 +202,18 @@ class LabelCells:
         return False, label
 
     def _classes(self, from_headers: list[str]) -> list[str]:
-        """The classes, each under its most frequent spelling."""
-        declared = [name for text in self._options.classes for name in parse_cell(text, ",")]
-        spellings = defaultdict(list)
-        by_use = sorted(
-            self._uses, key=lambda name: (name != _whole(name), -self._uses[name], name)
-        )
+        """The classes, each under its most frequent plain spelling."""
+        declared, spellings = self._declared, defaultdict(list)
+        by_use = sorted(self._uses, key=lambda n: (n != _plain(n), -self._uses[n], n))
         for name in dict.fromkeys([*declared, *from_headers, *by_use]):
             spellings[self.key(name)].append(name)
         limits.check_classes(len(spellings), self._where)
-        merged = [
-            " = ".join(names) for names in spellings.values() if len({*map(_whole, names)}) > 1
-        ]
-        if numbers := [
-            " = ".join(n) for n in spellings.values() if len({*map(_whole, n)}) < len(n)
-        ]:
-            self._table.note("merged-numbers", "Read as one class each: {names:*5}.", names=numbers)
-        if merged:
-            wording = "Merged names that differ only in case: {names:*5}. --case-sensitive keeps "
-            warn("merged-case", wording + "them apart.", names=merged)
-        classes = sorted(names[0] for names in spellings.values())
+        self._tell_merged([*spellings.values()])
+        named = {*declared, *from_headers}
+        classes = sorted(
+            names[0] if len(names) == 1 or names[0] in named else _plain(names[0])
+            for names in spellings.values()
+        )
         if not classes:
             raise InputError(f"{self._where} holds no labels at all.")
         for name in classes if declared else ():
@@ -191,18 +232,23 @@ class LabelCells:
                 tell(doubt)
         return classes
 
+    def _tell_merged(self, spellings: list[list[str]]) -> None:
+        several = [names for names in spellings if len(names) > 1]
+        alike = [" = ".join(names) for names in several if any(n != _plain(n) for n in names)]
+        if alike:
+            self._table.note("merged-spellings", "Read as one class each: {names:*5}.", names=alike)
+        by_case = [" = ".join(names) for names in several if len({*map(_plain, names)}) > 1]
+        if by_case and not any(undecorated(n) != n for names in several for n in names):
+            wording = "Merged names that differ only in case: {names:*5}. --case-sensitive keeps "
+            warn("merged-case", wording + "them apart.", names=by_case)
+
+
+def _plain(name: str) -> str:
+    return as_whole(undecorated(name))
+
 
 def spelling_key(options: ReadOptions) -> Callable[[str], str]:
-    """pandas writes the whole numbers of a column with a gap as `2.0`. `007` and `1.10` stay."""
-    return _whole if options.case_sensitive else _folded
-
-
-def _whole(name: str) -> str:
-    return name[:-2] if _AS_FLOAT.fullmatch(name) else name
-
-
-def _folded(name: str) -> str:
-    return _whole(name).lower()
+    return exact_key if options.case_sensitive else class_key
 
 
 def blank_keys(options: ReadOptions) -> set[str]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from plframe.data.spellings import LABEL_WORDS
 from plframe.errors import InputError, listing
 
 SPANS = (
@@ -40,10 +41,13 @@ def json_labels(value: Any) -> list[str]:
         return json_labels([path[-1:] if isinstance(path, list) else path for path in paths])
     if "choices" in value or value.keys() == {"rating"}:
         return json_labels(value.get("choices", value.get("rating")))
+    answers = [each for key, each in value.items() if key.lower() in LABEL_WORDS]
+    if len(answers) == 1 and (None in marks or len(value) == 1):  # A language model's.
+        return json_labels(answers[0])
     if None in marks:
         raise InputError(
-            f'A JSON object in a label cell needs the key "choices", or 0 or 1 for each class. '
-            f"This one has {listing(value, 5)}."
+            f'A JSON object in a label cell needs the key "label" or "choices", or 0 or 1 for each '
+            f"class. This one has {listing(value, 5)}."
         )
     return [name for name, mark in zip(value, marks, strict=True) if mark]
 

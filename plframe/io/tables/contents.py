@@ -29,7 +29,7 @@ def kind_of_paths(table: Table, name: str) -> Role | None:
 def read_content(table: Table, name: str, role: Role, ends: Sequence[FloatArray] = ()) -> Any:
     """The texts or the whole paths, with None for a blank. Files are checked.
 
-    `ends` are where each clip of sound starts and ends.
+    `ends` are where each clip of sound starts and ends, and its channel.
     """
     cells = _cells(table, name, role)
     if ends and role == Role.AUDIO:

@@ -85,6 +85,7 @@ def choose_features(table: Table, roles: Roles, options: ReadOptions) -> Any:
 
 
 def _clip_ends(table: Table, roles: Roles, options: ReadOptions) -> list[Any]:
+    """Each clip's start, end and channel, with NaN for the recording's own."""
     names = [name and table.find(name) for name in (options.start, options.end)]
     if not any(names):
         return []
@@ -92,8 +93,9 @@ def _clip_ends(table: Table, roles: Roles, options: ReadOptions) -> list[Any]:
         raise InputError(
             "--start and --end cut clips from recordings. Name their column with --audio."
         )
-    seconds = settle(table, {n: read_column(table, n) for n in names if n}, options.decimal)
-    return [seconds[name] if name else np.full(len(table), np.nan) for name in names]
+    names = [*(table.clips.in_file.get(name or "", name) for name in names), table.clips.channel]
+    numbers = settle(table, {n: read_column(table, n) for n in names if n}, options.decimal)
+    return [numbers[name] if name else np.full(len(table), np.nan) for name in names]
 
 
 def expand_vectors(table: Table, names: list[str]) -> dict[str, list[str]]:
@@ -154,6 +156,7 @@ def _choose_id(table: Table, roles: Roles) -> None:
         if role == Role.LIKE_ID
         or (role in (*_ADVICE, *_IN_FILES) and len(table.codes(name)[1]) == len(table) > 3)
     ]
+    found = [name for name in found if name not in table.unpacked]
     if not found and roles.id is None:  # Beside embeddings, it is no feature and has no other use.
         idle = (name for name, role in roles.of.items() if role == Role.UNUSED)
         found = [

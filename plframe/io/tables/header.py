@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from plframe.errors import InputError
+from plframe.errors import InputError, NoRows
 from plframe.io.tables.rows import from_rows
 from plframe.io.tables.table import (
     LABELLED_NAMES,
@@ -66,7 +66,7 @@ def assemble_table(
     """Make a table of a file's non-empty rows. With `ragged`, short rows are filled with blanks."""
     sample = list(islice(records, SAMPLE))
     if not sample:
-        raise InputError(f"{source} is empty.")
+        raise NoRows(f"{source} is empty.")
     start = find_header([cells for _, cells in sample], hints)
     if start is None:
         raise InputError(

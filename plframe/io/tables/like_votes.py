@@ -1,5 +1,6 @@
 """Telling a file of votes from a table of items, when the user has not said which it is."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,15 @@ import numpy as np
 from plframe.data import MEDIA
 from plframe.data.votes import ITEM_NAMES
 from plframe.errors import InputError, listing, warn
-from plframe.io.tables.roles import PROBABILITY_NAMES, VOTER_COLUMNS, named_like_id
-from plframe.io.tables.table import LABELLED_NAMES, TRUTH_NAMES, Table, name_key
+from plframe.io.tables.numbers import read_column
+from plframe.io.tables.remarks import is_same_within, named_like_reasons, named_like_remarks
+from plframe.io.tables.roles import PROBABILITY_NAMES, SURE_VOTERS, VOTER_COLUMNS, named_like_id
+from plframe.io.tables.table import LABELLED_NAMES, TRUTH_NAMES, Table, first_rows, name_key
 from plframe.options import ReadOptions
 
 _ITEM_COLUMNS = (*ITEM_NAMES, *(name + "id" for name in ITEM_NAMES))
 _MEDIA_COLUMNS = tuple(medium.name for medium in MEDIA.values())
+_OF_A_VOTE = re.compile(r"^(timestamp|time|date|createdat|annotatedat)$")
 _OF_VOTES = {*_ITEM_COLUMNS, *VOTER_COLUMNS, *PROBABILITY_NAMES, *LABELLED_NAMES, *TRUTH_NAMES}
 
 
@@ -31,7 +35,10 @@ def with_item(table: Table, options: ReadOptions) -> ReadOptions:
         if options.annotators or options.votes:
             return options
         voter = _named(keys, VOTER_COLUMNS)[:1]
-        plain = keys.keys() <= _OF_VOTES and len(found) == 1
+        has_others = bool(keys.keys() - _OF_VOTES) and not (options.embeddings or options.features)
+        if voter and has_others and (item := _voted_on(table, keys, voter[0])):
+            return _with(table, options, item)
+        plain = len(found) == 1 and all(key in _OF_VOTES or named_like_reasons(key) for key in keys)
         plain &= bool(voter) and not (options.id or options.embeddings)
         several = plain and _distinct_share(table, *found, *voter) <= 0.5
         # A voter's ticks, or their distribution, take several rows an item.
@@ -48,8 +55,45 @@ def with_item(table: Table, options: ReadOptions) -> ReadOptions:
             f"{table.source}: which column names the item? Name it with --item. "
             f"The columns are {listing(table.columns, 30)}."
         )
-    table.note("item", "Rows with the same {column!r} are votes on one item.", column=found[0])
-    return replace(options, item=found[0])
+    return _with(table, options, found[0])
+
+
+def _with(table: Table, options: ReadOptions, item: str) -> ReadOptions:
+    table.note("item", "Rows with the same {column!r} are votes on one item.", column=item)
+    return replace(options, item=item)
+
+
+def _voted_on(table: Table, keys: dict[str, str], voter: str) -> str | None:
+    """The item column, if several voters each label an item once, and no row has its own content.
+
+    Each other column must then describe the item, or hold a voter's remarks or a time.
+    """
+    if not _named(keys, LABELLED_NAMES) or len(table.codes(voter)[1]) < 2:
+        return None
+    ids = [column for column in keys.values() if named_like_id(column) and column != voter]
+    # A `user` may have written the row's `comment`, and each `model` its own `response`.
+    is_sure, is_person = name_key(voter).startswith(SURE_VOTERS), name_key(voter).startswith("user")
+    for item in (*_named(keys, _ITEM_COLUMNS), *ids, *_named(keys, _MEDIA_COLUMNS)):
+        codes, cells = table.codes(item)
+        if len(cells) > 0.8 * len(table) or _distinct_share(table, item, voter) < 0.95:
+            continue
+        first = first_rows(codes)
+        varying = [
+            column
+            for key, column in keys.items()
+            if key not in _OF_VOTES
+            and not (column in ids or named_like_reasons(column) or _OF_A_VOTE.search(key))
+            and not (named_like_remarks(column) and not is_person)
+            and not is_same_within(table, column, codes, first)
+        ]
+        is_named = name_key(item) in _ITEM_COLUMNS
+        if all(is_sure and is_named and _may_be_remarks(table, column) for column in varying):
+            return item
+    return None
+
+
+def _may_be_remarks(table: Table, column: str) -> bool:
+    return name_key(column) not in _MEDIA_COLUMNS and not read_column(table, column).is_numeric
 
 
 def _named(keys: dict[str, str], names: tuple[str, ...]) -> list[str]:

@@ -12,6 +12,7 @@ from plframe.data import MEDIA, Role, Schema
 from plframe.data.ids import number_ids
 from plframe.data.votes import VOTER_NAMES
 from plframe.errors import InputError, listing, warn
+from plframe.io.tables.remarks import named_like_remarks
 from plframe.io.tables.table import (
     CANDIDATE_NAMES,
     LABEL_NAMES,
@@ -30,11 +31,13 @@ _ID_NAME = re.compile(
 )
 _ROUNDED = re.compile(r"\d([.,]\d{1,6})?[eE]\+\d\d")
 # These are never features. In long format, the rest of `VOTER_NAMES` can name the voter too.
-_SURE_VOTERS = ("annotator", "worker", "rater", "labeler", "labeller")
-_PEOPLE = (*_SURE_VOTERS, "user", "judge", "coder")
+SURE_VOTERS = ("annotator", "worker", "rater", "labeler", "labeller")
+_PEOPLE = (*SURE_VOTERS, "user", "judge", "coder")
 _OF_VOTE = (*_PEOPLE, *(name + "id" for name in _PEOPLE), "leadtime")
 VOTER_COLUMNS = tuple(
-    n + end for n in {*VOTER_NAMES, *_PEOPLE, "llm"} for end in ("", "id", "name")
+    name + end
+    for name in dict.fromkeys((*_PEOPLE, *VOTER_NAMES, "llm", "model"))
+    for end in ("", "id", "name")
 )
 PROBABILITY_NAMES = (
     "probability",
@@ -114,7 +117,9 @@ def stated_roles(table: Table, options: ReadOptions) -> Roles:
     if options.fold:
         roles.claim(table.find(options.fold), Role.FOLD)
     for column in table.find_all(options.annotators):
-        roles.label_cells.append(roles.claim(column, Role.ANNOTATOR))
+        # `model_*` also finds `model_1_reason`.
+        if not named_like_remarks(column) or column in ",".join(options.annotators).split(","):
+            roles.label_cells.append(roles.claim(column, Role.ANNOTATOR))
     for column, name in table.find_all(options.indicators or options.votes).items():
         roles.claim(column, Role.VOTES if options.votes else Role.INDICATOR)
         roles.class_columns[column] = name
@@ -149,6 +154,11 @@ def guess_labels(
         return others or [column for column in found if not _has_decimals(table, column)]
 
     def only(found: list[str], what: str, flag: str) -> str:
+        if not found and table.unit == "file":
+            raise InputError(
+                f"{table.source} has no subfolder for each class. If a table has its labels, give "
+                "that table. If there are none yet, start with `plframe review` and --classes."
+            )
         if len(found) != 1:
             reason = f"{listing(found)} could each be it" if found else "none has a usual name"
             raise InputError(
@@ -191,8 +201,8 @@ def _voter(table: Table, found: list[str], item: str) -> str | None:
         first = np.unique(items, return_index=True)[1]
         return len(first) < len(items) and bool((who == who[first][items]).all())
 
-    found = [c for c in found if name_key(c).startswith(_SURE_VOTERS) or not describes_item(c)]
-    found.sort(key=lambda column: not name_key(column).startswith(_SURE_VOTERS))
+    found = [c for c in found if name_key(c).startswith(SURE_VOTERS) or not describes_item(c)]
+    found.sort(key=lambda column: not name_key(column).startswith(SURE_VOTERS))
     # As `worker_id` beside `worker_name` do, several may well agree.
     if any((table.codes(found[0])[0] != table.codes(other)[0]).any() for other in found[1:]):
         wording = "{columns:*} could each be the voter. Taking the first; --voter names another."

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from plframe.arrays import LabelArray
-from plframe.errors import InputError, counted, warn
+from plframe.errors import InputError, NoRows, counted, warn
 from plframe.io.tables.table import TEXT, UNNAMED, Record, Table, is_blank, text_column, tidy
 from plframe.runtime import limits, progress
 
@@ -37,7 +37,7 @@ def from_rows(
         size += parts[-1].nbytes
         limits.check_memory(3 * size, f"Reading {source}", "Split it, or use Parquet or .npz.")
     if not parts:
-        raise InputError(f"{source} has a header but no rows.")
+        raise NoRows(f"{source} has a header but no rows.")
     if not ragged and (fault := short.fault()):
         raise _misfit(f"{source}, {unit} {fault[0]}", fault[1], width, ragged)
     columns: dict[str, LabelArray] = {}

@@ -4,7 +4,7 @@ import fnmatch
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -47,6 +47,14 @@ class Matrix(NamedTuple):
     variables: list[str]
 
 
+class ClipColumns(NamedTuple):
+    """What a table of sound knows of its clips, besides --start and --end."""
+
+    in_file: Mapping[str, str] = {}
+    """For a column of times that run on through several files, the one that counts within each."""
+    channel: str | None = None
+
+
 class Batches(NamedTuple):
     """Where the rows of a table that was read from several files came from."""
 
@@ -83,6 +91,13 @@ class Table:
     """Whether a voter's answer on an item is meant to take several rows."""
     always_votes: bool = False
     """Whether even one voter's one answer an item is an opinion, and no candidate set."""
+    own_ids: str | None = None
+    """A column of ids that hold only within this file, as each of Raven's tables counts from 1."""
+    is_whole: bool = False
+    """Whether its `batches` are parts of one table, so that no row stands in two."""
+    unpacked: frozenset[str] = frozenset()
+    """Columns of paths in the cache, to which their cells' pictures or sound were written."""
+    clips: ClipColumns = field(default_factory=ClipColumns)
     matrix: Matrix | None = None
     batches: Batches | None = None
     pointed: frozenset[str] = frozenset()

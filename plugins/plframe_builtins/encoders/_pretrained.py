@@ -5,8 +5,8 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -159,6 +159,20 @@ def whole_network(cls: Any, folder: Path, **options: Any) -> Any:
             f"{len(missing)} of its parts have none, such as {missing[0]}."
         )
     return network
+
+
+@contextmanager
+def running(network: Any, takes: str, example: str) -> Iterator[None]:
+    """A network that wants other inputs, or gives other outputs, is refused by name."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (AttributeError, KeyError, IndexError, TypeError, ValueError) as error:
+        raise InputError(
+            f"It cannot run {type(network).__name__}, which is no network of {takes} "
+            f"({error}). Choose one such as {example}."
+        ) from error
 
 
 def best_device(device: str | None) -> str:

@@ -4,6 +4,7 @@ Davis & Mermelstein (1980). Comparison of parametric representations for monosyl
 recognition in continuously spoken sentences. IEEE Transactions on ASSP 28(4).
 """
 
+import json
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -20,6 +21,7 @@ from plframe_builtins.encoders._pretrained import (
     best_device,
     library,
     quietly,
+    running,
     whole_network,
 )
 
@@ -27,6 +29,7 @@ _WINDOW, _HOP = 400, 160  # samples: 25 and 10 ms at 16 kHz
 _BANDS, _CEPSTRA, _PARTS = 40, 13, 4
 _LOUD = 3e-3  # of the loudest frame's energy. Quieter frames are pauses.
 _NETWORK_SECONDS = 30
+_AST, _EXAMPLE = "audio-spectrogram-transformer", "openai/whisper-tiny"
 
 
 class Sound(Pretrained):
@@ -68,13 +71,17 @@ class Sound(Pretrained):
         return super().fit(values) if self.model else self
 
     def fingerprint(self) -> str:
-        return super().fingerprint() if self.model else f"mel cepstra liftered, at {self.rate} Hz"
+        if not self.model:
+            return f"mel cepstra liftered, at {self.rate} Hz"
+        is_patched = _kind(self._found()[0]) == _AST
+        return super().fingerprint() + (", without its padding" if is_patched else "")
 
     def encode(self, values: Sequence[Any]) -> FloatArray:
         if not self.model:
             return np.array([_statistics(resample_poly(x, self.rate, rate)) for x, rate in values])
         extractor, network = _load(*self._found(), self.device)
-        return np.array([_heard(extractor, network, *clip) for clip in values])
+        with running(network, "sound alone", _EXAMPLE):
+            return np.array([_heard(extractor, network, *clip) for clip in values])
 
 
 @cache
@@ -121,17 +128,38 @@ def _heard(extractor: Any, network: Any, samples: FloatArray, rate: int) -> Floa
             inputs.to(network.device, network.dtype), output_hidden_states=True
         ).hidden_states
     frames = layers[len(layers) // 2][0]
-    # Whisper pads every clip to its full length.
-    filled = len(samples) / getattr(extractor, "n_samples", len(samples))
-    return np.asarray(frames[: max(round(filled * len(frames)), 1)].mean(dim=0).float().cpu())
+    if network.config.model_type == _AST:
+        frames = _filled_patches(frames, network.config, len(samples))
+    else:  # Whisper pads every clip to its full length.
+        filled = len(samples) / getattr(extractor, "n_samples", len(samples))
+        frames = frames[: max(round(filled * len(frames)), 1)]
+    return np.asarray(frames.mean(dim=0).float().cpu())
+
+
+def _filled_patches(tokens: Any, config: Any, n_samples: int) -> Any:
+    """AST pads every clip. After two tokens of its own, it has a row of patches for each band."""
+    n_bands = (config.num_mel_bins - config.patch_size) // config.frequency_stride + 1
+    n_frames = (n_samples - _WINDOW) // _HOP + 1
+    n_filled = max((n_frames - config.patch_size) // config.time_stride + 1, 1)
+    return tokens[2:].unflatten(0, (n_bands, -1))[:, :n_filled].flatten(0, 1)
+
+
+def _kind(folder: Path) -> str | None:
+    kind: str | None = json.loads((folder / "config.json").read_bytes()).get("model_type")
+    return kind
 
 
 @lru_cache(maxsize=2)
 def _load(folder: Path, revision: str, device: str | None) -> tuple[Any, Any]:
     transformers = library("transformers")
+    if _kind(folder) == "clap":
+        raise InputError(
+            "It cannot run CLAP, which joins a network of sound with one of text. Choose a model "
+            f"of sound alone, such as {_EXAMPLE}."
+        )
     extractor = quietly(transformers.AutoFeatureExtractor.from_pretrained, folder)
     if not hasattr(extractor, "sampling_rate"):
-        raise InputError("It is no model of sound. Choose one such as openai/whisper-tiny.")
+        raise InputError(f"It is no model of sound. Choose one such as {_EXAMPLE}.")
     network = whole_network(transformers.AutoModel, folder)
     network = network.get_encoder() if network.config.is_encoder_decoder else network
     return extractor, network.to(best_device(device)).eval()

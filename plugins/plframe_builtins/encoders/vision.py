@@ -17,6 +17,7 @@ from plframe_builtins.encoders._pretrained import (
     best_device,
     library,
     quietly,
+    running,
     whole_network,
 )
 
@@ -88,15 +89,23 @@ class Vision(Pretrained):
         network = _load(folder, revision, self.device)[1]
         tokenizer = quietly(library("transformers").AutoTokenizer.from_pretrained, folder)
         captions = [f"this is a photo of {name.lower()}." for name in names]
-        tokens = tokenizer(captions, padding="max_length", truncation=True, return_tensors="pt")
+        # SigLIP reads its answer at the last place, and SigLIP 2's tokenizer states no length.
+        length = network.config.text_config.max_position_embeddings
+        tokens = tokenizer(
+            captions, padding="max_length", max_length=length, truncation=True, return_tensors="pt"
+        )
         with torch.inference_mode():
             return _pooled(
                 network.get_text_features(input_ids=tokens["input_ids"].to(network.device))
             )
 
     def encode(self, values: Sequence[Any]) -> FloatArray:
-        torch = library("torch")
         processor, network = _load(*self._found(), self.device)
+        with running(network, "pictures alone", "facebook/dinov2-small"):
+            return self._seen(processor, network, values)
+
+    def _seen(self, processor: Any, network: Any, values: Sequence[Any]) -> FloatArray:
+        torch = library("torch")
         # One at a time, so that only one large photograph is ever in memory.
         pixels = [processor(_cropped(each), return_tensors="pt")["pixel_values"] for each in values]
         if self._beside_text:
@@ -142,6 +151,8 @@ def _load(folder: Path, revision: str, device: str | None) -> tuple[Any, Any]:
             "gives whole pictures. Choose one of a fixed size, such as "
             "google/siglip-base-patch16-224."
         )
+    if config["model_type"] == "clap" or not any(folder.glob("*processor_config.json")):
+        raise InputError("It is no model of pictures. Choose one such as facebook/dinov2-small.")
     # A masked autoencoder would hide most patches, at random.
     unmasked = {"mask_ratio": 0.0} if "mask_ratio" in config else {}
     processor = quietly(transformers.AutoImageProcessor.from_pretrained, folder)
