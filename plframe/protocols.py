@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 @runtime_checkable
 class MetricLearner(Protocol):
-    """Learns a map under which rows of one class lie close together."""
+    """Learns a map under which rows of one class lie close together.
+
+    A class that sets `takes_pictures = True` gets pictures in their shape, and not laid flat.
+    """
 
     def fit(self, X: FloatArray, confidence: FloatArray) -> Self:
         """Learn from scaled features (n, d) and confidence (n, q)."""
@@ -45,7 +48,9 @@ class Predictor(Protocol):
     """Gives class probabilities for new rows.
 
     One that also learns the training rows' confidence has `training_confidence()`, which returns
-    it (n, q) after `fit`. It then needs no disambiguator.
+    it (n, q) after `fit`. It then needs no disambiguator. One that sets `disambiguates = True` gets
+    none when it is the only stage named. With `takes_pictures = True`, pictures are scaled by
+    channel, and `space.shape` is theirs.
     """
 
     def fit(self, space: Space, confidence: FloatArray) -> Self:
@@ -89,7 +94,8 @@ class Encoder(Protocol):
     Missing values never reach it. One that learns nothing from the rows should also have
     `fingerprint() -> str`, naming all that decides its output: it is then fitted on no rows, run in
     batches, and cached on disk. One that can place words beside its rows may have
-    `encode_names(names) -> (q, d)`, and the classes' names are then used.
+    `encode_names(names) -> (q, d)`, and the classes' names are then used. One whose features are a
+    picture laid flat has its `shape`.
     """
 
     def fit(self, values: Sequence[Any]) -> Self:

@@ -16,7 +16,7 @@ from plframe.registry.discovery import discover
 ROOT = Path(__file__).parents[1]
 NAMES = np.array(["cat", "dog", "lynx", "wolf"])
 
-DEEP = ["proden", "cc", "cavl", "pop"]
+DEEP = ["proden", "cc", "cavl", "pop", "lws", "plcr"]
 NEED_TORCH = [*DEEP, "deep-spfml"]
 
 # Settings that keep a component quick without changing what it does.

@@ -27,7 +27,7 @@ LAYERS = [
         "keywords",
     },
     {"data", "runtime"},
-    {"space", "registry"},
+    {"space", "registry", "losses"},
     {"confidence"},
     {"model"},
     {"io", "persistence", "datasets"},
@@ -93,7 +93,7 @@ def test_only_the_model_package_and_model_files_know_the_classifiers_apart():
 
 
 def test_plugins_use_only_the_public_api():
-    public = {f"plframe.{name}" for name in plframe.__all__}
+    public = {f"plframe.{name}" for name in (*plframe.__all__, "losses")}
     for path in [*BUILTINS, *(ROOT / "plugins/plframe-example/plframe_example").glob("*.py")]:
         assert {n for n in imports(tree(path)) if n.split(".")[0] == "plframe"} <= public, path
         assert "space._" not in path.read_text("utf-8"), path

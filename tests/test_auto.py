@@ -12,6 +12,7 @@ from plframe import (
     CandidateSets,
     PartialLabelClassifier,
     PlframeWarning,
+    save_model,
 )
 from plframe.datasets import load
 from plframe.evaluation import cross_validate
@@ -162,3 +163,13 @@ def test_no_member_wins_by_guessing_rare_candidates():
     auto, ipal = AutoPartialLabelClassifier().fit(X, mask), PartialLabelClassifier().fit(X, mask)
     assert (auto.transduction_ == truth).mean() > (ipal.transduction_ == truth).mean() - 0.01
     assert "dropped: misses the sets too often" in {trial["outcome"] for trial in auto.trials_}
+
+
+@pytest.mark.slow
+def test_a_noisy_race_is_hedged_and_can_be_repeated():
+    X, sets, _ = blobs(130, q=4, spread=3.0, p=1)
+    model = AutoPartialLabelClassifier().fit(X, sets)
+    assert len(model.weights_) > 4
+    again = AutoPartialLabelClassifier(model.weights_).fit(X, sets)
+    save_model(again, "m.plf")
+    np.testing.assert_allclose(load_model("m.plf").predict_proba(X), model.predict_proba(X))

@@ -13,8 +13,7 @@ app = typer.Typer(
 )
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A name, or distribution/name.")]
-_KIND = option("metric, predictor, ...: see `plugins list`.", "KIND", "--kind")
-Kind = Annotated[str | None, _KIND]
+Kind = Annotated[str | None, option("One of those in `plugins list`.", "KIND", "--kind")]
 
 
 def list_(as_json: Json = False) -> None:
@@ -35,14 +34,15 @@ def describe(name: Name, kind: Kind = None, as_json: Json = False) -> None:
 
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The component's name.")],
-    kind: Annotated[str, _KIND],
+    kind: Annotated[str, option("metric, predictor, loss, ...", "KIND", "--kind")],
     torch: Annotated[bool, option("Start from a PyTorch network.", None, "--torch")] = False,
 ) -> None:
     """Write an installable plugin into a new folder NAME.
 
     \b
-    Example:
+    Examples:
       plframe plugins new my-metric --kind metric
+      plframe plugins new my-loss --kind loss
     """
     show(plugins.new(name, kind, torch))
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from plframe.arrays import FloatArray, IntArray
 from plframe.data.blocks import block_of
 from plframe.data.media import file_digests, media_in
+from plframe.data.rows import flat
 from plframe.runtime import row_blocks
 
 BY_CHANCE = 0.02  # The share of the matches that may be expected among unrelated rows.
@@ -22,8 +23,8 @@ def originals(X: Any) -> IntArray:
     Equal rows are copies only if unrelated rows would seldom be equal: if the data has many
     distinct rows, and those seldom share the row's values.
     """
-    n = X.shape[0]
-    if not X.shape[1]:
+    n, X = X.shape[0], flat(X)
+    if not X.shape[1] or (isinstance(X, np.ndarray) and X.dtype == object):
         return np.arange(n)
     X = X if sparse.issparse(X) else pd.DataFrame(X, copy=False)
     X = X.assign(**digests) if (digests := file_digests(X)) else X

@@ -12,7 +12,7 @@ import pandas as pd
 
 from plframe.arrays import LabelArray
 from plframe.data.candidates import CandidateSets, as_sets
-from plframe.data.rows import as_rows, is_frame, is_own_index, take_rows
+from plframe.data.rows import as_rows, is_frame, is_own_index, is_shaped, take_rows
 from plframe.data.schema import Schema
 from plframe.data.showing import as_html, first_rows_of, lines_about, size_of
 from plframe.data.taxonomy import Taxonomy
@@ -36,9 +36,10 @@ class Dataset:
     Attributes
     ----------
     X : ndarray, DataFrame or sparse array
-        The features. A table's are a data frame, with NaN for what is missing, and text
-        and pictures' paths as they are. A matrix stays sparse if it is too large not to. Votes need
-        none: give None, which becomes a frame with no columns.
+        The features. A table's are a data frame, with NaN for what is missing, and text and
+        pictures' paths as they are. A matrix stays sparse if it is too large not to. Pictures keep
+        their shape (n, channels, height, width). Votes need none: give None, which becomes a frame
+        with no columns.
     candidates : CandidateSets or None
         `Votes`, where the labels are votes. None if the rows have true labels only, or none.
     truth : ndarray or None
@@ -79,6 +80,8 @@ class Dataset:
         That of the frame which the rows came from. Every table of these rows has it.
     label_separator : str or None
         What the reader found between the labels of a cell.
+    given_X : object or None
+        X as it was given, if that was in another form. `compare` gives it to a user's estimator.
 
     Examples
     --------
@@ -109,6 +112,7 @@ class Dataset:
     index: pd.Index | None = None
     label_separator: str | None = None
     batches: LabelArray | None = None
+    given_X: Any = None
 
     def __post_init__(self) -> None:
         if self.group_rule not in (None, *GROUP_RULES):
@@ -121,7 +125,11 @@ class Dataset:
         if self.X is None and values and values["candidates"].ballots:
             values["X"] = pd.DataFrame(index=range(len(values["candidates"])))
         else:
-            values["X"] = self.X if is_frame(self.X) else as_rows(self.X)
+            values["X"] = _features(self.X)
+            is_numbers = isinstance(self.X, list | tuple) and values["X"].ndim == 2
+            is_numbers = is_numbers and not is_frame(values["X"]) and values["X"].dtype != object
+            if values["X"] is not self.X and not is_numbers:
+                vars(self)["given_X"] = self.X
         for name in ("truth", "ids", "groups", "folds"):
             if getattr(self, name) is not None:
                 values[name] = np.asarray(getattr(self, name))
@@ -139,6 +147,7 @@ class Dataset:
         names = ("X", "candidates", "truth", "ids", "groups", "folds", "index", "batches")
         part = copy(self)  # Not made anew, or a small part of a sparse X would become dense.
         vars(part).update({name: take_rows(getattr(self, name), rows) for name in names})
+        vars(part)["given_X"] = take_rows(self.given_X, rows)
         vars(part)["context"] = {k: (role, v[rows]) for k, (role, v) in self.context.items()}
         vars(part)["columns"] = {name: values[rows] for name, values in self.columns.items()}
         return part
@@ -155,3 +164,19 @@ class Dataset:
         if self.candidates is None:
             raise InputError(f"{self.name}: {NO_CANDIDATES}")
         return self.candidates
+
+
+def _features(X: Any) -> Any:
+    """Rows that are no numbers, such as graphs, are kept for an estimator that can take them."""
+    if is_frame(X):
+        return X
+    if is_shaped(X):
+        return np.asarray(X)
+    is_listed = isinstance(X, list | tuple) or getattr(X, "shape", (0, 0))[1:] == ()
+    rows = [*X] if is_listed else []
+    try:
+        return as_rows(X)
+    except (InputError, TypeError):
+        if not rows or np.isscalar(rows[0]):
+            raise
+    return np.fromiter(rows, object, len(rows))[:, None]

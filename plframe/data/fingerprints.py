@@ -31,6 +31,7 @@ from plframe.data.blocks import block_of
 from plframe.data.candidates import CandidateSets
 from plframe.data.dataset import Dataset
 from plframe.data.media import MEDIA, media_in
+from plframe.data.rows import flat
 
 _NAMED, _EMBEDDED, _WHOLE = "f", "e", "w"
 _ANY = "*"
@@ -203,7 +204,9 @@ class ContentMarks:
     def _features(self) -> dict[str, Any]:
         """The named features and contents; or else a few columns of the embeddings."""
         data = self._data
-        frame = pd.DataFrame() if sparse.issparse(data.X) else pd.DataFrame(data.X, copy=False)
+        frame = (
+            pd.DataFrame() if sparse.issparse(data.X) else pd.DataFrame(flat(data.X), copy=False)
+        )
         named = [n for n in frame if isinstance(n, str) and not block_of(n)]
         columns = {n: frame[n].to_numpy() for n in named if not n.startswith("embedding ")}
         roles: dict[str, Any] = {name: medium.role for name, medium in media_in(data.X).items()}

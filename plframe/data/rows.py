@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
+from plframe.data.blocks import ARRAY, block_names
 from plframe.data.media import TEXT, medium_like
 from plframe.data.schema import Schema
 from plframe.errors import InputError
@@ -59,7 +60,8 @@ def _plain_columns(series: Any, name: str) -> Iterator[tuple[str, Any]]:
 
 
 def as_rows(X: Any, keep_sparse: bool = False) -> Any:
-    """A sparse matrix is made dense unless it is large. Texts or paths become one column."""
+    """A sparse matrix is made dense unless it is large. Texts or paths become one column, and
+    pictures a column for each pixel."""
     if is_frame(X := as_pandas(X)):
         if 0 in X.shape:
             raise InputError(f"X has {X.shape[0]} rows and {X.shape[1]} features.")
@@ -71,10 +73,27 @@ def as_rows(X: Any, keep_sparse: bool = False) -> Any:
         X = X.toarray()
     elif (column := _lone_column(X)) is not None:
         return column
+    elif is_shaped(X):
+        pixels = np.asarray(X, np.float32)
+        names = block_names(ARRAY, math.prod(pixels.shape[1:]), pixels.shape[1:])
+        return as_rows(pd.DataFrame(flat(pixels), columns=names, copy=False))
     try:
         return check_array(X, dtype=(np.float64, np.float32), ensure_all_finite=False)
     except ValueError as error:
         raise InputError(f"X cannot be read as a table of numbers: {error}") from error
+
+
+def is_shaped(X: Any) -> bool:
+    """Whether each row is an array of numbers with several dimensions, as a picture is."""
+    if isinstance(X, list | tuple):
+        shapes = {getattr(row, "shape", ()) for row in X}
+        return len(shapes) == 1 and len(shapes.pop()) > 1
+    return len(getattr(X, "shape", ())) > 2
+
+
+def flat(X: Any) -> Any:
+    """With each picture as one row, and no copy of it."""
+    return X.reshape(len(X), math.prod(X.shape[1:])) if X.ndim > 2 else X
 
 
 def stays_sparse(X: Any) -> bool:
@@ -107,4 +126,6 @@ def _lone_column(X: Any) -> Any:
 
 
 def take_rows(values: Any, rows: Any) -> Any:
-    return None if values is None else values.iloc[rows] if is_frame(values) else values[rows]
+    if isinstance(values, list | tuple):
+        return [values[row] for row in np.arange(len(values))[rows]]
+    return None if values is None else getattr(values, "iloc", values)[rows]

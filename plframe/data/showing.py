@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from plframe.data.rows import is_frame
+from plframe.data.rows import flat, is_frame
 from plframe.errors import counted, listing
 from plframe.messages import printable
 
@@ -20,7 +20,7 @@ _CELL_LENGTH = 60
 
 def size_of(data: "Dataset", n_rows: int | None = None) -> str:
     """As in `150 items, 4 features, 420 votes by 6 voters and 3 classes`."""
-    sets, (n, d) = data.candidates, data.X.shape
+    sets, (n, d) = data.candidates, flat(data.X).shape
     ballots = sets.ballots if sets else None
     parts = [counted(n_rows or n, "item" if ballots else "row")]
     if d:

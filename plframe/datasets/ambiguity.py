@@ -88,10 +88,11 @@ def ambiguate(
     epsilon: float | None = None,
     *,
     mode: str = "uniform",
+    generator: Any = None,
     X: Any = None,
     random_state: int | None = 0,
 ) -> CandidateSets:
-    """Hide true labels among false ones, by the protocol of the IPAL paper.
+    """Hide true labels among false ones, by the protocol of the IPAL paper or by any generator.
 
     Parameters
     ----------
@@ -107,8 +108,10 @@ def ambiguate(
     mode : {"uniform", "features"}
         With "features", a class is the likelier to be drawn the more the row resembles it: its
         odds halve with each place down the ranking by distance to the class's nearest rows.
+    generator : str, Generator or function, optional
+        Any other way to make the sets, such as "flip:probability=0.3", in place of those four.
     X : array-like of shape (n, d), optional
-        The features, for `mode="features"`.
+        The features, for `mode="features"` or a generator that uses them.
     random_state : int or None
         The seed.
 
@@ -117,8 +120,11 @@ def ambiguate(
     >>> ambiguate(["a", "b", "c", "a"], p=0.5, r=1).mask.sum()
     np.int64(6)
     """
-    setting = Ambiguity.parse({"p": p, "r": r, "epsilon": epsilon, "mode": mode})
-    return Setting(setting).candidates(labels, X, random_state)
+    values = {"p": p, "r": r, "epsilon": epsilon, "mode": mode}
+    if generator is not None and values != asdict(Ambiguity()):
+        raise InputError("With a generator, leave out p, r, epsilon and mode.")
+    setting = Setting.parse(values if generator is None else generator)
+    return setting.candidates(labels, X, random_state)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from plframe.data import Dataset, Votes
 from plframe.datasets.ambiguity import Setting, ambiguated
+from plframe.datasets.fashion import fashion_mnist
 from plframe.datasets.published import PUBLISHED, load_published
 from plframe.datasets.synthetic import digits, normal
 from plframe.errors import InputError, tell_notes, unknown
@@ -18,6 +19,7 @@ NAMED: dict[str, Callable[[], Dataset]] = {
     "digits": digits,
     "normal-uci": partial(normal, at_borders=False),
     "normal-partial": partial(normal, at_borders=True),
+    "fashion-mnist": fashion_mnist,
     **{name: partial(load_published, name) for name in PUBLISHED},
 }
 
@@ -34,8 +36,8 @@ def load(
     Parameters
     ----------
     source : str or path, a list of paths, or a data frame
-        A file, its batches, or "digits", "lost", "msrcv2", "birdsong", "fg-net", "normal-uci" or
-        "normal-partial".
+        A file, its batches, or "digits", "lost", "msrcv2", "birdsong", "fg-net", "fashion-mnist",
+        "normal-uci" or "normal-partial".
     ambiguate : str, mapping, Generator or function, optional
         Make the candidate sets from the true labels, as in "p=0.3,r=1" or "flip:probability=0.3".
     random_state : int

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from plframe.data.rows import flat
 from plframe.datasets.loading import requested_data
 from plframe.errors import Finding, warn
 from plframe.evaluation.experiments.protocol import Protocol
@@ -80,7 +81,7 @@ def compose(
         "data": {
             "source": rows.name if is_in_memory(data) else data,
             "rows": len(rows.y),
-            "features": rows.X.shape[1],
+            "features": flat(rows.X).shape[1],
             "classes": len(rows.y.classes),
             "ambiguate": request.ambiguate,
             "options": request.reading,

@@ -41,11 +41,16 @@ def ranks(means: FloatArray) -> FloatArray:
 
 
 def friedman(means: FloatArray) -> dict[str, float] | None:
-    """Friedman's test, and Nemenyi's critical difference of mean ranks (Demšar, 2006)."""
+    """Friedman's test, and Nemenyi's critical difference of mean ranks (Demšar, 2006).
+
+    None where the data sets are too few for any two ranks to differ by that much.
+    """
     n, k = means.shape
     if k < 3 or not np.ptp(ranks(means), axis=1).any():
         return None
     test = stats.friedmanchisquare(*ranks(means).T)
     reach = stats.studentized_range.ppf(1 - LEVEL, k, np.inf) * np.sqrt(k * (k + 1) / (12 * n))
+    if reach >= k - 1:
+        return None
     found = {"statistic": test.statistic, "p_value": test.pvalue, "critical_difference": reach}
     return {key: float(value) for key, value in found.items()}

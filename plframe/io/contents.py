@@ -5,7 +5,7 @@ from pathlib import Path
 
 from plframe.data import MEDIA, Role, Schema
 from plframe.errors import InputError, counted
-from plframe.io.exports.stretches import RECORDING, names_recordings
+from plframe.io.exports.stretches import RECORDING, names_recordings, recording_beside
 from plframe.io.folders.classes import UNIT
 from plframe.io.tables import Table, text_column
 from plframe.options import ReadOptions
@@ -21,6 +21,12 @@ def with_own_recording(table: Table, options: ReadOptions, place: int, n_tables:
             f"{counted(n_tables, 'table')}. Give one for each, in the same order."
         )
     path = Path([*options.audio][place % len(options.audio)]).absolute()
+    own = recording_beside(table) if n_tables > 1 else None
+    if own and Path(own).stem != path.stem:
+        raise InputError(
+            f"--audio gives {path.name} for {table.source}, which is named after {own}. Give a "
+            "recording for each table, in the same order."
+        )
     column = text_column([str(path)] * len(table))
     return replace(table, columns=table.columns | {RECORDING: column})
 

@@ -137,7 +137,7 @@ class _File:
         self, where: str, X: FloatArray, labels: Any, where_labels: str, train: Dataset | None
     ) -> Any:
         if X.ndim != 2:
-            return as_features(X, where)
+            return as_features(X, where, or_pictures=not self.first_class)  # not MATLAB's order
         ways = [X, X.T]
         if train is not None:
             ways = [way for way in ways if way.shape[1] == train.X.shape[1]]

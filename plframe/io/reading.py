@@ -12,7 +12,7 @@ import numpy as np
 
 from plframe.arrays import IntArray
 from plframe.data import MEDIA, Dataset, Role, Schema, is_frame
-from plframe.data.rows import LONE
+from plframe.data.rows import LONE, flat
 from plframe.errors import InputError, NoRows, counted, note, warn
 from plframe.io.assembly import as_dataset
 from plframe.io.batches import distinct_paths, stacked, with_file_in_ids, without_repeats
@@ -123,9 +123,9 @@ def read_features(
     with _as_file(path) as file:
         data = read_file(file, chosen, replace(schema, features=features), use_labels=use_labels)
     if not (names and is_frame(data.X)):
-        if data.X.shape[1] != model.n_features_in_:
+        if (width := flat(data.X).shape[1]) != model.n_features_in_:
             raise InputError(
-                f"{data.name} has {counted(data.X.shape[1], 'feature')}, but the model was fitted "
+                f"{data.name} has {counted(width, 'feature')}, but the model was fitted "
                 f"on {model.n_features_in_}."
             )
         if names or is_frame(data.X):
@@ -282,7 +282,7 @@ def _read_matrix(
     if format_of(path) == ".npy":
         refuse_others(options, (), "a .npy file")
     if format_of(path) == ".npy" or (schema and format_of(path) == ".npz" and is_sparse_file(path)):
-        return Dataset(load_matrix(path), name=path.name)
+        return Dataset(load_matrix(path, or_pictures=True), name=path.name)
     return read_matrices(path, options, labelled, truth_only)
 
 

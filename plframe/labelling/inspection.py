@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from plframe.data import NO_CANDIDATES, CandidateSets, Dataset, twins
+from plframe.data.rows import flat
 from plframe.datasets.loading import requested_data
 from plframe.errors import Finding, holding_warnings, tell
 from plframe.keywords import DataKeywords, DataSource, Request
@@ -51,11 +52,11 @@ def inspect_data(data: DataSource, **options: Unpack[DataKeywords]) -> Summary:
 
 
 def _inspected(data: Dataset) -> dict[str, Any]:
-    sets, (n, d) = data.candidates, data.X.shape
+    sets, (n, d) = data.candidates, flat(data.X).shape
     frame = (
         pd.DataFrame(index=range(n))
         if sparse.issparse(data.X)
-        else pd.DataFrame(data.X, copy=False)
+        else pd.DataFrame(flat(data.X), copy=False)
     )
     mask = np.zeros((0, 0), bool) if sets is None else sets.mask
     sizes = mask.sum(axis=1)

@@ -9,7 +9,7 @@ from plframe.model.auto.portfolio import parse_members
 from plframe.model.base import Model
 from plframe.model.classifier import PartialLabelClassifier
 from plframe.model.encoding.choosing import listed
-from plframe.registry import SETTINGS, STAGES, from_spec, is_auto, registry
+from plframe.registry import SETTINGS, STAGES, build, from_spec, is_auto, registry
 from plframe.runtime import thread_count
 
 AUTO_SETTINGS = ("members", "time_budget")
@@ -23,6 +23,10 @@ def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = No
     stages = [
         key for key in SETTINGS if key in given and key not in ("search", "aggregator", "encoder")
     ]
+    if "predictor" in given and not given.keys() & {"preset", "disambiguator"}:
+        predictor = build("predictor", given["predictor"])
+        if getattr(predictor, "disambiguates", False):
+            given = {"disambiguator": "plframe/none", "geometry": "euclidean"} | given
     preset = given.pop("preset", "plframe/ipal" if stages else "plframe/auto")
     if len(encoders := listed(given.get("encoder"))) == 1:
         given["encoder"] = encoders[0]

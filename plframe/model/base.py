@@ -44,7 +44,7 @@ from plframe.space import SEARCHES, choose_search, has_faiss, require_faiss
 
 RESULTS = (
     *("classes_", "confidence_", "transduction_", "n_features_in_", "feature_names_in_", "coarse_"),
-    *("calibration_", "weights_", "trials_", "out_of_fold_proba_"),
+    *("calibration_", "weights_", "averages_", "trials_", "out_of_fold_proba_"),
 )
 """The plain values that a fit may leave, and that a model file keeps."""
 _REMOTE_ROWS = 2048
@@ -83,7 +83,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array-like of shape (n, d)
             An array, a sparse matrix, a pandas, Polars or Arrow frame, or a list of texts or of
-            pictures' paths.
+            pictures' paths. Pictures themselves have the shape (n, channels, height, width).
         y : array-like
             `Votes`, or anything that `CandidateSets` accepts.
         groups : array-like of shape (n,), optional

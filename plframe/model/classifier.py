@@ -261,9 +261,10 @@ class PartialLabelClassifier(Model):
         confidence = prior = read_only(training.y.prior)
         if values_of(stages["metric"]).get("search", "") is None:
             stages["metric"] = fresh(stages["metric"], search=self.search)
-        scaling = self.scale, self.impute
+        by_channel = any(getattr(stage, "takes_pictures", False) for stage in stages.values())
+        scaling = self.scale, self.impute, by_channel
         self.scaler_, scaled = steps.run((X, copies, scaling), _scale, X, copies, *scaling)
-        layout = self.geometry, stages["solver"], self.search
+        scaled = self._shaped_for(stages["metric"], scaled)
         rounds = range(self.rounds)
         for done in progress(rounds, "Rounds") if self.rounds > 1 else rounds:
             inputs = recipe(stages["metric"]), None if done else prior
@@ -274,6 +275,10 @@ class PartialLabelClassifier(Model):
                     warn("idle-rounds", _IDLE_ROUNDS, rounds=self.rounds, metric=name)
                 break
             self.metric_ = metric
+            # A picture stays one only if the metric has left it alone.
+            is_picture = self.scaler_.shape and np.may_share_memory(points, scaled)
+            shape = self.scaler_.shape if is_picture and points.size == scaled.size else None
+            layout = self.geometry, stages["solver"], self.search, shape
             self.space_: Space = steps.run((layout[::2], recipe(layout[1])), Space, points, *layout)
             method = stages["disambiguator"]
             self.disambiguator_, confidence = steps.run(
@@ -324,12 +329,17 @@ class PartialLabelClassifier(Model):
             scaled = self.scaler_.transform(
                 as_rows(rows) if sparse.issparse(X) else rows, block.start
             )
-            proba[block] = self._calibrated(self._proba(self._points(scaled)))
+            proba[block] = self._calibrated(self._proba(self.points_of(scaled)))
         return proba
 
-    def _points(self, scaled: FloatArray) -> FloatArray:
+    def _shaped_for(self, metric: Any, scaled: FloatArray) -> FloatArray:
+        shape = getattr(metric, "takes_pictures", False) and self.scaler_.shape
+        return scaled.reshape(len(scaled), *shape) if shape else scaled
+
+    def points_of(self, scaled: FloatArray) -> FloatArray:
+        """What the metric makes of scaled rows."""
         with blaming("metric", self.metric_):
-            points = self.metric_.transform(scaled)
+            points = self.metric_.transform(self._shaped_for(self.metric_, scaled))
             return contracts.checked_points(points, len(scaled), self.space_.points.shape[1])
 
     def _proba(self, queries: FloatArray) -> FloatArray:
@@ -341,7 +351,7 @@ class PartialLabelClassifier(Model):
         """Probabilities for a few made-up rows. This also readies the neighbour search."""
         rows = np.random.default_rng(0).normal(size=(4, self.scaler_.width))
         with using_threads(self.n_jobs), np.errstate(all="ignore"), self.space_.unannounced():
-            return self._proba(self._points(rows))
+            return self._proba(self.points_of(rows))
 
     def held_out_proba(self, training: Training, rows: Any = slice(None)) -> FloatArray:
         if training.n_units < 2:
@@ -380,8 +390,8 @@ class PartialLabelClassifier(Model):
         return as_flags(self, own, "shares") + " --calibrate" * bool(self.calibrate)
 
 
-def _scale(X: Any, copies: Any, scale: str, impute: bool) -> tuple[FeatureScaler, FloatArray]:
-    scaler = FeatureScaler(scale, impute).fit(take_rows(X, copies))
+def _scale(X: Any, copies: Any, *scaling: Any) -> tuple[FeatureScaler, FloatArray]:
+    scaler = FeatureScaler(*scaling).fit(take_rows(X, copies))
     return scaler, read_only(scaler.transform(X))
 
 

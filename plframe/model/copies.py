@@ -13,6 +13,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.data import media_in, take_rows
 from plframe.data.copies import BY_CHANCE, originals
+from plframe.data.rows import flat
 from plframe.errors import InputError, note
 from plframe.model.scaling import FeatureScaler
 from plframe.model.training import Training
@@ -27,7 +28,7 @@ _FEW_COLUMNS, _MOST_COLUMNS = 10, 64
 
 def copy_groups(X: Any) -> IntArray | None:
     """A number for each row, shared by its copies. None if there are none."""
-    original = originals(X)
+    original = originals(X := flat(X))
     rows, n = np.flatnonzero(original == np.arange(len(original))), len(original)
     pairs = np.zeros((2, 0), np.intp)
     if 20 <= len(rows) <= MOST_ROWS and X.shape[1] and not sparse.issparse(X):
@@ -128,6 +129,10 @@ def _points(X: Any) -> FloatArray | None:
     """Standardised features, with the words of any text. None if pictures are among them."""
     if any(medium.in_files for medium in media_in(X).values()):
         return None
+    if isinstance(X, np.ndarray):
+        if X.dtype == object:
+            return None
+        X = X if X.dtype.kind == "f" else X.astype(np.float32)
     texts = list(media_in(X))
     plain, parts = X.drop(columns=texts) if texts else X, []
     try:

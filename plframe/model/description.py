@@ -10,6 +10,7 @@ from plframe import __version__
 from plframe.data import MEDIA
 from plframe.model.encoding.choosing import encoders_by_medium, listed
 from plframe.registry import build, registry, spec_of
+from plframe.registry.sources import code_of
 from plframe.registry.specs import is_plain
 
 
@@ -58,6 +59,11 @@ def versions(model: Any) -> dict[str, str]:
     entries = (registry().entry_of(*pair) for pair in _components(model))
     found |= {entry.distribution: entry.version for entry in entries if entry}
     return {"plframe": "", **found} | {"plframe": __version__}
+
+
+def code_digests(model: Any) -> list[str]:
+    """They change whenever the code of one of its components does."""
+    return [code_of(component) for _, component in _components(model)]
 
 
 def is_described_in_full(model: Any) -> bool:

@@ -20,7 +20,7 @@ from plframe.confidence.probabilities import smoothed
 from plframe.confidence.similarity import Similarity
 from plframe.confidence.spreading import LeaveOneOut, spread_by_rule
 from plframe.confidence.vote_model import VoteModel
-from plframe.data import Dataset, take_rows
+from plframe.data import Dataset, as_rows, take_rows
 from plframe.data.copies import originals
 from plframe.data.identity import places_of, positions_in
 from plframe.model.base import Model
@@ -175,7 +175,7 @@ def _without_fit(model: Any, data: Dataset, voters: VoteModel | None) -> FitResu
     n, similarity = len(data.y), None
     if data.X.shape[1]:
         seed = seed_from(model.random_state)
-        X = Encoding(choose_encoders(data.X, model, seed)).fit_transform(data.X, seed)
+        X = Encoding(choose_encoders(data.X, model, seed)).fit_transform(as_rows(data.X), seed)
         similarity = Similarity(partial(Standardiser(lambda rows: rows, X), X))
     from_nothing = data.y.say_nothing
     voters = None if from_nothing else voters or VoteModel(data.y, model.aggregator)

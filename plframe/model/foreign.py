@@ -111,7 +111,7 @@ class Foreign(BaseEstimator):  # type: ignore[misc]
         return places
 
     def predict_proba(self, X: Any) -> FloatArray:
-        proba = np.zeros((X.shape[0], len(self.classes_)))
+        proba = np.zeros((X.shape[0] if hasattr(X, "shape") else len(X), len(self.classes_)))
         if not hasattr(self.estimator_, "predict_proba"):
             proba[np.arange(len(proba)), self._places(self.estimator_.predict(X))] = 1
             return proba

@@ -1,5 +1,6 @@
 """From the user's features to a finite, scaled matrix. Everything is fitted on training rows."""
 
+import math
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,8 +10,9 @@ from scipy import sparse
 
 from plframe.arrays import BoolArray, FloatArray
 from plframe.data import Role, Schema, is_frame
-from plframe.data.blocks import block_of
+from plframe.data.blocks import ARRAY, block_of, shape_of
 from plframe.data.media import are_nearly_unique
+from plframe.data.rows import flat
 from plframe.errors import InputError, listing, warn
 from plframe.runtime import limits, row_blocks
 
@@ -21,17 +23,21 @@ _LARGEST = 1e100  # Squared distances between larger numbers overflow.
 
 def check_cells(X: Any, impute: bool) -> None:
     """Report a bad value now, by its row in the whole data and not in some fold."""
-    numbers = X.select_dtypes("number") if is_frame(X) else X
-    if not sparse.issparse(X):
+    numbers = X.select_dtypes("number") if is_frame(X) else flat(X)
+    if is_frame(X) or (not sparse.issparse(X) and X.dtype.kind == "f"):
         FeatureScaler("none", impute).fit(numbers)
 
 
 class FeatureScaler:
     """Fills missing numbers with the median, scales numbers, and one-hot encodes categories."""
 
-    def __init__(self, scale: str = "standard", impute: bool = False) -> None:
+    def __init__(
+        self, scale: str = "standard", impute: bool = False, by_channel: bool = False
+    ) -> None:
         self.scale = scale
         self.impute = impute
+        self.by_channel = by_channel
+        """Whether all the pixels of a picture's channel are scaled alike."""
 
     def fit(self, X: Any) -> Self:
         self.n_inputs_: int = X.shape[1]
@@ -49,18 +55,39 @@ class FeatureScaler:
         for index in np.flatnonzero(self._fills).tolist():
             known = numbers[~np.isnan(numbers[:, index]), index]
             self.fill_[index] = np.median(known) if len(known) else 0
+        if self.by_channel and self.shape:
+            self._fit_channels(numbers, self.shape[0] if len(self.shape) > 2 else 1)
+            return self
         self._fit_bounds(numbers)
         self._fit_scale(numbers)
         self._balance_blocks(X, numbers)
         return self
 
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """A row's, if it is a picture."""
+        return shape_of(self.names_)
+
+    def _fit_channels(self, numbers: FloatArray, n_channels: int) -> None:
+        n, d = numbers.shape
+        self.offset_, self.spread_ = np.zeros(d), np.ones(d)
+        if self.scale == "none":
+            return
+        sample = self._filled(numbers[:: math.ceil(n * d / 2**21)])
+        channels = sample.reshape(len(sample), n_channels, -1)
+        if self.scale == "standard":
+            offset, spread = channels.mean(axis=(0, 2)), channels.std(axis=(0, 2))
+        else:
+            offset, spread = channels.min(axis=(0, 2)), np.ptp(channels, axis=(0, 2))
+        self.offset_ = offset.repeat(d // n_channels)
+        self.spread_ = np.where(spread > 0, spread, 1.0).repeat(d // n_channels)
+
     @cached_property
     def _blocks(self) -> list[str | None]:
         """For each numeric column, the block that it is a part of."""
         names: list[Any] = self.names_ or [None] * self.n_inputs_
-        return [
-            block_of(n) for n, kinds in zip(names, self.categories_, strict=True) if kinds is None
-        ]
+        plain = (n for n, kinds in zip(names, self.categories_, strict=True) if kinds is None)
+        return [None if block == ARRAY else block for block in map(block_of, plain)]
 
     @cached_property
     def _fills(self) -> BoolArray:
@@ -166,6 +193,10 @@ class FeatureScaler:
 
     def select(self, X: Any, owner: str) -> Any:
         """The fitted columns of X: by name if both sides have names, else by position."""
+        if self.shape and is_frame(X) and (found := shape_of(X.columns)) not in (None, self.shape):
+            raise InputError(
+                f"A row of X has the shape {found}, but the model's have {self.shape}."
+            )
         if self.names_ is not None and is_frame(X) and any(isinstance(c, str) for c in X.columns):
             missing = [name for name in self.names_ if name not in X.columns]
             if missing:

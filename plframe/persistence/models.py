@@ -16,9 +16,10 @@ from plframe.model.uncertainty import uncertainty_of
 from plframe.persistence import archive
 from plframe.persistence.migrations import STORED_STAGES
 from plframe.persistence.state import State, from_state, state_of
-from plframe.persistence.values import Unsavable, decode, encode
+from plframe.persistence.values import AbsentCode, Unsavable, decode, encode
 from plframe.registry import fitted_state, instantiate, registry, restore, values_of
 from plframe.registry.contracts import medium_of
+from plframe.registry.specs import function_name
 from plframe.runtime import limits, require_file
 from plframe.runtime.signatures import identify
 
@@ -68,13 +69,16 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     writer.write(Path(path), packed)
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
+def load_model(path: str | os.PathLike[str], network: Callable[..., Any] | None = None) -> Model:
     """Read a model file. Nothing in it is run: it can only name installed components.
 
     Parameters
     ----------
     path : str or path
         A file from `save_model` or `plframe fit`, of this release or any earlier one.
+    network : function, optional
+        If the model was trained with a `network` function of your own, that function. The file has
+        its weights, and never its code.
 
     Returns
     -------
@@ -85,12 +89,14 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     try:
         with archive.reading(path) as reader:
             try:
-                model = _unpack(reader.model, reader.fetch)
+                model = _unpack(reader.model, reader.fetch, _networks(network))
                 for part in model.parts():
                     part.probe()
             except _Unavailable:
                 raise
             except InputError as error:
+                if network or isinstance(_first_cause(error), ImportError):
+                    raise
                 raise ValueError(error) from error
     except InputError:
         raise
@@ -110,6 +116,15 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return model
 
 
+def _networks(network: Any) -> dict[str, Any]:
+    """By the kind of stage. A dict gives a metric and a predictor each their own."""
+    return network if isinstance(network, dict) else dict.fromkeys(STORED_STAGES, network)
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    return _first_cause(error.__cause__) if error.__cause__ else error
+
+
 def _other_kind(path: Path) -> str | None:
     with suppress(OSError, zipfile.BadZipFile):
         if kind := identify(path):
@@ -124,7 +139,8 @@ def _other_kind(path: Path) -> str | None:
 def _check_copy(part: PartialLabelClassifier, writer: archive.Writer) -> None:
     expected, cause = part.probe(), "its probabilities change"
     try:
-        copy = _unpack(_pack(part, writer.store), writer.arrays.__getitem__)
+        networks = {k: getattr(getattr(part, f"{k}_"), "network", None) for k in STORED_STAGES}
+        copy = _unpack(_pack(part, writer.store), writer.arrays.__getitem__, networks)
         if np.allclose(copy.probe(), expected, atol=1e-9):
             return
     except ComponentError as error:
@@ -164,6 +180,9 @@ def pack_state(component: object, store: Store) -> dict[str, Any]:
     packed: dict[str, Any] = {"parameters": {}, "state": {}}
     for part, values in (("parameters", values_of(component)), ("state", fitted_state(component))):
         for name, value in values.items():
+            if name in getattr(component, "own_code", ()) and callable(value):
+                packed[part][name] = {"own_code": function_name(value)}
+                continue
             try:
                 packed[part][name] = encode(value, store, estimators=part == "parameters")
             except Unsavable as error:
@@ -191,21 +210,25 @@ def unpack_values(packed: dict[str, Any], fetch: Fetch) -> dict[str, Any]:
     return {name: decode(value, fetch) for name, value in packed.items()}
 
 
-def _unpack(packed: dict[str, Any], fetch: Fetch) -> Any:
+def _unpack(packed: dict[str, Any], fetch: Fetch, networks: dict[str, Any]) -> Any:
     tables = dict(packed)
     cls: Any = _TYPES[tables.pop("type")]
     stages, members = tables.pop("stages", {}), tables.pop("members", {})
     encoders = tables.pop("encoders", {})
     state = State(
         {key: unpack_values(table, fetch) for key, table in tables.items()},
-        {kind: _unpack_stage(kind, stages[kind], fetch) for kind in STORED_STAGES if stages},
-        {name: _unpack(member, fetch) for name, member in members.items()},
+        {
+            kind: _unpack_stage(kind, stages[kind], fetch, networks.get(kind))
+            for kind in STORED_STAGES
+            if stages
+        },
+        {name: _unpack(member, fetch, networks) for name, member in members.items()},
         {name: _unpack_stage("encoder", each, fetch) for name, each in encoders.items()},
     )
     return from_state(cls, state)
 
 
-def _unpack_stage(kind: str, packed: dict[str, Any], fetch: Fetch) -> Any:
+def _unpack_stage(kind: str, packed: dict[str, Any], fetch: Fetch, network: Any = None) -> Any:
     name, provider, version = packed["name"], packed["distribution"], packed["version"]
     try:
         entry = registry().find(kind, f"{provider}/{name}")
@@ -216,7 +239,15 @@ def _unpack_stage(kind: str, packed: dict[str, Any], fetch: Fetch) -> Any:
             "installed, is switched off or fails to load. See `plframe plugins list`."
         ) from error
     try:
-        component = instantiate(entry, unpack_values(packed["parameters"], fetch))
+        values = unpack_values(packed["parameters"], fetch)
+        if isinstance(own := values.get("network"), AbsentCode):
+            if network is None:
+                raise InputError(
+                    f"It needs your function {own.__name__}, since a file holds no code. Load it "
+                    f"in Python, with plframe.load_model(path, network={own.__name__})."
+                )
+            values["network"] = network
+        component = instantiate(entry, values)
     except InputError as error:
         raise _Unavailable(f"The model's {kind} is from {provider} {version}. {error}") from error
     return restore(component, unpack_values(packed["state"], fetch))

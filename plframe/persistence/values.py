@@ -18,6 +18,16 @@ class Unsavable(Exception):
     """A value that a model file cannot hold."""
 
 
+class AbsentCode:
+    """Stands for a user's function, of which a file has only the name. A loss is never missed."""
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise InputError(f"A model file holds no code. To fit again, give it {self.__name__} anew.")
+
+
 def encode(value: Any, store: Callable[[Any], str], estimators: bool = False) -> Any:
     """`store` keeps an array and returns its name. Anything but a list or scalar is tagged."""
 
@@ -75,6 +85,8 @@ def decode(value: Any, fetch: Callable[[str], Any]) -> Any:
             return maker((data, coords), shape=shape).asformat(kind[:3])
         case {"tensor": _} | {"module": _} | {"activation": _}:
             return decode_torch(value, lambda item: decode(item, fetch))
+        case {"own_code": str(name)}:
+            return AbsentCode(name)
         case {"estimator": name, "parameters": encoded}:
             if name not in _estimators():
                 raise InputError(f"The model needs {name!r}, which this scikit-learn lacks.")

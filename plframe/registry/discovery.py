@@ -14,6 +14,7 @@ import pluggy
 from plframe.errors import ComponentError, InputError, listing, unknown
 from plframe.registry.hooks import API_VERSION, Component, Hooks, Preset
 from plframe.registry.kinds import KINDS, SETTINGS
+from plframe.registry.sources import note_loading
 from plframe.runtime.terminal import printing_aside
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
@@ -51,6 +52,7 @@ class Entry:
         methods = KINDS[self.kind].methods
         if not (isinstance(cls, type) and all(callable(getattr(cls, m, None)) for m in methods)):
             raise ComponentError(f"The {self} must be a class with the methods {listing(methods)}.")
+        note_loading(cls)
         return cls
 
 

@@ -235,6 +235,8 @@ def _fits(value: Any, hint: Any, bounds: Range | None) -> bool:
         return isinstance(value, hint)
     if (typing.get_origin(hint) or hint) in (list, tuple):
         return isinstance(value, list | tuple)
+    if typing.get_origin(hint) is Callable:
+        return callable(value)
     return True
 
 
@@ -243,5 +245,7 @@ def _phrase(hint: Any, bounds: Range | None) -> str:
         return " or ".join(map(str, typing.get_args(hint)))
     if hint is type(None):
         return "none"
+    if typing.get_origin(hint) is Callable:
+        return "a function"
     phrase = _PHRASES.get(hint) or ("any value" if hint is Any else getattr(hint, "__name__", hint))
     return f"{phrase} {bounds}" if bounds and hint in (int, float) else str(phrase)

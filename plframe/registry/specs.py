@@ -162,4 +162,6 @@ def _text(value: Any) -> str:
     if isinstance(value, str):
         plain = value.replace("-", "_").replace(".", "_").isidentifier()
         return value if plain and value.lower() not in ("none", "true", "false") else repr(value)
+    if inspect.isfunction(value) or inspect.isclass(value) or isinstance(value, partial):
+        return function_name(value)
     return repr(value.tolist() if hasattr(value, "tolist") else value)

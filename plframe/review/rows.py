@@ -14,6 +14,7 @@ from plframe.data import Dataset
 from plframe.data.blocks import block_of
 from plframe.data.identity import places_of
 from plframe.data.media import PICTURE, SOUND, TEXT, Medium
+from plframe.data.rows import flat
 from plframe.io.answers.moved_rows import contents
 from plframe.io.tables import cell_text
 from plframe.runtime.pictures import as_jpeg
@@ -41,7 +42,9 @@ class RowView:
     def __init__(self, data: Dataset, address: Address = embedded) -> None:
         self._ids, self._contents, self._address = data.ids, contents(data), address
         self._places = places_of(data)[0]
-        frame = pd.DataFrame() if sparse.issparse(data.X) else pd.DataFrame(data.X, copy=False)
+        frame = (
+            pd.DataFrame() if sparse.issparse(data.X) else pd.DataFrame(flat(data.X), copy=False)
+        )
         plain = [name for name in frame if name not in self._contents and not block_of(name)]
         if len(plain) > _MOST_FEATURES and not isinstance(plain[0], str):
             plain = []  # Embeddings tell a person nothing.

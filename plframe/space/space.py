@@ -64,6 +64,8 @@ class Space:
         What `weights` calls.
     search : {"auto", "exact", "approximate"}
         "auto" is approximate from 200,000 rows.
+    shape : tuple of int, optional
+        That of a point, if it is a picture laid flat. The attribute is (d,) otherwise.
 
     Examples
     --------
@@ -78,6 +80,7 @@ class Space:
         geometry: str = "cosine",
         solver: Any = "nnls",
         search: str = "auto",
+        shape: tuple[int, ...] | None = None,
     ) -> None:
         if geometry not in GEOMETRIES:
             raise unknown("geometry", geometry, GEOMETRIES)
@@ -87,6 +90,7 @@ class Space:
             raise InputError("A Space needs finite points, of shape (rows, features).")
         self._points = read_only(points)
         self._geometry = geometry
+        self.shape = shape or points.shape[1:]
         self.solver = build("solver", solver) if isinstance(solver, str) else solver
         self.search = choose_search(search, len(points))
         self.layout: dict[str, Any] | None = None

@@ -35,6 +35,8 @@ _COMPONENTS = {
         ("cc", "cc:CC", "A network on the likelihood of the set (PyTorch)"),
         ("cavl", "cavl:CAVL", "A network on the most activated candidate (PyTorch)"),
         ("pop", "pop:POP", "PRODEN, removing unlikely candidates (PyTorch)"),
+        ("lws", "lws:LWS", "A network on the leveraged weighted sigmoid loss (PyTorch)"),
+        ("plcr", "plcr:PLCR", "A network whose views of a picture must agree (PyTorch)"),
         ("sklearn", "scikit:ScikitLearn", "Any scikit-learn classifier on the resolved labels"),
     ],
     "solver": [
@@ -45,9 +47,13 @@ _COMPONENTS = {
         ("tfidf", "tfidf:Tfidf", "Word and character n-grams, reduced by SVD: no download"),
         ("sentence", "sentence:Sentence", "A pretrained model of sentences"),
         ("vision", "vision:Vision", "A pretrained model of pictures"),
+        ("pixels", "pixels:Pixels", "A picture's own pixels, for a network to learn from"),
         ("sound", "sound:Sound", "Statistics of the mel cepstrum, or a pretrained model"),
     ],
-    "generator": [("flip", "flip:Flip", "Each false class is a candidate with one probability")],
+    "generator": [
+        ("flip", "flip:Flip", "Each false class is a candidate with one probability"),
+        ("subsets", "subsets:Subsets", "Any set that holds the truth, evenly (Feng et al., 2020)"),
+    ],
     "score": [
         ("accuracy", "labels:Accuracy", "How often the prediction is the true label"),
         ("within", "labels:Within", "Accuracy within a tolerance, for numbered classes"),

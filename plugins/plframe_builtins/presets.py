@@ -25,7 +25,12 @@ PRESETS = [
     Preset("sure", {"disambiguator": "none", "predictor": "sure"}, "SURE (Feng & An, 2019)"),
     *(
         Preset(name, {**_PLAIN, "predictor": name}, f"{name.upper()} on z-scores (PyTorch)")
-        for name in ("proden", "cc", "cavl", "pop")
+        for name in ("proden", "cc", "cavl", "pop", "lws", "plcr")
+    ),
+    Preset(
+        "cnn",
+        {**_PLAIN, "predictor": "plcr:network=cnn,epochs=20,batch_size=64", "encoder": "pixels"},
+        "PLCR with a convolutional network, on the pictures' own pixels (PyTorch)",
     ),
     Preset(
         "deep-spfml",

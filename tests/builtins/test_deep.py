@@ -16,7 +16,6 @@ from helpers import DEEP, NEED_TORCH, blobs, cli, cli_json, quick, write_blobs
 from plframe import InputError, PartialLabelClassifier, PlframeError, Space, torch_session
 from plframe.io import load_model, save_model
 from plframe.registry import build
-from plframe_builtins.metrics.deep_spfml import pair_loss
 
 X, SETS, TRUTH = blobs(120, spread=2.0)
 needs_torch = pytest.mark.torch
@@ -28,7 +27,7 @@ def small(name, **settings):
 
 
 @needs_torch
-@pytest.mark.parametrize("name", DEEP)
+@pytest.mark.parametrize("name", ["proden", "cc", "cavl", "pop"])
 def test_training_follows_the_equations(name):
     import torch
 
@@ -45,17 +44,6 @@ def test_training_follows_the_equations(name):
     )
     np.testing.assert_allclose(model.predict_proba(space, X), expected, atol=1e-4)
     assert (left.sum() < sets.mask.sum()) == (name == "pop")
-
-
-@needs_torch
-def test_deep_spfmls_loss_is_spfmls():
-    import torch
-
-    X, sets, _ = blobs(25, q=4)
-    plain = [set(each) for each in sets]
-    pairs = sum(oracles.overlap(plain, i, j) for i in range(25) for j in range(25) if i != j)
-    found = pair_loss(torch.tensor(X / 3), torch.tensor(sets.prior))
-    assert float(found) * pairs == pytest.approx(oracles.spfml_loss(np.eye(5), X / 3, plain, 0))
 
 
 @needs_torch

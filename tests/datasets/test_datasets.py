@@ -1,5 +1,8 @@
+import gzip
 import hashlib
+import shutil
 import threading
+from collections import Counter
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -10,7 +13,7 @@ import scipy.io
 
 from helpers import blobs, cli
 from plframe import InputError, Notice
-from plframe.datasets import ambiguate, load, published
+from plframe.datasets import ambiguate, fashion, load, published
 
 LABELS = np.arange(6000) % 6
 
@@ -113,6 +116,40 @@ def test_offline_the_error_says_where_to_put_the_file(server, monkeypatch):
     Path("served.mat").rename("lost.mat")
     monkeypatch.setenv("PLFRAME_DATA", ".")
     assert load("lost").y.shape == (90, 3)
+
+
+def test_fashion_mnist_is_checked_by_its_content(server, monkeypatch):
+    contents = {
+        stem: bytes(16) + bytes(range(196)) * 8 if "images" in stem else bytes(8) + b"\0\t"
+        for stem in fashion.SHA256
+    }
+    for stem, content in contents.items():
+        Path(f"{stem}.gz").write_bytes(gzip.compress(content))
+    monkeypatch.setattr(fashion, "URL", published.PUBLISHED["lost"].url.removesuffix("served.mat"))
+    monkeypatch.setattr(fashion, "SYSTEM_FOLDER", Path("none"))
+    with pytest.raises(InputError, match="checksum is wrong"):
+        load("fashion-mnist")
+    assert not [*Path("downloads/fashion-mnist").iterdir()]
+    digests = {stem: hashlib.sha256(content).hexdigest() for stem, content in contents.items()}
+    monkeypatch.setattr(fashion, "SHA256", digests)
+    assert load("fashion-mnist").test.truth.tolist() == ["T-shirt/top", "Ankle boot"]
+    server()
+    shutil.rmtree("downloads")
+    monkeypatch.setenv("PLFRAME_DATA", ".")
+    assert load("fashion-mnist").X.shape == (2, 1, 28, 28)
+
+
+def test_ambiguate_takes_any_generator():
+    labels = np.arange(6_000) % 3
+    counts = Counter(map(bytes, ambiguate(labels, generator="subsets").mask[labels == 0]))
+    assert len(counts) == 3 and min(counts.values()) > 600
+    assert ambiguate(labels, generator="flip:probability=1").mask.all()
+    own = ambiguate(
+        labels, generator=lambda truth, q, X, rng: np.eye(q)[truth] + X > 0, X=[1, 0, 0]
+    )
+    assert own.mask.sum(axis=0).tolist() == [6_000, 2_000, 2_000]
+    with pytest.raises(InputError, match="leave out p"):
+        ambiguate(labels, 0.5, generator="subsets")
 
 
 @pytest.mark.filterwarnings("error")

@@ -86,6 +86,9 @@ def test_friedman_and_nemenyi_by_hand():
     assert found["statistic"] == pytest.approx(14 * 3)
     assert found["critical_difference"] == pytest.approx(1.25, abs=0.005)
     assert friedman(np.ones((5, 4))) is None
+    # On two data sets, no ranks can differ by the critical difference.
+    assert friedman(np.tile([0.1, 0.2, 0.3], (2, 1))) is None
+    assert friedman(np.tile([0.1, 0.2, 0.3], (3, 1)))["critical_difference"] < 2
 
 
 def test_the_critical_difference_diagram_names_each_system():

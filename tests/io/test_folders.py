@@ -44,6 +44,10 @@ def by_id(data):
     [
         {"cat/1.png": "cat", "cat/2019/2.JPG": "cat", "Tit, Blue/1.png": "Tit, Blue"},
         {"train/bus/1.png": "bus", "train/train/1.png": "train", "val/bus/1.png": "bus"},
+        {"news-by-train/a/1.png": "a", "news-by-train/b/1.png": "b", "news-by-test/a/1.png": "a"},
+        {"train/a/1.png": "a", "train/b/1.png": "b", "predict/1.png": None},
+        {"train/audio/1.png": "audio", "train/video/1.png": "video", "holdout/x/1.png": "x"},
+        {"blood_test/1.png": "blood_test", "test/1.png": "test"},
         {"bus/1.png": "bus", "train/1.png": "train"},
         {"cat/train/1.png": "cat", "cat/test/1.png": "cat", "dog/train/1.png": "dog"},
         {"pets/train/cat/1.png": "cat", "pets/train/dog/1.png": "dog", "pets/test/1.png": None},
@@ -68,6 +72,15 @@ def test_hidden_and_stray_files_are_counted():
     lay_out("p", *(f"a/{number}.heic" for number in range(5)))
     with pytest.warns(PlframeWarning, match="6 stray files"):
         read_data("p")
+
+
+def test_two_levels_that_could_each_be_the_classes():
+    with pytest.warns(PlframeWarning, match="each has the folders 'cat', 'dog'"):
+        read_data(
+            lay_out("p", *(f"{a}/{b}/1.png" for a in ("may", "june") for b in ("cat", "dog")))
+        )
+    texts = lay_out("t", "sport/1.txt", "sport/old/2.txt", "news/1.txt", "about.txt")
+    assert [*by_id(read_data(texts)).values()] == ["news", "sport", "sport"]
 
 
 def test_several_folders_an_archive_and_a_data_sets_name():
@@ -182,7 +195,7 @@ def test_cvats_pictures_are_found_in_its_archive():
     lay_out("job", "images/Train/1.png", "images/Test/1.png")
     image = '<image name="1.png" subset="{}"><tag label="{}"/></image>'.format
     write("job/annotations.xml", cvat(image("Train", "cup"), image("Test", "fork")))
-    for source in ("job", "job/annotations.xml", shutil.make_archive("job", "zip", "job")):
+    for source in ("job", "job/annotations.xml", shutil.make_archive("job", "zip", ".", "job")):
         data = read_data(source)
         assert by_id(data) == {"Train/1.png": "cup", "Test/1.png": "fork"}
         assert [picture.getpixel((0, 0))[0] for picture in Pictures([*data.X.image])] == [0, 1]

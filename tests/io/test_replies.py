@@ -63,6 +63,7 @@ def test_a_name_with_one_spelling_stays_as_written():
         "It has negative and neutral parts. Final answer: positive",
         "This is a positive review.",
         "Emotion: positive",
+        "[THINK]\nnegative\n[/THINK]The review is positive.",
         "It is glad. <answer>positive</answer>",
     ],
 )
@@ -86,6 +87,11 @@ def test_a_longer_reply_that_plainly_gives_a_class(reply):
         "I'm sorry, I cannot say whether it is positive.",
         "I can't help with that.",
         "positive\nnegative",
+        "## Positive\n- fast\n\n## Overall\nThe review is negative.",
+        "I can't classify this. As an AI, I have to be neutral.",
+        "It would be a mistake to classify this as positive.",
+        "The sentiment is mixed.\nRuled out: positive",
+        "Positive: 0%",
         "<think>It is positive.",
     ],
 )
@@ -140,7 +146,7 @@ def test_answers_and_a_store_follow_the_spelling():
             "t.md",
             "```\n| id | x | label |\n|---|--:|:---|\n| 1 | 2.5 | cat |\n| 2 | 3 | dog |\n```",
         ),
-        ("t.md", "id | x | label\n--- | --- | ---\n1 | 2.5 | cat\n2 | 3 | dog\n"),
+        ("t.md", "Here:\nid | x | label\n--- | --- | ---\n1 | 2.5 | cat\n2 | 3 | dog\n\nBye!"),
         ("t.json", '```json\n[{"id":1,"x":2.5,"label":"cat"},{"id":2,"x":3,"label":"dog"}]\n```'),
     ],
 )
@@ -173,6 +179,12 @@ def test_the_providers_together_are_voters():
     data = plframe.read_data(sorted(BATCHES.glob("*.jsonl")))
     assert sorted(data.y.voters) == ["chat", "claude", "gem", "responses"]
     assert data.y.votes[:3].tolist() == [[4, 0, 0], [0, 4, 0], [0, 0, 4]]
+
+
+@expecting("failed")
+def test_openais_file_of_errors_joins_its_results():
+    errors = write("e.jsonl", '{"custom_id": "r9", "response": null, "error": {"code": "x"}}\n')
+    assert read_data([BATCHES / "chat.jsonl", errors]).y.voted.tolist() == [1, 1, 1, 0, 0, 0, 0]
 
 
 def test_replies_of_one_token_count():

@@ -49,6 +49,8 @@ def test_a_raven_table_that_spans_files(options):
     assert heard(data) == [300, 400, 500]
     model = plframe.fit(data, predictor="knn:n_neighbors=1")
     assert plframe.predict(model, table).label.tolist() == ["wren", "lark", "owl"]
+    with pytest.raises(InputError, match="a table of several recordings"):
+        read_data(table, audio="a.wav")
     with pytest.raises(InputError, match="add the measurement 'File Offset"):
         read_data(raven("t.txt", [0, 1, 2], **files), **options)
 
@@ -69,7 +71,11 @@ def test_several_tables_at_once():
     sounds = [record("a.wav", 300, 400), record("b.flac", 500, 600)]
     data = read_data([tables[0], raven("quiet.txt", []), tables[1]])
     assert heard(data) == [300, 400, 500, 600] and data.ids[2] == f"{tables[1]}/1"
-    assert heard(read_data(tables, audio=sounds[::-1])) == [500, 600, 300, 400]
+    others = [raven(f"{name}.txt", [0, 1]) for name in "cd"]
+    assert heard(read_data(others, audio=sounds[::-1])) == [500, 600, 300, 400]
+    for wrong in (sounds[::-1], sounds[:1]):
+        with pytest.raises(InputError, match="which is named after"):
+            read_data(tables, audio=wrong)
     with pytest.raises(InputError, match="2 recordings for 1 table"):
         read_data(tables[0], audio=sounds)
     Path("b.flac").unlink()

@@ -32,13 +32,13 @@ def check(data, features=()):
 @pytest.mark.parametrize("item", ["item", "id", "question_id"])
 @pytest.mark.parametrize("voter", ["model", "Model Name", "annotator"])
 def test_long_format_needs_no_flag(item, voter):
-    frame = LONG.assign(text=LONG.item.map(TEXTS.__getitem__), reasoning=REMARKS)
+    frame = LONG.assign(text=LONG.item.map(TEXTS.__getitem__), reasoning_text=REMARKS)
     frame = frame.rename(columns={"item": item, "voter": voter})
     check(read_data(frame[[item, voter, "label"]]))
-    check(read_data(frame), ["text"])
+    check(read_data(frame.assign(latency_ms=range(3 * N))), ["text"])
 
 
-@pytest.mark.parametrize("name", ["notes", "comment", "Remarks"])
+@pytest.mark.parametrize("name", ["notes", "comment", "Remarks", "Notes (optional)"])
 def test_remarks_are_no_features(name):
     check(read_data(LONG.assign(**{name: REMARKS})))
     check(read_data(LONG.assign(**{name: pd.Series(REMARKS)[::3]})))
@@ -46,6 +46,10 @@ def test_remarks_are_no_features(name):
     check(read_data(wide.assign(**{name: pd.Series(REMARKS)[::2]}), annotators="a,b,c"))
     both = wide.assign(text=TEXTS, **{name: REMARKS[:N]})
     check(read_data(both, annotators="a,b,c"), ["text"])
+
+
+def test_reasons_show_that_the_rows_are_votes():
+    check(read_data(LONG.rename(columns={"item": "ticket"}).assign(reason=REMARKS)))
 
 
 def test_a_comment_that_was_labelled_is_the_text():
@@ -92,6 +96,14 @@ def test_nested_votes_keep_the_index_and_never_become_features():
     assert list(own.X) == ["text"] and not own.y.ballots
     with pytest.raises(InputError, match=r"row 12.*no list of annotations"):
         read_data(frame.assign(annotations=[*frame.annotations[:-1], "cat"]))
+
+
+def test_other_objects_in_a_row_are_no_votes():
+    counts = [[{"label": "cat", "count": 9}, {"label": "dog", "count": 0}]] * N
+    with pytest.raises(InputError, match="which column holds"):
+        read_data(pd.DataFrame({"text": TEXTS, "votes": counts}))
+    survey = {"responses": [{"q1": "yes"}] * N, "label": ["cat", "dog"] * (N // 2)}
+    assert read_data(pd.DataFrame(survey)).y.classes.tolist() == ["cat", "dog"]
 
 
 def lines(name, rows):

@@ -232,7 +232,7 @@ def _problems(
         source: Any = data
         if isinstance(data, str | os.PathLike):
             places = [place / data for place in (folder, data_folder()) if place]
-            source = data if is_named(data) else next((p for p in places if p.is_file()), data)
+            source = data if is_named(data) else next((p for p in places if p.exists()), data)
             files.append(Path(source))
         data = fetch(source, options, truth_only=bool(settings))
     rows, chosen = entry.get("rows"), None

@@ -22,8 +22,9 @@ from plframe.keywords import DataSource, ReadKeywords, Request
 from plframe.labelling.inspection import tell_futility
 from plframe.messages import COMMAND, for_this_user
 from plframe.model import StageCache, Training, as_system, check_cells
-from plframe.model.description import is_described_in_full, versions
+from plframe.model.description import code_digests, is_described_in_full, versions
 from plframe.model.encoding.frozen import embedded
+from plframe.model.foreign import Foreign
 from plframe.runtime import progress, setting
 from plframe.runtime.executors import Job, on_cluster, run_jobs
 
@@ -94,9 +95,11 @@ def run_experiment(
     results: dict[str, dict[str, Any] | None] = {}
     planned, jobs = [], []
     for problem in experiment.problems:
-        Training.checked(problem.data.X, problem.data.y)
+        ours = [each.model for each in experiment.systems if not isinstance(each.model, Foreign)]
+        if ours:
+            Training.checked(problem.data.X, problem.data.y)
+            check_cells(problem.data.X, any(system.model.impute for system in experiment.systems))
         tell_futility(problem.data)
-        check_cells(problem.data.X, any(system.model.impute for system in experiment.systems))
         folds = experiment.protocol.split(problem.data)
         for wanted in experiment.scores:
             wanted.tell_if_idle(problem.data)
@@ -137,6 +140,8 @@ def run_experiment(
 
 def _view(data: Dataset, system: System, cached: bool) -> tuple[Dataset, str]:
     """The data as a system's folds get it, and what tells it from other data."""
+    if isinstance(system.model, Foreign):  # Nothing vouches for its code.
+        return data, secrets.token_hex()
     varied = any(key.startswith("encoder") for key in (*system.grid, *system.tune))
     data = data if varied else embedded(system.model, data)
     # A spec does not name a pretrained model's revision.
@@ -184,7 +189,8 @@ def _recipes(system: System) -> list[tuple[dict[str, Any], str]]:
         settings = [(m.describe(), versions(m), m.random_state, m.impute) for m in tried]
         # No version vouches for unregistered code, so its cells are never found again.
         token = "" if all(is_described_in_full(m) for m in tried) else secrets.token_hex()
-        found.append((point, joblib.hash(repr((settings, tuning, token)))))
+        code = {each for m in tried for each in code_digests(m)}
+        found.append((point, joblib.hash(repr((settings, tuning, token, sorted(code))))))
     return found
 
 

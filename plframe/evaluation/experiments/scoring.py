@@ -12,6 +12,7 @@ from plframe.data import Dataset, class_indices
 from plframe.errors import InputError, listing, warn
 from plframe.evaluation.scores import SCORERS
 from plframe.registry import build, contracts, registry, spec_of
+from plframe.registry.sources import code_of
 from plframe.registry.specs import function_name, is_plain
 
 SCORES = ("accuracy", "covering_rate", "disambiguation_accuracy")
@@ -71,7 +72,7 @@ class Wanted(NamedTuple):
         entry = registry().entry_of("score", self.score)
         if entry is None or not is_plain("score", self.score):
             return secrets.token_hex()
-        return self.name, spec_of("score", self.score, defaults=True), entry.version
+        return self.name, spec_of("score", self.score, defaults=True), code_of(self.score)
 
     def of(self, test: Dataset, classes: LabelArray, proba: FloatArray) -> float | None:
         """None if the test rows lack what it needs."""

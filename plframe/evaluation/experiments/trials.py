@@ -20,6 +20,7 @@ from plframe.evaluation.experiments.protocol import Fold
 from plframe.evaluation.experiments.scoring import Wanted
 from plframe.evaluation.tuning import at_point, tune
 from plframe.model import Training
+from plframe.model.foreign import Foreign
 from plframe.registry import STAGES
 
 _POINTS_DRAWN = 500
@@ -49,7 +50,7 @@ def run_trial(
 ) -> dict[str, Any]:
     """One cell of an experiment, as plain values that JSON can hold."""
     train = data.take(fold.train)
-    known = Training(train.X, train.y, train.groups, cache=cache)
+    known = Training(_features(train, system), train.y, train.groups, cache=cache)
     test = data.test if fold.test is None else data.take(fold.test)
     assert test is not None
 
@@ -62,7 +63,7 @@ def run_trial(
         start = clock()
         model, chosen = _fit(system, point, known, seed, fold.repeat)
         seconds = clock() - start
-        proba = model.predict_proba(test.X)
+        proba = model.predict_proba(_features(test, system))
     predicted = model.classes_[proba.argmax(axis=1)]
     accuracy = _agreement(predicted, test.truth)
     caught = [*ours, *(each.message for each in others if issubclass(each.category, UserWarning))]
@@ -84,6 +85,12 @@ def run_trial(
     if fold.number == 0 and model.parts():
         result["pictures"] = _pictures(model, train)
     return result
+
+
+def _features(data: Dataset, system: System) -> Any:
+    """A user's estimator gets X as the user gave it."""
+    is_given = isinstance(system.model, Foreign) and data.given_X is not None
+    return data.given_X if is_given else data.X
 
 
 def _fit(
@@ -122,7 +129,7 @@ def _pictures(model: Any, train: Dataset) -> dict[str, Any]:
     labels = model.transduction_ if train.truth is None else train.truth
     part = model.parts()[0]
     before = part.scaler_.transform(model.encoded(take_rows(train.X, rows)))
-    after, stages = part.metric_.transform(before), {k: getattr(part, f"{k}_") for k in STAGES}
+    after, stages = part.points_of(before), {k: getattr(part, f"{k}_") for k in STAGES}
     return {
         "curves": {
             kind: [str(getattr(stage, "loss_label", "loss")), curve]

@@ -16,7 +16,7 @@ from plframe.options import ReadOptions
 
 _SECONDS = r"(\d+(?:[.,]\d+)?)"
 # BirdNET writes this format too, and adds its confidence.
-_LABEL = re.compile(rf"{_SECONDS}\t{_SECONDS}(?:\t([^\t]*)(?:\t[01](?:[.,]\d+)?)?)?\s*")
+_LABEL = re.compile(rf"{_SECONDS}\t{_SECONDS}(?:\t([^\t]*)(\t[01](?:[.,]\d+)?)?)?\s*")
 _LARGEST = 2**24  # bytes
 _UNIT = "label on line"
 
@@ -49,14 +49,16 @@ class Audacity(Export):
                     f"{path.name}, line {number} is not a start, an end and a label with tabs "
                     f"between them: {line[:80]!r}"
                 )
-            rows.append({"start": _number(found[1]), "end": _number(found[2]), "label": found[3]})
+            # BirdNET writes both of a bird's names, and the second is the common one.
+            label = re.split("_|, ", found[3], maxsplit=1)[-1] if found[4] else found[3]
+            rows.append({"start": _number(found[1]), "end": _number(found[2]), "label": label})
         return with_columns(Table(path.name, {}, np.array([*lines]), _UNIT, findings=notes), rows)
 
     def recognises(self, table: Table) -> bool:
         return table.unit == _UNIT
 
     def unpack(self, table: Table, options: ReadOptions, labelled: bool) -> Table:
-        table = one_row_a_stretch(table, ("start", "end"), ["label"])
+        table = one_row_a_stretch(table, ("start", "end"), ["label"], ".")
         table, clips = with_clips(table, options, (), "start", "end", use_sound=True)
         is_point = table.columns["start"] == table.columns["end"]
         if clips and is_point.any() and not is_point.all():

@@ -31,7 +31,7 @@ class BirdNet(Export):
         species = [name for name in table.columns if name_key(name) in _SPECIES]
         silent = flagged(table, _COMMON, "nocall")
         table = without_votes(table, silent, species, "mark for a recording with no call")
-        table = one_row_a_stretch(table, (*_FILES, start, end), species)
+        table = one_row_a_stretch(table, (*_FILES, start, end), species, options.decimal)
         table, clips = with_clips(table, options, _FILES, start, end, use_sound=True)
         if clips and start == raven.BEGIN:
             table = raven.with_times_in_file(table, options)

@@ -58,9 +58,9 @@ class ModelBatch(Export):
         own = {_ITEM: text_column(self.items(table)), "model": text_column(models)}
         table = with_columns(replace(table, columns=own, always_votes=True), answers)
         questions = _questions(table)
-        return self.describe(
-            table, options, labelled, questions, table.columns, item=_ITEM, voter="model"
-        )
+        only = questions[0] if len(questions) == 1 else None
+        roles: dict[str, Any] = {"item": _ITEM, "voter": "model", "candidates": only}
+        return self.describe(table, options, labelled, questions, table.columns, **roles)
 
 
 def _whole_texts(replies: list[Reply]) -> list[str]:
@@ -85,7 +85,7 @@ def _fields(text: str) -> dict[str, Any]:
     """The text; or each key of the JSON object that the model wrote, as `response.KEY`."""
     with suppress(ValueError, RecursionError):
         if isinstance(parsed := json.loads(text, parse_float=str, parse_int=str), dict):
-            return {f"{_ANSWER}.{key}": value for key, value in parsed.items()}
+            return {f"{_ANSWER}.{key.lower()}": v for key, v in parsed.items() if key != "error"}
         return {_ANSWER: parsed}
     return {_ANSWER: text} if text else {}
 
@@ -134,7 +134,10 @@ class OpenAiBatch(ModelBatch):
     ]
 
     def recognises(self, table: Table) -> bool:
-        return _ITEM in table.columns and _has(table, self.column, '"status_code"')
+        if not {_ITEM, self.column} <= table.columns.keys():
+            return False
+        only_errors = "error" in table.columns and not any(table.text(self.column))
+        return only_errors or _has(table, self.column, '"status_code"')
 
     def reply(self, result: Mapping[str, Any]) -> Reply:
         body = result.get("body") or {}
@@ -182,7 +185,9 @@ class AnthropicBatch(ModelBatch):
         message = result.get("message") or {}
         blocks, ending = message.get("content") or (), message.get("stop_reason")
         calls = [_called(b["name"], b["input"]) for b in blocks if b["type"] == "tool_use"]
-        text = calls[0] if calls else "".join(b["text"] for b in blocks if b["type"] == "text")
+        text = (
+            calls[0] if calls else "".join(b["text"] or "" for b in blocks if b["type"] == "text")
+        )
         is_usable = ending in (None, "end_turn", "stop_sequence", "tool_use", "max_tokens")
         return Reply(message.get("model"), text if is_usable else "", ending == "max_tokens")
 

@@ -20,6 +20,7 @@ from plframe.options import ReadOptions
 _LISTS = ("annotations", "annotators", "votes", "judgments", "judgements", "responses", "ratings")
 _LABELS = (*LABELLED_NAMES, *LABEL_WORDS, "vote", "choice", "annotation", "judgment", "judgement")
 _VOTERS = (*VOTER_COLUMNS, "by", "who", "author", "name", "source")
+_COUNTS = ("count", "n", "votes", "total", "score", "share", *PROBABILITY_NAMES)
 _FIRST_LOOK = 100  # rows
 
 
@@ -87,9 +88,15 @@ def _column_of(table: Table) -> str | None:
         if not cell.lstrip("[ ").startswith("{") or not (found := _annotations(cell, is_list)):
             continue
         keys = {name_key(str(key)) for key in found[0]}
-        has_voter = bool(keys & {*(_VOTERS if is_list else VOTER_COLUMNS)})
-        has_label = bool(keys & {*_LABELS})
-        if has_voter + has_label + is_list >= 2 and "start" not in keys:
+        has_voter, has_label = bool(keys & {*VOTER_COLUMNS}), bool(keys & {*_LABELS})
+        if "start" in keys or (keys & {*_COUNTS} and not has_voter):  # spans, or counts by class
+            continue
+        is_by_voter = cell.startswith("{") and "[" not in cell
+        if has_voter and has_label and not is_by_voter:
+            return name
+        # Beside a column of labels, what is less plain may be a survey's answers.
+        is_labelled = any(name_key(other) in LABELLED_NAMES for other in table.columns)
+        if is_list and (has_label or keys & {*_VOTERS}) and not is_labelled:
             return name
     return None
 

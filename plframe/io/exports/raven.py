@@ -9,7 +9,7 @@ import pandas as pd
 
 from plframe.errors import InputError
 from plframe.io.exports.base import Export
-from plframe.io.exports.stretches import names_recordings, rows_alike, with_clips
+from plframe.io.exports.stretches import rows_alike, with_clips
 from plframe.io.tables import LABELLED_NAMES, Table, name_key, read_column, settle, text_column
 from plframe.io.tables.table import ClipColumns
 from plframe.options import ReadOptions
@@ -69,9 +69,9 @@ def _each_once(table: Table) -> Table:
 def with_times_in_file(table: Table, options: ReadOptions) -> Table:
     """Where files were opened as one sound, Raven's times run on from one file to the next."""
     file = next((name for name in FILES if name in table.columns), None)
-    is_one_file = not file or len(table.codes(file)[1]) == 1
-    if not file or (names_recordings(table, options) and not is_one_file):
+    if not file:
         return table
+    is_one_file = len(table.codes(file)[1]) == 1
     names = [name for name in (BEGIN, END, OFFSET) if name in table.columns]
     seconds = settle(table, {name: read_column(table, name) for name in names}, options.decimal)
     if OFFSET not in seconds:

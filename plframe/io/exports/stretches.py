@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from plframe.io.tables import Table, text_column
+from plframe.errors import InputError
+from plframe.io.tables import Table, read_column, settle, text_column
 from plframe.options import ReadOptions
 from plframe.runtime.sounds import SUFFIXES
 
@@ -23,8 +24,18 @@ def rows_alike(table: Table, names: Sequence[str]) -> list[list[int]]:
     return [*groups.values()]
 
 
-def one_row_a_stretch(table: Table, marks: Sequence[str], labels: Sequence[str]) -> Table:
-    """The labels of one stretch become its candidates. The stretches are numbered in `stretch`."""
+def one_row_a_stretch(
+    table: Table, marks: Sequence[str], labels: Sequence[str], decimal: str | None = None
+) -> Table:
+    """The labels of one stretch become its candidates. The stretches are numbered in `stretch`.
+
+    `marks` are the columns that tell a stretch, of which the last two are its start and its end.
+    """
+    times = settle(table, {name: read_column(table, name) for name in marks[-2:]}, decimal)
+    for name, seconds in times.items():
+        if np.isnan(seconds).any():
+            raise InputError(f"{table.where(np.isnan(seconds).argmax(), name)} has no time.")
+    table = replace(table, columns=table.columns | times)
     groups = rows_alike(table, marks)
     merged = table.take(np.array([rows[0] for rows in groups]))
     for name in labels:
@@ -50,6 +61,12 @@ def with_clips(
     one that lies beside the table and is named like it.
     """
     times = {"start": start, "end": end}
+    for name in files if names_recordings(table, options) else ():
+        if name in table.columns and len(table.codes(name)[1]) > 1:
+            raise InputError(
+                f"{table.source} is a table of several recordings, so --audio cannot give one. "
+                f"Name the column: --audio {name!r}."
+            )
     if options.audio:
         return table, times
     found = _recordings(table, files) if use_sound else None
@@ -70,10 +87,16 @@ def _recordings(table: Table, files: Sequence[str]) -> list[str] | None:
                 return [paths[code] for code in codes]
         if len(cells) > 1:
             return None
+    beside = recording_beside(table)
+    return [beside] * len(table) if beside else None
+
+
+def recording_beside(table: Table) -> str | None:
+    """`dawn.Table.1.selections.txt` is a table of `dawn.wav`."""
     stem = table.source
-    while "." in stem:  # `dawn.Table.1.selections.txt` is a table of `dawn.wav`.
+    while "." in stem:
         stem = stem.rpartition(".")[0]
         names = (stem + spelt for suffix in SUFFIXES for spelt in (suffix, suffix.upper()))
         if beside := next((name for name in names if (table.folder / name).is_file()), None):
-            return [beside] * len(table)
+            return beside
     return None

@@ -8,7 +8,8 @@ import numpy as np
 
 from plframe.arrays import LabelArray
 from plframe.data.media import PICTURE, SOUND, TEXT, Medium
-from plframe.errors import InputError
+from plframe.errors import InputError, warn
+from plframe.io.folders.levels import places_of
 from plframe.io.folders.listing import Listing, tell_passed_over
 from plframe.io.formats.text import decoded
 from plframe.io.opening import opening
@@ -22,13 +23,6 @@ MEDIUM_OF = (
     | dict.fromkeys(sounds.SUFFIXES, SOUND)
     | dict.fromkeys((".txt", ".md"), TEXT)
 )
-_SPLIT = re.compile(
-    r"([a-z]+[_-])?(train(ing)?|val(id(ation)?)?|test(ing)?|dev|eval)"
-    r"([_ -]?(set|data|images|\d+))?",
-    re.IGNORECASE,
-)
-_NO_CLASS = ("unlabeled", "unlabelled", "unsorted", "unsup")
-_CONTAINERS = ("images", "imgs", "audio", "data", "files")
 _ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e)(\.|$)", re.IGNORECASE)
 
 
@@ -42,12 +36,15 @@ def main_medium(files: list[PurePath]) -> Medium | None:
 
 def read_classes(listing: Listing, name: str, medium: Medium, options: ReadOptions) -> Table:
     files = [path for path in listing.files if MEDIUM_OF.get(path.suffix.lower()) is medium]
-    if medium is TEXT:  # One that lies beside the classes' folders says what they are.
-        above = {parent for path in files for parent in path.parent.parents}
-        files = [p for p in files if p.parent not in above and not _ABOUT_THE_DATA.match(p.name)]
+    files = [path for path in files if not (medium is TEXT and _ABOUT_THE_DATA.match(path.name))]
     if not files:
         raise InputError(f"{name} holds no pictures, recordings, texts or Parquet files.")
-    splits, classes, is_deeper = _places([path.parent.parts for path in files])
+    splits, classes, within = places_of([path.parent.parts for path in files])
+    if medium is TEXT and any(classes):  # A text beside the classes' folders says what they are.
+        above = {parent for path in files for parent in path.parent.parents}
+        rows = [row for row, path in enumerate(files) if classes[row] or path.parent not in above]
+        files = [files[row] for row in rows]
+        splits, classes = [splits[row] for row in rows], [classes[row] for row in rows]
     paths = text_column(map(str, files))
     table = Table(name, {"id": paths}, np.arange(1, len(files) + 1), UNIT, own_ids="id")
     table.columns[medium.name] = _texts(listing, files, options) if medium is TEXT else paths
@@ -61,32 +58,21 @@ def read_classes(listing: Listing, name: str, medium: Medium, options: ReadOptio
         table.assumed["ignore"] = ["split"] if options.fold != "split" != options.groups else []
         wording = "The folders {names:*} are no classes. The column 'split' has their names."
         table.note("splits", wording, names=sorted({*splits} - {""}))
-    if is_deeper:
-        table.note("deeper-folders", "A folder within a class's folder is part of that class.")
+    _tell_deeper(table, within)
     tell_passed_over(table, sorted({*listing.files} - {*files}), listing.n_hidden)
     return table
 
 
-def _places(folders: list[tuple[str, ...]]) -> tuple[list[str], list[str], bool]:
-    """Each file's split and class, or ""; and whether any class has folders of its own."""
-    splits, classes, is_deeper = [""] * len(folders), [""] * len(folders), False
-    n_levels = max(map(len, folders))
-    for depth in range(n_levels):
-        level = {row: parts[depth] for row, parts in enumerate(folders) if len(parts) > depth}
-        names = {*level.values()}
-        n_splits = sum(bool(_SPLIT.fullmatch(name)) for name in names)
-        # A lone `train` among other names is a vehicle, and `night_train` another.
-        is_split = n_splits == len(names) or (n_splits >= 2 and len(names) <= n_splits + 1)
-        if len(names) == 1 and len(level) == len(folders) and not is_split and depth < n_levels - 1:
-            continue  # It only wraps the others, as an unpacked archive's folder does.
-        for row, name in level.items():
-            if is_split:
-                splits[row] = splits[row] or name
-            elif classes[row]:
-                is_deeper = True
-            elif name.lower() not in _CONTAINERS or (len(names) > 1 and not splits[row]):
-                classes[row] = name
-    return splits, ["" if each.lower() in _NO_CLASS else each for each in classes], is_deeper
+def _tell_deeper(table: Table, within: dict[str, set[str]]) -> None:
+    inner = [names for names in within.values() if names]
+    if len(inner) > 1 and len(shared := set.intersection(*inner)) > 1:
+        wording = (
+            "The classes are {classes:*3}, and each has the folders {names:*3}. If those are the "
+            "classes, give the outer folders one by one."
+        )
+        warn("two-levels", wording, classes=sorted(within), names=sorted(shared))
+    elif inner:
+        table.note("deeper-folders", "A folder within a class's folder is part of that class.")
 
 
 def _texts(listing: Listing, files: list[PurePosixPath], options: ReadOptions) -> LabelArray:

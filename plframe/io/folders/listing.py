@@ -64,5 +64,6 @@ def check_parquet_folders(source: Any) -> None:
         return
     for folder in map(Path, [source] if isinstance(source, str | os.PathLike) else source):
         if taken := {*parquet_files(folder)}:
-            others = sorted(p.name for p in folder.glob("[!._]*") if p not in taken)
-            warn_of_other_files(folder, others)
+            # Spark's own marks, such as _SUCCESS, are no data.
+            others = {*folder.glob("[!._]*"), *folder.glob("_*.parquet")} - taken
+            warn_of_other_files(folder, sorted(path.name for path in others))

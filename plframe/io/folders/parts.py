@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from plframe.errors import InputError, NoRows
+from plframe.errors import InputError, NoRows, note
 from plframe.io.batches import stacked
 from plframe.io.folders.listing import Listing, warn_of_other_files
 from plframe.io.formats.arrow import Arrow
@@ -53,6 +53,9 @@ def read_partitions(listing: Listing, name: str, options: ReadOptions) -> Table:
         }
         for path in parts
     ]
+    if not any(values) and len({path.parent for path in parts}) > 1:
+        wording = "The Parquet files in all the subfolders of {folder} are read as one table."
+        note("subfolders", wording, folder=name)
     return _joined(listing, name, dict(zip(parts, values, strict=True)), options)
 
 

@@ -21,16 +21,18 @@ def is_zipped_folder(path: Path) -> bool:
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if "__MACOSX" not in name]
     n_media = sum(PurePath(name).suffix.lower() in MEDIUM_OF for name in names)
-    return ANNOTATIONS in names or n_media > 1
+    return ANNOTATIONS in (PurePath(name).name for name in names) or n_media > 1
 
 
 def read_folder(path: Path, options: ReadOptions, labelled: bool) -> Table:
     folder, name = (path if path.is_dir() else unzipped(path)), path.resolve().name
-    if (folder / ANNOTATIONS).is_file():
-        with opening(folder / ANNOTATIONS):
-            table = Cvat().read(folder / ANNOTATIONS, options, labelled)
-        return replace(table, source=name)
     listing = list_files(folder)
+    exports = [folder / each for each in listing.files if each.name == ANNOTATIONS]
+    if len(exports) > 1:
+        raise InputError(f"{name} holds several exports of CVAT. Name each {ANNOTATIONS}.")
+    if exports:
+        with opening(exports[0]):
+            return replace(Cvat().read(exports[0], options, labelled), source=name)
     if saved_data_sets(listing):
         return read_saved(listing, name, options)
     parts = parquet_parts(listing)

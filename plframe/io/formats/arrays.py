@@ -13,7 +13,7 @@ import scipy.io
 from scipy import sparse
 
 from plframe.arrays import FloatArray
-from plframe.data.rows import checked_sparse, stays_sparse
+from plframe.data.rows import checked_sparse, flat, stays_sparse
 from plframe.errors import InputError, require
 from plframe.runtime import limits
 from plframe.runtime.signatures import identify
@@ -50,7 +50,7 @@ def is_sparse_file(path: Path) -> bool:
         return {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist())
 
 
-def load_matrix(path: Path) -> Any:
+def load_matrix(path: Path, or_pictures: bool = False) -> Any:
     """A `.npy` of features, or a sparse matrix as SciPy saves it."""
     if is_sparse_file(path):
         limits.check_archive(path)
@@ -64,7 +64,7 @@ def load_matrix(path: Path) -> Any:
             )
     mapped = np.load(path, mmap_mode="r", allow_pickle=False)
     limits.check_unpacked(mapped.nbytes, path.name)
-    return as_features(np.load(path, allow_pickle=False), path.name)
+    return as_features(np.load(path, allow_pickle=False), path.name, or_pictures)
 
 
 def dense(value: Any, where: str) -> FloatArray:
@@ -76,7 +76,10 @@ def dense(value: Any, where: str) -> FloatArray:
     return array
 
 
-def as_features(array: Any, where: str) -> Any:
+def as_features(array: Any, where: str, or_pictures: bool = False) -> Any:
+    if or_pictures and array.ndim == 4:  # Bytes stay bytes.
+        rows = as_features(flat(array)[: 1 if array.dtype.kind in "iub" else None], where)
+        return rows.reshape(array.shape) if array.dtype.kind == "f" else array
     if sparse.issparse(array):
         return checked_sparse(array, where)
     if array.ndim != 2 or array.dtype.kind not in "fiub" or 0 in array.shape:

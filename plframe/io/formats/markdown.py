@@ -1,6 +1,7 @@
 """A table as it is copied from a chat: inside a code fence, or drawn with bars."""
 
 import re
+from itertools import takewhile
 
 from plframe.errors import Finding, InputError
 
@@ -14,10 +15,15 @@ def without_markdown(text: str, source: str, notes: list[Finding]) -> str:
     """Every line keeps its number."""
     text = _unfenced(text, source, notes)
     rule = _RULE.search(text, 0, _START)
-    if rule and text[: rule.start()].strip().count("\n") == 0 and "|" in text[: rule.start()]:
-        lines = (text[: rule.start()] + text[rule.end() :]).split("\n")
-        return "\n".join(map(_with_tabs, lines))
-    return text
+    above = text[: rule.start()].rstrip().split("\n") if rule else [""]
+    if not (rule and "|" in above[-1]) or len(above) > 6 or "".join(above[:-1]).count('"') % 2:
+        return text
+    below = text[rule.end() :].split("\n")[1:]
+    rows = [*takewhile(lambda line: "|" in line, below)]
+    if any("|" in line for line in below[len(rows) :]):
+        raise InputError(f"{source} holds a Markdown table with a gap, or several. Keep one.")
+    notes.append(Finding("fence", "Read the Markdown table, and no text around it."))
+    return "\n" * (len(above) - 1) + "\n".join(map(_with_tabs, [above[-1], "", *rows])) + "\n"
 
 
 def _unfenced(text: str, source: str, notes: list[Finding]) -> str:

@@ -34,7 +34,7 @@ def parse_cell(cell: str, separator: str | None) -> list[str]:
 
 def bare_cell(cell: str) -> str:
     """Less a language model's reasoning, and the code fence around its JSON."""
-    cell = tidy(without_reasoning(cell))
+    cell = tidy(without_reasoning(cell)).replace("｜", "|")
     return fenced[1] if (fenced := _FENCED.fullmatch(cell)) else cell
 
 

@@ -1,6 +1,5 @@
 """Telling a file of votes from a table of items, when the user has not said which it is."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +8,13 @@ from plframe.data import MEDIA
 from plframe.data.votes import ITEM_NAMES
 from plframe.errors import InputError, listing, warn
 from plframe.io.tables.numbers import read_column
-from plframe.io.tables.remarks import is_same_within, named_like_reasons, named_like_remarks
+from plframe.io.tables.remarks import is_same_within, may_describe_vote, named_like_reasons
 from plframe.io.tables.roles import PROBABILITY_NAMES, SURE_VOTERS, VOTER_COLUMNS, named_like_id
 from plframe.io.tables.table import LABELLED_NAMES, TRUTH_NAMES, Table, first_rows, name_key
 from plframe.options import ReadOptions
 
 _ITEM_COLUMNS = (*ITEM_NAMES, *(name + "id" for name in ITEM_NAMES))
 _MEDIA_COLUMNS = tuple(medium.name for medium in MEDIA.values())
-_OF_A_VOTE = re.compile(r"^(timestamp|time|date|createdat|annotatedat)$")
 _OF_VOTES = {*_ITEM_COLUMNS, *VOTER_COLUMNS, *PROBABILITY_NAMES, *LABELLED_NAMES, *TRUTH_NAMES}
 
 
@@ -71,22 +69,22 @@ def _voted_on(table: Table, keys: dict[str, str], voter: str) -> str | None:
     if not _named(keys, LABELLED_NAMES) or len(table.codes(voter)[1]) < 2:
         return None
     ids = [column for column in keys.values() if named_like_id(column) and column != voter]
-    # A `user` may have written the row's `comment`, and each `model` its own `response`.
-    is_sure, is_person = name_key(voter).startswith(SURE_VOTERS), name_key(voter).startswith("user")
-    for item in (*_named(keys, _ITEM_COLUMNS), *ids, *_named(keys, _MEDIA_COLUMNS)):
+    others = [column for key, column in keys.items() if key not in _OF_VOTES]
+    is_sure = name_key(voter).startswith(SURE_VOTERS)
+    items = [*_named(keys, _ITEM_COLUMNS), *ids, *_named(keys, _MEDIA_COLUMNS)]
+    if not items and any(map(named_like_reasons, others)):
+        items = [column for column in others if not may_describe_vote(column)][:1]
+    for item in items:
         codes, cells = table.codes(item)
         if len(cells) > 0.8 * len(table) or _distinct_share(table, item, voter) < 0.95:
             continue
-        first = first_rows(codes)
-        varying = [
-            column
-            for key, column in keys.items()
-            if key not in _OF_VOTES
-            and not (column in ids or named_like_reasons(column) or _OF_A_VOTE.search(key))
-            and not (named_like_remarks(column) and not is_person)
-            and not is_same_within(table, column, codes, first)
-        ]
-        is_named = name_key(item) in _ITEM_COLUMNS
+        first, is_named = first_rows(codes), name_key(item) in _ITEM_COLUMNS
+        varying = [c for c in others if c not in ids and not is_same_within(table, c, codes, first)]
+        # A `user` may have written the row's `comment`, and each `model` its own `response`.
+        if name_key(voter).startswith("user"):
+            varying = [c for c in varying if not (is_named and named_like_reasons(c))]
+        else:
+            varying = [c for c in varying if not may_describe_vote(c)]
         if all(is_sure and is_named and _may_be_remarks(table, column) for column in varying):
             return item
     return None

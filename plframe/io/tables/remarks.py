@@ -5,12 +5,14 @@ import re
 from plframe.arrays import IntArray
 from plframe.data import Role
 from plframe.data.blocks import is_prose
+from plframe.io.tables.numbers import read_column
 from plframe.io.tables.table import Table, name_key, tidy
 
-_REASONS = re.compile(
-    r"(remarks?|reasons?|reasoning|rationale|explanation|justification|thinking|thoughts?|why)\d*$"
-)
-_COMMENTS = re.compile(r"(comments?|notes?|feedback)\d*$")  # These may also be what was labelled.
+_REASON = "remark|reason|reasoning|rationale|explanation|justification|evidence|thinking|thought"
+_REASONS = re.compile(rf"({_REASON}|why|raw(response|output|reply))s?\d*$")
+_COMMENTS = re.compile(r"(comment|note|feedback)s?\d*$")  # These may also be what was labelled.
+_ANYWHERE = re.compile(rf"(?<![a-z])({_REASON}|comment|note)s?(?![a-z])")
+_MEASURES = re.compile(r"latency|tokens$|^(cost|costusd|timestamp|createdat|annotatedat)$")
 
 
 def named_like_reasons(name: str) -> bool:
@@ -19,6 +21,12 @@ def named_like_reasons(name: str) -> bool:
 
 def named_like_remarks(name: str) -> bool:
     return named_like_reasons(name) or bool(_COMMENTS.search(name_key(name)))
+
+
+def may_describe_vote(name: str) -> bool:
+    """By its name: as `reason_gpt`, `Notes (optional)` and `latency_ms` may."""
+    is_measure = bool(_MEASURES.search(name_key(name)))
+    return is_measure or named_like_remarks(name) or bool(_ANYWHERE.search(name.lower()))
 
 
 def is_same_within(table: Table, name: str, items: IntArray, first: IntArray) -> bool:
@@ -32,17 +40,22 @@ def leave_out_remarks(
 ) -> None:
     """In a table of votes, give them a role, so that they become no features."""
     free = [name for name in table.columns if name not in roles]
-    for name in filter(named_like_remarks, free):
-        others = [other for other in free if not named_like_remarks(other)]
+    voters = [name_key(name) for name, role in roles.items() if role == Role.ANNOTATOR]
+    others = [name for name in free if not may_describe_vote(name)]
+    for name in filter(may_describe_vote, free):
         if len(first) < len(table):
             describes_item = is_same_within(table, name, items, first)
+        elif named_like_reasons(name) or any(len(v) > 2 and v in name_key(name) for v in voters):
+            describes_item = False
         else:
-            describes_item = Role.TEXT not in roles.values() and _is_only_text(table, name, others)
-        if named_like_reasons(name) or not describes_item:
+            is_text = Role.TEXT not in roles.values() and _is_only_text(table, name, others)
+            reading = read_column(table, name)
+            describes_item = is_text or (reading.is_numeric and any(table.text(name)))
+        if not describes_item:
             roles[name] = Role.REMARKS
             wording = (
-                "The column {column!r} holds remarks on the votes, so it is not a feature. If it "
-                "describes the item, name it in --text."
+                "The column {column!r} is about the votes, so it is not a feature. If it describes "
+                "the item, name it in --text or --features."
             )
             table.note("remarks", wording, column=name)
 

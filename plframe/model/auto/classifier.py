@@ -18,6 +18,7 @@ from plframe.confidence.probabilities import floored_logs
 from plframe.confidence.vote_model import VoteModel
 from plframe.data import CandidateSets, Schema
 from plframe.errors import Finding, InputError, holding_warnings, listing, tell
+from plframe.model.auto.blending import best_weights, hedged, is_hard_to_judge
 from plframe.model.auto.judging import judge, set_apart
 from plframe.model.auto.portfolio import resolve_members
 from plframe.model.auto.race import Race
@@ -30,9 +31,7 @@ from plframe.protocols import Aggregator, Encoder
 from plframe.registry import registry
 from plframe.runtime import aligned, progress
 
-_LEAST_WEIGHT = 0.08
 _TRIAL_KEYS = ("member", "covering_rate", "score", "rows", "outcome")
-_LARGE = 20_000
 _MENDED = 0.02  # From this share of mended labels, the blend is calibrated again on those.
 
 
@@ -94,6 +93,8 @@ class AutoPartialLabelClassifier(Model):
 
     out_of_fold_proba_: FloatArray
     members_: dict[str, Any]
+    averages_ = False
+    """Whether the members' probabilities are averaged, and not their logarithms."""
     describes_itself = True
     chooses = True
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"group_rule": UNUSED, "classify": UNUSED}
@@ -175,6 +176,7 @@ class AutoPartialLabelClassifier(Model):
             unit, one = ("rows", "sample") if training.groups is None else ("groups", "group")
             raise InputError(f"auto holds {unit} out to choose, which it cannot do with 1 {one}.")
         check_cells(training.X, self.impute)
+        self.averages_ = is_hard_to_judge(training.y)
         voters, has_groups = self._voters(training, seed), training.groups is not None
         if voters and not voters.are_plain_labels:
             training = replace(training, groups=fold_units(training.X, training.groups, 5))
@@ -266,19 +268,15 @@ class AutoPartialLabelClassifier(Model):
             member.uncertainty_ = None  # The blend has its own.
 
     def _choose(self, race: Race) -> None:
-        candidates = race.judged_by
         race.run(dropping=not isinstance(self.members, Mapping))
-        scorer, runners = race.scorer(), {runner.name: runner for runner in race.running}
         if isinstance(self.members, Mapping):
             self.weights_ = {name: float(weight) for name, weight in self.members.items()}
         else:
-            weights = scorer.blend({name: runner.proba for name, runner in runners.items()})
-            ranked = sorted(weights, key=lambda name: -weights[name])
-            most = 4 if len(candidates) < _LARGE else 2
-            kept = ranked[:1] + [name for name in ranked[1:most] if weights[name] >= _LEAST_WEIGHT]
-            weights = scorer.blend({name: runners[name].proba for name in kept})
+            weights = best_weights(race)
+            if self.averages_ and self.time_budget is None:
+                weights = hedged(race, weights)
             # Rounded here, so that the printed weights repeat the fit exactly.
-            self.weights_ = {name: max(round(weights[name], 2), 0.01) for name in kept}
+            self.weights_ = {name: max(round(weight, 2), 0.01) for name, weight in weights.items()}
         self._calibrate(race)
         self.trials_ = []
         for runner in race.runners:
@@ -288,7 +286,7 @@ class AutoPartialLabelClassifier(Model):
 
     def _calibrate(self, race: Race) -> None:
         """The chosen members' blend, by their held-out predictions in this race."""
-        runners = {runner.name: runner for runner in race.running}
+        runners = {runner.name: runner for runner in race.runners}
         joined = self._pool({name: runners[name].proba for name in self.weights_})
         temperature = Temperature.fit(race.judged_by, race.scored(None), joined)
         self.calibration_: dict[str, Any] = temperature._asdict()
@@ -298,6 +296,10 @@ class AutoPartialLabelClassifier(Model):
 
     def _pool(self, probas: Mapping[str, FloatArray]) -> FloatArray:
         total = sum(self.weights_.values())
+        if self.averages_:
+            return floored_logs(
+                np.sum([w / total * probas[n] for n, w in self.weights_.items()], axis=0)
+            )
         return np.asarray(
             sum(w / total * floored_logs(probas[n]) for n, w in self.weights_.items())
         )

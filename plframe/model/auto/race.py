@@ -19,7 +19,7 @@ from plframe.runtime import parallel_map, progress, using_threads
 # The race costs the same on any large data set.
 _MOST_TRAINING_ROWS = 5_000
 _MOST_SCORED_ROWS = 2_000
-_SMALL = 600  # Below it, rows are scarce and time is not: there are more folds, and full fits.
+SMALL = 600  # Below it, rows are scarce and time is not: there are more folds, and full fits.
 _TINY = 120  # Below it, the scores are too noisy for full fits to change the choice.
 _WIDE = 1_000  # features
 # Standard errors behind the best, once every fold is in. It is wide because a member that is
@@ -62,7 +62,7 @@ class Race:
         self.judged_by = judged_by or training.y
         X, candidates, weights = training.X, training.y, training.sample_weight
         self._training, self._deadline = training, deadline
-        small = len(X) < _SMALL
+        small = len(X) < SMALL
         in_full = small and len(X) >= _TINY
         # The smallest fits are all Python, so threads would only wait for each other.
         self._one_thread = len(X) < _TINY and X.shape[1] < _WIDE
@@ -111,7 +111,7 @@ class Race:
             # A few members cannot keep the cores busy, so they run their last two folds at once.
             few = len(self.running) <= _AFTER_FOLD and self._deadline is None
             done = total if few and reached == total - 1 else reached
-            self._run_folds([fold[:2] for fold in self._folds[reached - 1 : done]])
+            self._run_folds([fold[:2] for fold in self._folds[reached - 1 : done]], self.running)
             self._report_failures(dropping)
             if dropping:
                 scorer, outcome = self.scorer(done), f"dropped after {done} of {total} folds"
@@ -124,8 +124,14 @@ class Race:
                     self._keep_best(scorer, _AFTER_FOLD, outcome)
                 self._keep_to_budget(behind, total - done)
 
+    def catch_up(self) -> None:
+        """Take the members that were dropped through the folds that they missed."""
+        for done, (train, scored, _) in enumerate(self._folds):
+            if late := [r for r in self.runners if len(r.parts) == done and not r.error]:
+                self._run_folds([(train, scored)], late)
+
     def _run_heat(self, train: IntArray, scored: IntArray) -> None:
-        self._run_folds([(train, scored)])
+        self._run_folds([(train, scored)], self.running)
         self._report_failures(True)
         scorer = HeldOutScorer(self.judged_by, scored)
         for runner in self.running:
@@ -165,10 +171,10 @@ class Race:
                 wording = "auto goes on without {member!r}. {error}"
                 warn("member-failed", wording, member=runner.name, error=runner.error)
 
-    def _run_folds(self, folds: list[tuple[IntArray, IntArray]]) -> None:
+    def _run_folds(self, folds: list[tuple[IntArray, IntArray]], runners: list[Runner]) -> None:
         training = replace(self._training, resolve=False)
         data = [(training.take(train), take_rows(training.X, scored)) for train, scored in folds]
-        start, first = time.monotonic(), self.running[0]
+        start, first = time.monotonic(), runners[0]
 
         def attempt(job: tuple[Runner, tuple[Training, Any]]) -> tuple[Any, FloatArray] | None:
             (runner, (known, unseen)), began = job, time.monotonic()
@@ -189,7 +195,7 @@ class Race:
         # The dearest go first, so that no core waits at the end. On a budget they go one at a time,
         # so that each one's time foretells that of its final fit.
         run, step = (parallel_map, -1) if self._deadline is None else (map, 1)
-        jobs = [(runner, fold) for runner in self.running[::step] for fold in data]
+        jobs = [(runner, fold) for runner in runners[::step] for fold in data]
         # The chosen members will warn again.
         with holding_warnings(), using_threads(1 if self._one_thread else None):
             for (runner, _), result in zip(jobs, run(attempt, jobs), strict=True):

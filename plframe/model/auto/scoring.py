@@ -17,6 +17,7 @@ from plframe.confidence.probabilities import floored_logs
 
 _PULL = 8.0  # How many rows' worth of evidence it takes to move a blend from its starting point.
 _MOST_WEIGHT = 8.0
+_SHARPNESSES = (0.25, 0.5, 1, 2, 4)
 _RARER = 1.08  # How much more a gambler's hits are worth, on average.
 
 Probas = Mapping[str, FloatArray]
@@ -34,6 +35,16 @@ class HeldOutScorer(SetLikelihood):
     def shortfalls(self, probas: Probas) -> dict[str, float]:
         """How many standard errors each member's score lies below the best one's."""
         return _behind({name: self.scores(proba) for name, proba in probas.items()})
+
+    def likelihood_shortfalls(self, probas: Probas) -> dict[str, float]:
+        """The same for the log probability of each set, with each member at its best sharpness."""
+
+        def logs(proba: FloatArray) -> FloatArray:
+            tempered = (softmax(power * floored_logs(proba), axis=1) for power in _SHARPNESSES)
+            found = (self.counts * np.log((p * self.support).sum(axis=1) + 1e-3) for p in tempered)
+            return np.asarray(max(found, key=np.mean))
+
+        return _behind({name: logs(proba) for name, proba in probas.items()})
 
     def gamblers(self, probas: Probas) -> list[str]:
         """The members that miss the sets more often than the one that misses least, and whose hits

@@ -10,6 +10,7 @@ from plframe.errors import InputError, note
 from plframe.model.encoding.cache import EmbeddingCache
 from plframe.registry import contracts, registry
 from plframe.registry.contracts import blaming
+from plframe.registry.sources import code_of
 from plframe.runtime import progress, row_blocks
 from plframe.runtime.executors import CLUSTER, in_batches
 
@@ -65,9 +66,9 @@ class Column:
 
     def _through_cache(self, encoder: Any) -> FloatArray:
         with blaming("encoder", encoder):
-            cache = EmbeddingCache(
-                f"{registry().title('encoder', encoder)} {encoder.fingerprint()}"
-            )
+            identity = f"{registry().title('encoder', encoder)} {encoder.fingerprint()}"
+        is_ours = type(encoder).__module__.startswith("plframe_builtins.")
+        cache = EmbeddingCache(identity if is_ours else identity + code_of(encoder))
         keys = self._digests
         values = dict(zip(keys, self._values, strict=True))
         known = cache.get(values)

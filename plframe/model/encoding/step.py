@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from plframe.arrays import FloatArray
 from plframe.data import Role, is_frame
-from plframe.data.blocks import block_names, block_of
+from plframe.data.blocks import ARRAY, block_names, block_of
 from plframe.data.rows import LONE
 from plframe.errors import InputError, listing, note, warn
 from plframe.model.encoding.columns import Column, is_frozen
@@ -40,7 +40,7 @@ class Encoding:
             self.widths[name] = blocks[name].shape[1]
             if is_frozen(encoder):
                 self.fingerprints[name] = encoder.fingerprint()
-        return _with_blocks(X, blocks)
+        return self._with_blocks(X, blocks)
 
     def _fit_sparse(self, X: Any, seed: int) -> Any:
         width = min(_SPARSE_WIDTH, *X.shape)
@@ -77,11 +77,12 @@ class Encoding:
         for name, column in self._columns(X).items():
             self._report_change(name)
             blocks[name] = column.encode(self.encoders[name], self.widths[name])
-        return _with_blocks(X, blocks)
+        return self._with_blocks(X, blocks)
 
     def _columns(self, X: Any) -> dict[str, Column]:
         """All are checked before the long work on any."""
-        wanted = [name for name in self.encoders if block_names(name, 1)[0] not in X.columns]
+        done = {*map(block_of, X.columns)} if self.encoders else ()
+        wanted = [name for name in self.encoders if name not in done]
         if missing := [name for name in wanted if name not in X.columns]:
             raise InputError(f"X lacks columns that the model needs: {listing(missing)}.")
         return {name: Column(X[name], medium_of(self.encoders[name])) for name in wanted}
@@ -100,7 +101,7 @@ class Encoding:
 
     def features(self, scaled: dict[str, Role]) -> dict[str, Role]:
         """The model's own columns, given those that its scaler gets."""
-        if self.directions is not None:
+        if self.directions is not None or block_of(next(iter(scaled), None)) == ARRAY:
             return {}
         plain = {name: role for name, role in scaled.items() if block_of(name) not in self.encoders}
         return plain | {name: medium_of(each).role for name, each in self.encoders.items()}
@@ -110,14 +111,13 @@ class Encoding:
             return len(self.directions)
         return n_scaled - sum(self.widths.values()) + len(self.widths)
 
-
-def _with_blocks(X: Any, blocks: dict[str, FloatArray]) -> Any:
-    if not blocks:
-        return X
-    parts = [
-        pd.DataFrame(b, X.index, block_names(name, b.shape[1]), copy=False)
-        for name, b in blocks.items()
-    ]
-    joined = pd.concat([X.drop(columns=list(blocks)), *parts], axis=1)
-    joined.attrs = X.attrs
-    return joined
+    def _with_blocks(self, X: Any, blocks: dict[str, FloatArray]) -> Any:
+        if not blocks:
+            return X
+        parts = []
+        for name, block in blocks.items():
+            names = block_names(name, block.shape[1], getattr(self.encoders[name], "shape", ()))
+            parts.append(pd.DataFrame(block, X.index, names, copy=False))
+        joined = pd.concat([X.drop(columns=list(blocks)), *parts], axis=1)
+        joined.attrs = X.attrs
+        return joined

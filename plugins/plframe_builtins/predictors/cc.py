@@ -1,25 +1,22 @@
-"""CC: the likelihood of the candidate set.
+"""CC, as a predictor. Its equation is in `plframe.losses.cc`."""
 
-    loss = −Σᵢ log Σⱼ∈Sᵢ gⱼ(xᵢ)
-
-That is Eq. 11 with the cross-entropy, less a constant.
-
-Feng et al. (2020). Provably consistent partial-label learning. NeurIPS.
-"""
-
+from collections.abc import Callable
 from typing import Annotated, Any
 
-from plframe import Range
-from plframe_builtins.predictors._deep import DeepPredictor, among
+from plframe import FloatArray, Range
+from plframe_builtins._networks import Network
+from plframe_builtins.predictors.deep import PlenchPredictor
 
 
-class CC(DeepPredictor):
+class CC(PlenchPredictor):
     """The classifier-consistent method (Feng et al., 2020). It needs PyTorch.
 
     Parameters
     ----------
     hidden, steps, batch_size, learning_rate, weight_decay, noise, held_out, random_state
         As for `proden`. The defaults are gentler, since noise moves this loss's own targets.
+    network, epochs, loss
+        As for `proden`.
     """
 
     def __init__(
@@ -32,10 +29,16 @@ class CC(DeepPredictor):
         noise: Annotated[float, Range(0, 10)] = 0.3,
         held_out: Annotated[float, Range(0, 0.5)] = 0.1,
         random_state: int | None = None,
+        network: Network = "mlp",
+        epochs: Annotated[int, Range(1)] | None = None,
+        loss: Callable[[Any], Any] | None = None,
     ) -> None:
         super().__init__(
-            hidden, steps, batch_size, learning_rate, weight_decay, noise, held_out, random_state
+            *(hidden, steps, batch_size, learning_rate, weight_decay, noise, held_out),
+            *(random_state, network, epochs, loss),
         )
 
-    def loss(self, scores: Any, targets: Any, candidates: Any) -> Any:
-        return (scores.logsumexp(1) - among(scores, candidates).logsumexp(1)).mean()
+    def make_loss(self, confidence: FloatArray) -> Any:
+        from plframe import losses
+
+        return losses.CC(confidence)

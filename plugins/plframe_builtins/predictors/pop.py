@@ -1,22 +1,14 @@
-"""POP: PRODEN, while unlikely candidates are removed for good.
+"""POP, as a predictor. Its rule is in `plframe.losses.pop`."""
 
-After a warm-up, each pass removes the candidate j of a row if ḡⱼ < θ · maxₖ∈S ḡₖ, where ḡ is the
-mean probability over the last few passes. When a pass removes next to nothing, θ grows.
-
-Xu, Liu, Lv, Qiao & Geng (2023). Progressive purification for instance-dependent partial label
-learning. ICML. The settings are those of PLENCH's Table 8.
-"""
-
-from collections import deque
+from collections.abc import Callable
 from typing import Annotated, Any
 
-from plframe import Range
-from plframe_builtins.predictors.proden import PRODEN
+from plframe import FloatArray, Range
+from plframe_builtins._networks import Network
+from plframe_builtins.predictors.deep import PlenchPredictor
 
-_MOST_THRESHOLD = 0.4
 
-
-class POP(PRODEN):
+class POP(PlenchPredictor):
     """Progressive purification (Xu et al., 2023). It needs PyTorch.
 
     Parameters
@@ -31,6 +23,8 @@ class POP(PRODEN):
         θ at first.
     growth : float
         The share by which θ grows, up to 0.4.
+    network, epochs, loss
+        As for `proden`.
     """
 
     def __init__(
@@ -47,22 +41,20 @@ class POP(PRODEN):
         window: Annotated[int, Range(1)] = 5,
         threshold: Annotated[float, Range(0, 0.4)] = 0.001,
         growth: Annotated[float, Range(0, 1)] = 0.001,
+        network: Network = "mlp",
+        epochs: Annotated[int, Range(1)] | None = None,
+        loss: Callable[[Any], Any] | None = None,
     ) -> None:
         super().__init__(
-            hidden, steps, batch_size, learning_rate, weight_decay, noise, held_out, random_state
+            *(hidden, steps, batch_size, learning_rate, weight_decay, noise, held_out),
+            *(random_state, network, epochs, loss),
         )
         self.warm_up = warm_up
         self.window = window
         self.threshold = threshold
         self.growth = growth
 
-    def purify(self, epoch: int, scores: Any, candidates: Any, memory: dict[str, Any]) -> Any:
-        recent = memory.setdefault("recent", deque(maxlen=self.window))
-        recent.append(scores.softmax(1))
-        if epoch < self.warm_up:
-            return candidates
-        threshold, mean = memory.setdefault("threshold", self.threshold), sum(recent) * candidates
-        left = candidates & (mean >= threshold * mean.amax(1, keepdim=True))
-        if (left != candidates).sum() < 1e-4 * candidates.numel() and threshold < _MOST_THRESHOLD:
-            memory["threshold"] = threshold * (1 + self.growth)
-        return left
+    def make_loss(self, confidence: FloatArray) -> Any:
+        from plframe import losses
+
+        return losses.POP(confidence, self.warm_up, self.window, self.threshold, self.growth)
