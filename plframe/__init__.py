@@ -1,7 +1,8 @@
 """Learning from uncertain labels. Start with `plframe.resolve(frame)`."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from plframe.lazy import lazy_names
 
 __version__ = "0.3.0"
 
@@ -111,12 +112,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        for home, names in _HOMES.items():
-            if name in names.split():
-                return getattr(import_module(f"plframe.{home}"), name)
-        raise AttributeError(f"module 'plframe' has no attribute {name!r}")
+    __getattr__ = lazy_names(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -50,14 +50,22 @@ class ReadOptions:
     ['rater*']
     """
 
-    candidates: Annotated[Text, Help("The candidate labels.", "COLUMN")] = None
+    candidates: Annotated[Text, Help("The column of labels, such as cat or cat|dog.", "COLUMN")] = (
+        None
+    )
     id: Annotated[Text, Help("The column of ids.", "COLUMN", True)] = None
-    item: Annotated[Text, Help("Long format: one vote a row.", "COLUMN", True)] = None
-    voter: Annotated[Text, Help("Long format: who cast each vote.", "COLUMN")] = None
-    probability: Annotated[Text, Help("Long format: how sure the voter was.", "COLUMN")] = None
-    join: Annotated[Files, Help("The items' own table: features, truth.", "FILE")] = None
-    annotators: Annotated[Texts, Help("A column an annotator.", "COLUMNS")] = ()
-    text: Annotated[Texts, Help("Free text, to be encoded.", "COLUMNS")] = ()
+    item: Annotated[Text, Help("With one vote in each row: the item voted on.", "COLUMN", True)] = (
+        None
+    )
+    voter: Annotated[Text, Help("With one vote in each row: who voted.", "COLUMN")] = None
+    probability: Annotated[
+        Text, Help("With one vote in each row: how sure the voter was.", "COLUMN")
+    ] = None
+    join: Annotated[Files, Help("A table of the items that the votes are about.", "FILE")] = None
+    annotators: Annotated[
+        Texts, Help("One column for each annotator, such as 'rater*'.", "COLUMNS")
+    ] = ()
+    text: Annotated[Texts, Help("Columns of free text to learn from.", "COLUMNS")] = ()
     image: Annotated[Texts, Help("Paths of pictures, from the table's folder.", "COLUMNS")] = ()
     audio: Annotated[
         Texts, Help("Paths of recordings, from the table's folder.", "COLUMNS", True)
@@ -65,35 +73,49 @@ class ReadOptions:
     start: Annotated[
         Text, Help("With --audio: where each clip starts, in seconds.", "COLUMN", True)
     ] = None
-    end: Annotated[Text, Help("With --audio: where it ends.", "COLUMN", True)] = None
-    truth: Annotated[Text, Help("True labels. They only score.", "COLUMN")] = None
+    end: Annotated[
+        Text, Help("With --audio: where each clip ends, in seconds.", "COLUMN", True)
+    ] = None
+    truth: Annotated[Text, Help("True labels, used only to score the result.", "COLUMN")] = None
     features: Annotated[Texts, Help("Use only these as features.", "COLUMNS", True)] = ()
-    ignore: Annotated[Texts, Help("Leave these out.", "COLUMNS", True)] = ()
+    ignore: Annotated[Texts, Help("Do not use these columns as features.", "COLUMNS", True)] = ()
     keep: Annotated[Texts, Help("Copy these columns to the output.", "COLUMNS", True)] = ()
-    embeddings: Annotated[Files, Help("Features beside the table.", "FILE.npy", True)] = None
-    indicators: Annotated[Texts, Help("A 0/1 column a class: a,b,c or 'is_*'.", "COLUMNS")] = ()
-    votes: Annotated[Texts, Help("A count for each class.", "COLUMNS")] = ()
-    exclusions: Annotated[Text, Help("Classes that the row is not.", "COLUMN")] = None
-    negation: Annotated[Text, Help("A prefix that excludes, as not.", "TEXT")] = None
-    taxonomy: Annotated[File, Help("Coarse names and their classes.", "FILE")] = None
-    classes: Annotated[Texts, Help("All the classes; needed for wordy replies.", "NAMES")] = ()
+    embeddings: Annotated[
+        Files, Help("An array with the features of each row.", "FILE.npy", True)
+    ] = None
+    indicators: Annotated[
+        Texts, Help("One 0/1 column for each class, such as 'is_*'.", "COLUMNS")
+    ] = ()
+    votes: Annotated[Texts, Help("One column of vote counts for each class.", "COLUMNS")] = ()
+    exclusions: Annotated[Text, Help("A column of classes that are ruled out.", "COLUMN")] = None
+    negation: Annotated[Text, Help("A word that rules a class out, such as not.", "TEXT")] = None
+    taxonomy: Annotated[File, Help("A table of coarse names and the classes in each.", "FILE")] = (
+        None
+    )
+    classes: Annotated[Texts, Help("List all the classes, such as cat,dog.", "NAMES")] = ()
     blank: Annotated[Texts, Help("Labels that mean no answer.", "NAMES")] = ()
-    label_separator: Annotated[Text, Help("Between labels, or none.", "TEXT")] = None
-    case_sensitive: Annotated[bool, Help("Keep a, A and A. apart.")] = False
-    categorical: Annotated[Texts, Help("Read as categories.", "COLUMNS")] = ()
-    groups: Annotated[Text, Help("Keep these rows in one fold.", "COLUMN")] = None
-    group_labels: Annotated[File, Help("Each group's labels: its rows' candidates.", "FILE")] = None
-    group_rule: Annotated[Text, Help("complete, distinct or same.", "RULE")] = None
+    label_separator: Annotated[
+        Text, Help("What separates the labels in a cell, or none.", "TEXT")
+    ] = None
+    case_sensitive: Annotated[bool, Help("Do not merge spellings such as cat and Cat.")] = False
+    categorical: Annotated[
+        Texts, Help("Read these columns as categories, not numbers.", "COLUMNS")
+    ] = ()
+    groups: Annotated[Text, Help("Rows with the same value stay in one fold.", "COLUMN")] = None
+    group_labels: Annotated[File, Help("A table of the labels found in each group.", "FILE")] = None
+    group_rule: Annotated[
+        Text, Help("What a group's labels obey: complete, distinct or same.", "RULE")
+    ] = None
     class_descriptions: Annotated[File, Help("Words to use for each class's name.", "FILE")] = None
     no_class_names: Annotated[bool, Help("Do not learn from the classes' names.")] = False
-    fold: Annotated[Text, Help("Each row's own test fold.", "COLUMN")] = None
+    fold: Annotated[Text, Help("A column that gives each row's test fold.", "COLUMN")] = None
     reader: Annotated[Text, Help("The file's format, if it is not recognised.", "SPEC", True)] = (
         None
     )
     delimiter: Annotated[Text, Help("What separates the columns.", "CHAR", True)] = None
     decimal: Annotated[Text, Help("The decimal mark: . or ,", "CHAR", True)] = None
     encoding: Annotated[Text, Help("A text file's encoding.", "NAME", True)] = None
-    sheet: Annotated[Text, Help("A workbook's sheet.", "NAME", True)] = None
+    sheet: Annotated[Text, Help("The sheet of a workbook to read.", "NAME", True)] = None
 
     @staticmethod
     def flags(new_rows: bool = False) -> list["Flag"]:

@@ -17,6 +17,7 @@ from helpers import ROOT
 LAYERS = [
     {
         "arrays",
+        "lazy",
         "protocols",
         "errors",
         "options",
@@ -110,6 +111,12 @@ def test_quick_commands_import_no_numerics(arguments):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in lines}
     assert "typer" in imported and not imported & {"sklearn", "pandas", "scipy", "numpy"}
+
+
+def test_inspect_imports_no_scikit_learn():
+    code = "import plframe, sys; plframe.inspect_data(sys.argv[1]); print('sklearn' in sys.modules)"
+    command = [sys.executable, "-c", code, ROOT / "docs/birds.csv"]
+    assert subprocess.check_output(command, text=True) == "False\n"
 
 
 @pytest.mark.parametrize(

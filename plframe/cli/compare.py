@@ -24,12 +24,15 @@ def compare(
         list[str], typer.Argument(metavar="EXPERIMENT.toml | DATA...", help="What to run on.")
     ],
     *,
-    preset: Annotated[list[str] | None, option("A system. Repeat it.", "NAME")] = None,
+    preset: Annotated[
+        list[str] | None, option("A method to compare. Give it for each.", "NAME")
+    ] = None,
     encoder: Annotated[
-        list[str] | None, option("For every system's text or pictures.", "SPEC")
+        list[str] | None, option("The encoder that every method uses.", "SPEC")
     ] = None,
     ambiguate: Annotated[
-        list[str] | None, option("A candidate setting, as p=0.3,r=1. Repeat it.", "SETTING")
+        list[str] | None,
+        option("Make synthetic sets, as in p=0.3,r=1. Can be repeated.", "SETTING"),
     ] = None,
     grid: Annotated[
         list[str] | None, option("Report each value: predictor.n_neighbors=5,10.", "KEY=LIST")
@@ -38,14 +41,19 @@ def compare(
         list[str] | None, option("Choose a value inside each fold.", "KEY=LIST")
     ] = None,
     tune_by: Annotated[str | None, option("The score to tune by.", "SCORE")] = None,
-    baseline: Annotated[str | None, option("Test against it. Default: the first.", "NAME")] = None,
-    folds: Annotated[int | None, option("Default: the file's, or 10.", "N")] = None,
-    repeats: Annotated[int | None, option("Default: the file's, or 1.", "N")] = None,
+    baseline: Annotated[
+        str | None, option("The method to test against. Default: the first.", "NAME")
+    ] = None,
+    folds: Annotated[int | None, option("The folds. Default: the file's, or 10.", "N")] = None,
+    repeats: Annotated[
+        int | None, option("Shuffles of the folds. Default: the file's, or 1.", "N")
+    ] = None,
     holdout: Holdout = None,
     scores: Scores = None,
-    seed: Annotated[int | None, option("Default: the file's, or 0.", "N")] = None,
+    seed: Annotated[int | None, option("The seed. Default: the file's, or 0.", "N")] = None,
     output: Annotated[
-        list[Path] | None, option("csv, json, md or tex. Repeat it.", "FILE", "--output", "-o")
+        list[Path] | None,
+        option("Write the tables: csv, json, md or tex.", "FILE", "--output", "-o"),
     ] = None,
     report: Report = None,
     figures: Annotated[Path | None, option("Write each figure as PDF and SVG.", "FOLDER")] = None,

@@ -1,14 +1,15 @@
-"""A command's help, with its options grouped by job and the common ones first."""
+"""A command's help: the options that most runs need, or with --help-all each one, by its job."""
 
 from typing import Any
 
+import typer
 from typer.core import TyperCommand
 
 _COMMON = "Common options"
 _SECTIONS = {
     "The result": "min_confidence coverage all_classes unfamiliar keep prevalence by "
-    "voter_report report check_outside escape_formulas",
-    "Reading labels and votes": "item voter probability annotators indicators votes exclusions "
+    "voter_report report check_outside escape_formulas sign_off",
+    "Reading labels and votes": "item voter probability indicators votes exclusions "
     "negation taxonomy classes blank label_separator case_sensitive truth ambiguate",
     "Reading features": "features ignore categorical embeddings start end",
     "Groups and class names": "groups group_labels group_rule fold class_descriptions "
@@ -23,7 +24,21 @@ _SECTION_OF = {name: title for title, names in _SECTIONS.items() for name in nam
 _COMMON_IN = {
     "compose": "preset metric disambiguator predictor solver ambiguate truth report",
     "compare": "preset ambiguate report",
+    "review": "classes",
+    "predict": "min_confidence coverage",
 }
+_RARE_IN = {
+    "compose": "join annotators text image audio id",
+    "compare": "join annotators text image audio id candidates encoder tune_by no_cache cache",
+    "predict": "join annotators audio candidates",
+}
+
+
+def show_all(context: typer.Context, is_wanted: bool) -> None:
+    if is_wanted:
+        context.meta["help_all"] = True
+        print(context.get_help())
+        raise typer.Exit
 
 
 class GroupedCommand(TyperCommand):
@@ -31,16 +46,23 @@ class GroupedCommand(TyperCommand):
         ctx.meta["words"] = [*ctx.command_path.split(), *args]
         return super().parse_args(ctx, args)
 
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[Any]] = {title: [] for title in ("Arguments", _COMMON, *_SECTIONS)}
-        common = _COMMON_IN.get(str(self.name), "").split()
+    def sections(self, ctx: Any) -> dict[str, list[tuple[str, str]]]:
+        """Each option's flags and help, under its section's title."""
+        found: dict[str, list[Any]] = {title: [] for title in ("Arguments", _COMMON, *_SECTIONS)}
+        common, rare = (each.get(str(self.name), "").split() for each in (_COMMON_IN, _RARE_IN))
+        is_long = any(each.name == "help_all" for each in self.params)
         for each in self.get_params(ctx):
-            title = _COMMON if each.name in common else _SECTION_OF.get(str(each.name), _COMMON)
+            title = _SECTION_OF.get(str(each.name), "More" if each.name in rare else _COMMON)
+            if each.param_type_name == "argument":
+                title = "Arguments"
+            elif each.name in common or not is_long:
+                title = _COMMON
             if record := each.get_help_record(ctx):
-                sections["Arguments" if each.param_type_name == "argument" else title].append(
-                    record
-                )
-        for title, records in sections.items():
-            if records:
+                found.setdefault(title, []).append(record)
+        return {title: records for title, records in found.items() if records}
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for title, records in self.sections(ctx).items():
+            if ctx.meta.get("help_all") or title in ("Arguments", _COMMON):
                 with formatter.section(title):
                     formatter.write_dl(records)

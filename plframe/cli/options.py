@@ -11,7 +11,7 @@ import typer
 
 from plframe import InputError, ReadOptions
 from plframe.cli.console import results, session
-from plframe.cli.help import GroupedCommand
+from plframe.cli.help import GroupedCommand, show_all
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
@@ -21,21 +21,27 @@ def option(text: str, metavar: str | None = None, *names: str) -> Any:
 
 
 Source = Annotated[
-    list[str], typer.Argument(metavar="DATA...", help="A file, its batches, or a data set's name.")
+    list[str],
+    typer.Argument(metavar="DATA...", help="One or more files, a folder, or a data set's name."),
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seed of all chance.")]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The seed of every random choice.")
+]
 Jobs = Annotated[int | None, option("Cores to use. By default, all.", "N", "--jobs", "-j")]
 Json = Annotated[bool, option("Print JSON.", None, "--json")]
-Quiet = Annotated[bool, option("No progress or notes; warnings stay.", None, "--quiet", "-q")]
-Verbose = Annotated[bool, option("Every note, and what auto tried.", None, "--verbose", "-v")]
+Quiet = Annotated[bool, option("Print only warnings and errors.", None, "--quiet", "-q")]
+Verbose = Annotated[bool, option("Print every note, and what auto tried.", None, "--verbose", "-v")]
+HelpAll = Annotated[
+    bool, typer.Option("--help-all", callback=show_all, is_eager=True, help="Show every option.")
+]
 Report = Annotated[Path | None, option("Write a page with plots.", "FILE.html")]
 Scheduler = Annotated[str | None, option("Spread the work over this Dask cluster.", "ADDRESS")]
 Holdout = Annotated[float | None, option("In place of folds, test on this share.", "SHARE")]
 Scores = Annotated[
-    list[str] | None, option("accuracy, within:tolerance=3, ... Repeat it.", "SPEC", "--score")
+    list[str] | None, option("A score, such as accuracy. Can be repeated.", "SPEC", "--score")
 ]
 AnswerFiles = Annotated[
-    list[Path] | None, option("A filled review. Its answers are final. Repeatable.", "FILE")
+    list[Path] | None, option("A file of a reviewer's answers. Can be repeated.", "FILE")
 ]
 FitRows = Annotated[int | None, option("Fit on a sample of this many rows: for large data.", "N")]
 StoreFile = Annotated[Path | None, option("Keep all answers in this file, and use them.", "FILE")]
@@ -47,26 +53,36 @@ Ambiguate = Annotated[
 @dataclass(frozen=True)
 class Stages:
     preset: Annotated[str | None, option("A named composition. Default: auto.", "NAME")] = None
-    metric: Annotated[str | None, option("name, or name:key=value,key=value.", "SPEC")] = None
-    disambiguator: Annotated[str | None, option("See `plframe plugins list`.", "SPEC")] = None
-    predictor: Annotated[str | None, option("Stages left out are IPAL's.", "SPEC")] = None
+    metric: Annotated[
+        str | None, option("The distance: name, or name:key=value,key=value.", "SPEC")
+    ] = None
+    disambiguator: Annotated[str | None, option("How training rows are resolved.", "SPEC")] = None
+    predictor: Annotated[
+        str | None, option("How new rows are classified. See `plugins list`.", "SPEC")
+    ] = None
     solver: Annotated[str | None, option("Finds the neighbours' weights.", "SPEC")] = None
-    encoder: Annotated[list[str] | None, option("tfidf, sentence or vision.", "SPEC")] = None
-    aggregator: Annotated[str | None, option("Weighs the votes. auto's is blend.", "SPEC")] = None
+    encoder: Annotated[
+        list[str] | None, option("Makes features of text, pictures or sound.", "SPEC")
+    ] = None
+    aggregator: Annotated[str | None, option("How votes are weighed. auto uses blend.", "SPEC")] = (
+        None
+    )
     rounds: Annotated[int | None, option("Fit the metric this many times.", "N")] = None
-    scale: Annotated[str | None, option("standard, minmax or none.", "HOW")] = None
-    geometry: Annotated[str | None, option("cosine or euclidean.", "HOW")] = None
+    scale: Annotated[str | None, option("Feature scaling: standard, minmax or none.", "HOW")] = None
+    geometry: Annotated[str | None, option("Distances: cosine or euclidean.", "HOW")] = None
     search: Annotated[str | None, option("Neighbours: auto, exact or approximate.", "HOW")] = None
     miss_rate: Annotated[
-        float | None, option("Share of wrong labels. auto estimates it; 0 changes none.", "SHARE")
+        float | None, option("The share of wrong labels. Give 0 to keep every label.", "SHARE")
     ] = None
     calibrate: Annotated[
         bool | None, option("Calibrate the confidence, as auto does.", None, "--calibrate")
     ] = None
     members: Annotated[
-        list[str] | None, option("auto: presets to try, or name=weight,... to blend.", "LIST")
+        list[str] | None, option("For auto: presets to try, or name=weight,... to blend.", "LIST")
     ] = None
-    time_budget: Annotated[float | None, option("auto: seconds for one fit.", "SECONDS")] = None
+    time_budget: Annotated[
+        float | None, option("For auto: seconds to aim for in one fit.", "SECONDS")
+    ] = None
 
 
 class DataOptions(dict[str, Any]):
@@ -95,13 +111,19 @@ def one_or_all(values: Any) -> Any:
 class TableOptions:
     output: Annotated[
         Path | None,
-        option("csv, tsv, xlsx, parquet or jsonl. Default: print CSV.", "FILE", "--output", "-o"),
+        option(
+            "Write csv, tsv, xlsx, parquet or jsonl. Default: print CSV.", "FILE", "--output", "-o"
+        ),
     ] = None
-    min_confidence: Annotated[float, option("Leave the label empty below this.", "P")] = 0.0
+    min_confidence: Annotated[
+        float, option("Leave the label empty below this confidence.", "P")
+    ] = 0.0
     coverage: Annotated[
         float | None, option("Add `set`: classes that hold the truth this often.", "P")
     ] = None
-    all_classes: Annotated[bool, option("A column for each class.", None, "--all-classes")] = False
+    all_classes: Annotated[
+        bool, option("Add the confidence in every class.", None, "--all-classes")
+    ] = False
     escape_formulas: Annotated[
         bool, typer.Option(help="In CSV, put ' before text that a spreadsheet would run.")
     ] = True
@@ -128,6 +150,8 @@ def register(
         elif group in (DataOptions, NewRowOptions):
             groups[key] = group, [*group.flags()]
         spread += groups[key][1] if key in groups else [parameter]
+    if groups:  # They bring more options than most runs need.
+        spread.append(inspect.Parameter("help_all", _KEYWORD, default=False, annotation=HelpAll))
     if brief:
         spread.append(inspect.Parameter("verbose", _KEYWORD, default=False, annotation=Verbose))
     spread.append(inspect.Parameter("context", _KEYWORD, annotation=typer.Context))
@@ -135,6 +159,7 @@ def register(
 
     @functools.wraps(command)
     def run(context: Any, quiet: bool, verbose: bool = True, **values: Any) -> None:
+        values.pop("help_all", None)
         for key, (group, members) in groups.items():
             given = {m.name: v for m in members if (v := values.pop(m.name)) not in (m.default, [])}
             for name in given.keys() & {"join", "embeddings"}:

@@ -20,7 +20,7 @@ def review(
     ] = None,
     *,
     store: Annotated[
-        Path | None, shared.option("Keeps the answers. Default: beside DATA.", "FILE")
+        Path | None, shared.option("The file that keeps the answers. Default: beside DATA.", "FILE")
     ] = None,
     target: Annotated[
         float | None, shared.option("Go on until an audit vouches for this accuracy.", "P")
@@ -33,18 +33,21 @@ def review(
     ] = None,
     answers: shared.AnswerFiles = None,
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, metavar="N", help="Default: a free one.")
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help="The port. Default: a free one."),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
     check_outside: Annotated[
-        bool, typer.Option(help="Put rows first whose set seems to miss.")
+        bool, typer.Option(help="Flag rows whose features point outside their candidates.")
     ] = True,
     options: shared.DataOptions,
     ambiguate: shared.Ambiguate = None,
     stages: shared.Stages,
     seed: Annotated[
         int | None,
-        typer.Option(min=0, max=2**32 - 1, metavar="N", help="Default: the store's, or 0."),
+        typer.Option(
+            min=0, max=2**32 - 1, metavar="N", help="The seed. Default: the store's, or 0."
+        ),
     ] = None,
     jobs: shared.Jobs = None,
 ) -> None:

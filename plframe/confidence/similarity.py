@@ -10,8 +10,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg
-from sklearn.cluster import KMeans
-from sklearn.metrics import euclidean_distances
 
 from plframe.arrays import BoolArray, FloatArray, IntArray
 from plframe.confidence.pool import FeatureTerm
@@ -77,6 +75,8 @@ class Similarity:
     @cached_property
     def typical(self) -> IntArray:
         """The row at the centre of each of some clusters, the largest first."""
+        from sklearn.cluster import KMeans
+
         rows = _sample(np.arange(len(self.points)), _MOST_EXPLORED_ROWS)
         points = _placed(self.points[rows])
         k = min(_CLUSTERS, len(np.unique(points, axis=0)))
@@ -88,6 +88,8 @@ class Similarity:
     def least_covered(self, rows: IntArray, answered: IntArray, n: int) -> IntArray:
         """Of `rows`, some that are far from the `answered` ones and from each other. Smoothing
         keeps lone outliers from being the farthest."""
+        from sklearn.metrics import euclidean_distances
+
         rows, points = rows[:: math.ceil(len(rows) / _MOST_EXPLORED_ROWS)], self.smoothed.values
         own, chosen = points[rows], []
         others = points[_sample(answered, _MOST_LANDMARKS)] if len(answered) else 0 * own[:1]

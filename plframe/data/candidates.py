@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import DataConversionWarning
 
 from plframe.arrays import BoolArray, FloatArray, IntArray, LabelArray
 from plframe.data.ballots import Ballots
@@ -264,6 +263,8 @@ def _interpret(y: Any, classes: LabelArray | None) -> tuple[BoolArray, LabelArra
         return _from_rows(list(y), classes)
     array = y.toarray() if sparse.issparse(y) else np.asarray(y)
     if array.ndim == 2 and array.shape[1] == 1 and (classes is None or len(classes) > 1):
+        from sklearn.exceptions import DataConversionWarning
+
         message = "A column-vector y was passed when a 1d array was expected. Reading it as labels."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
         array = array[:, 0]

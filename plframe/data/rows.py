@@ -9,7 +9,6 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_array
 
 from plframe.data.blocks import ARRAY, block_names
 from plframe.data.media import TEXT, medium_like
@@ -77,6 +76,8 @@ def as_rows(X: Any, keep_sparse: bool = False) -> Any:
         pixels = np.asarray(X, np.float32)
         names = block_names(ARRAY, math.prod(pixels.shape[1:]), pixels.shape[1:])
         return as_rows(pd.DataFrame(flat(pixels), columns=names, copy=False))
+    from sklearn.utils import check_array
+
     try:
         return check_array(X, dtype=(np.float64, np.float32), ensure_all_finite=False)
     except ValueError as error:

@@ -12,7 +12,6 @@ import numpy as np
 from plframe.arrays import BoolArray, IntArray
 from plframe.data import CandidateSets, Dataset, as_rows
 from plframe.errors import Finding, InputError, note, unknown
-from plframe.model import FeatureScaler
 from plframe.registry import (
     Range,
     build,
@@ -25,7 +24,6 @@ from plframe.registry import (
 )
 from plframe.registry.contracts import blaming, checked_sets
 from plframe.registry.specs import function_name
-from plframe.space import Space
 
 _SPEC = re.compile(r"\s*[A-Za-z][\w/-]+\s*(:|$)")
 
@@ -193,6 +191,9 @@ def ambiguated(data: Dataset, setting: Setting, seed: int) -> Dataset:
 def _resemblance_ranks(
     X: Any, truth: IntArray, rows: IntArray, q: int, rng: np.random.Generator
 ) -> IntArray:
+    from plframe.model import FeatureScaler
+    from plframe.space import Space
+
     scaled = FeatureScaler("standard", impute=True).fit(X).transform(X)
     distances = np.empty((len(rows), q))
     for label in range(q):

@@ -15,7 +15,6 @@ from plframe.datasets.loading import requested_data
 from plframe.errors import Finding, holding_warnings, tell
 from plframe.keywords import DataKeywords, DataSource, Request
 from plframe.labelling.inspection_text import inspection_text
-from plframe.labelling.voters import unheard_classes
 from plframe.summary import Summary
 
 _MOST_ROWS = 20_000
@@ -240,3 +239,16 @@ def _nearest_value(values: Any, half: int, n_classes: int) -> Any:
     known = np.sort(values[:half])
     step = max(half // (40 * n_classes), 1)
     return np.searchsorted(((known[1:] + known[:-1]) / 2)[::step], values)
+
+
+def unheard_classes(votes: CandidateSets) -> Iterator[Finding]:
+    if not votes.ballots:
+        return
+    answer = votes.ballots.answer[votes.ballots.counts.sum(axis=0) > 0]
+    alone = answer[answer.sum(axis=1) == 1].any(axis=0)
+    if not alone.all():
+        wording = (
+            "No vote singles out {names:*}, so few items can get such a label, and those that "
+            "should may be confidently wrong. Add a rule, or some votes, for it."
+        )
+        yield Finding("unheard-class", wording, names=votes.classes[~alone])

@@ -10,9 +10,10 @@ from scipy import sparse, stats
 
 from plframe.arrays import FloatArray, LabelArray
 from plframe.confidence.vote_model import VoteModel
-from plframe.data import Ballots, CandidateSets, Dataset, Votes
+from plframe.data import Ballots, Dataset, Votes
 from plframe.data.agreement import single_votes
 from plframe.errors import Finding, InputError, Notice, PlframeWarning, tell
+from plframe.labelling.inspection import unheard_classes
 from plframe.registry import contracts
 from plframe.registry.contracts import BrokenRule
 from plframe.runtime import row_blocks, using_threads
@@ -174,19 +175,6 @@ def _commonest_mistakes(votes: Votes, tally: FloatArray) -> tuple[LabelArray, Fl
             words[voter] = f"{votes.classes[wrong[ballot].argmax()]} as {said}"
             counts[voter] = wrong[ballot].max()
     return words, counts
-
-
-def unheard_classes(votes: CandidateSets) -> Iterator[Finding]:
-    if not votes.ballots:
-        return
-    answer = votes.ballots.answer[votes.ballots.counts.sum(axis=0) > 0]
-    alone = answer[answer.sum(axis=1) == 1].any(axis=0)
-    if not alone.all():
-        wording = (
-            "No vote singles out {names:*}, so few items can get such a label, and those that "
-            "should may be confidently wrong. Add a rule, or some votes, for it."
-        )
-        yield Finding("unheard-class", wording, names=votes.classes[~alone])
 
 
 def _agree_by_chance(ballots: Ballots) -> bool:

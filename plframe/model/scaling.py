@@ -52,9 +52,9 @@ class FeatureScaler:
         limits.check_features(self.width, "X")
         numbers = self._numbers(X)
         self.fill_ = np.zeros(numbers.shape[1])
-        for index in np.flatnonzero(self._fills).tolist():
-            known = numbers[~np.isnan(numbers[:, index]), index]
-            self.fill_[index] = np.median(known) if len(known) else 0
+        filled = np.flatnonzero(self._fills)
+        for block in row_blocks(len(filled), 2**20 // len(numbers)):
+            self.fill_[filled[block]] = _medians(numbers[:, filled[block]])
         if self.by_channel and self.shape:
             self._fit_channels(numbers, self.shape[0] if len(self.shape) > 2 else 1)
             return self
@@ -245,6 +245,15 @@ class FeatureScaler:
                     f"(counting from 0). {advice}"
                 )
         return numbers
+
+
+def _medians(columns: FloatArray) -> FloatArray:
+    """Of the known values, or else 0. Sorting is several times as fast as NumPy's own way."""
+    ordered = np.array(columns.T, order="C")
+    ordered.sort()
+    counts = len(columns) - np.isnan(ordered).sum(axis=1, keepdims=True)
+    middle = np.take_along_axis(ordered, np.hstack([(counts - 1) // 2, counts // 2]), axis=1)
+    return np.where(counts[:, 0] > 0, middle.mean(axis=1), 0)
 
 
 def _names(X: Any) -> list[str] | None:

@@ -19,7 +19,16 @@ from scipy.optimize import nnls
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.preprocessing import StandardScaler
 from small import small_data
-from waiting import blocks, few_rows, many_classes, many_votes, reading, sentence
+from waiting import (
+    blocks,
+    few_rows,
+    many_classes,
+    many_votes,
+    predicting,
+    reading,
+    sentence,
+    wrong_labels,
+)
 
 from plframe import AutoPartialLabelClassifier, PartialLabelClassifier, Space
 from plframe.datasets import ambiguate, load
@@ -232,7 +241,7 @@ CASES = {
         *(ipal_birdsong, ipal_letter, ipal_yahoo, solver, spfml_gradient, spfml_fit),
         *(ipal_million, auto_birdsong, auto_large, sparse_matrix, startup),
         *(million_accuracy, ties, gmml),
-        *(reading, blocks, many_votes, many_classes, few_rows, sentence),
+        *(reading, predicting, wrong_labels, blocks, many_votes, many_classes, few_rows, sentence),
         *(fit_rows_letter, fit_rows_million, ten_million, two_workers, small_data),
     )
 }

@@ -12,8 +12,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from baselines import synthetic
+from sklearn.datasets import make_blobs
 
-from plframe.io import read_data
+from plframe.datasets import ambiguate
+from plframe.io import load_model, read_data
 from plframe.model.encoding.step import Encoding
 from plframe_builtins.encoders.sentence import Sentence
 
@@ -54,7 +56,15 @@ def plframe(*words, **how):
 
 
 def write_rows(**sizes):
-    X, sets = synthetic(sum(sizes.values()), 64, 20)
+    write_table(*synthetic(sum(sizes.values()), 64, 20), sizes)
+
+
+def write_parted_rows(**sizes):
+    X, truth = make_blobs(sum(sizes.values()), 64, centers=10, cluster_std=3, random_state=0)
+    write_table(X, ambiguate(truth, p=0.7, r=2), sizes)
+
+
+def write_table(X, sets, sizes):
     table = pd.DataFrame(X).add_prefix("x").round(5)
     table["labels"] = ["|".join(f"c{label}" for label in each) for each in sets]
     for name, n in sizes.items():
@@ -81,10 +91,20 @@ def reading():
             (read_data, pd.read_csv)[reader]("rows.csv")
             times[run, reader] = time.perf_counter() - start
         print(f"reading 100,000 × 64: {np.divide(*times.min(axis=0)):.2f}× read_csv", flush=True)
-        plframe("fit", "known.csv", "-o", "model.plf", runs=1)
-        ours = plframe("predict", "model.plf", "rows.csv", "-o", "out.csv")
-        bare = python("-c", "import pandas; pandas.read_csv('rows.csv')")
-        print(f"predict on it: {ours[0] / bare[0]:.1f}× a process that runs read_csv")
+
+
+def predicting():
+    """100,000 × 64, with `auto` fitted on 2,000 rows. What it chooses depends on the data."""
+    for name, write in (("overlapping", write_rows), ("well-parted", write_parted_rows)):
+        with beside_the_release():
+            write(rows=100_000, known=2_000)
+            plframe("fit", "known.csv", "-o", "model.plf", runs=1)
+            ours = plframe("predict", "model.plf", "rows.csv", "-o", "out.csv", runs=3)
+            bare = python("-c", "import pandas; pandas.read_csv('rows.csv')", runs=3)
+            chosen = ", ".join(load_model("model.plf").weights_)
+            print(
+                f"predict, {name} clusters ({chosen}): {ours[0] / bare[0]:.1f}× read_csv's process"
+            )
 
 
 def blocks():
@@ -142,10 +162,21 @@ def many_classes():
 def few_rows():
     with beside_the_release():
         write_rows(rows=80)
-        ratio = plframe("disambiguate", "rows.csv", "-o", "out.csv") / plframe(
-            "inspect", "rows.csv"
-        )
-        print(f"disambiguate on 80 rows: {ratio[0]:.1f}× inspect")
+        imports = python("-c", "import pandas, sklearn.base", runs=5)[0]
+        for words in (["inspect"], ["disambiguate", "-o", "out.csv"]):
+            ratio = plframe(*words, "rows.csv", runs=5)[0] / imports
+            print(f"{words[0]} on 80 rows: {ratio:.2f}× importing pandas and sklearn.base")
+
+
+def wrong_labels():
+    """In 50,000 × 384 embeddings, beside cleanlab with five-fold logistic regression."""
+    script = Path(__file__).with_name("wrong_labels_work.py")
+    ours, theirs = (python(script, tool, runs=2) for tool in ("plframe", "cleanlab"))
+    seconds, memory = ours / theirs
+    print(
+        f"wrong labels: {ours[0]:.1f} s, {seconds:.2f}× cleanlab's; "
+        f"{ours[1]:.2f} GB, {memory:.2f}× its memory"
+    )
 
 
 def sentence():

@@ -1,11 +1,10 @@
 """The figures of docs/wrong-labels.md. True labels score, and stand in for the reviewer.
 
-python tests/benchmarks/wrong_labels.py [labels] [audit] [speed]
+python tests/benchmarks/wrong_labels.py [labels] [audit]
 
 It needs cleanlab, which `tox -e wrong-labels` installs.
 """
 
-import subprocess
 import sys
 import warnings
 
@@ -22,30 +21,6 @@ from plframe import resolve
 from plframe.model import calibration_error
 
 AUDITS = 5
-WORK = """
-import re, sys, time
-import numpy as np
-tool, n = sys.argv[1], int(sys.argv[2])
-rng = np.random.default_rng(0)
-truth = rng.integers(10, size=n)
-X = rng.standard_normal((n, 384), np.float32)
-X += 0.15 * rng.standard_normal((10, 384), np.float32)[truth]
-given = np.where(rng.random(n) < 0.15, rng.integers(10, size=n), truth)
-start = time.perf_counter()
-if tool == "plframe":
-    import plframe
-    labels = plframe.disambiguate(plframe.Dataset(X, given))["label"]
-else:
-    from cleanlab.filter import find_label_issues
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import cross_val_predict
-    from sklearn.preprocessing import normalize
-    proba = cross_val_predict(LogisticRegression(C=3), normalize(X), given, method="predict_proba")
-    labels = np.where(find_label_issues(given, proba, n_jobs=1), proba.argmax(axis=1), given)
-peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000
-seconds = time.perf_counter() - start
-print(f"{seconds:.1f} s, {peak:.0f} MB, accuracy {(labels == truth).mean():.3f}")
-"""
 
 
 def by_cleanlab(data):
@@ -114,15 +89,7 @@ def audit():
         show(f"{kind}, with 100 audited rows", rows, ["accuracy", "calibration error", "held"])
 
 
-def speed():
-    for n in (5_000, 50_000):
-        for tool in ("plframe", "cleanlab"):
-            command = [sys.executable, "-W", "ignore", "-c", WORK, tool, str(n)]
-            found = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-            print(f"{n:,} rows, {tool}: {found}", end="", flush=True)
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ("labels", "audit", "speed"):
+    for part in sys.argv[1:] or ("labels", "audit"):
         globals()[part]()

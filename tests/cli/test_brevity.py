@@ -23,11 +23,13 @@ def test_a_default_run_says_what_was_read_the_result_and_the_next_step():
     assert "auto tried these" in full and set(brief.splitlines()) < set(full.splitlines())
 
 
-def test_help_is_grouped_with_the_common_options_first():
-    sections = re.split(r"\n(?=\w[\w ]+:\n)", cli("disambiguate", "--help").output)
-    common = next(each for each in sections if "  --" in each and "Examples" not in each)
-    assert common.startswith("Common options:") and "--output" in common and "--review" in common
-    assert common.count("\n  -") < 15 and len(sections) > 6
+def test_help_shows_the_common_options_and_help_all_the_rest():
+    short, whole = (cli("disambiguate", flag).output for flag in ("--help", "--help-all"))
+    assert short.count("\n  -") < 15 and all(
+        f in short for f in ("--output", "--review", "--help-all")
+    )
+    sections = re.split(r"\n(?=\w[\w ]+:\n)", whole)
+    assert whole.startswith(short.rstrip()) and len(sections) > 6 and whole.count("\n  -") > 70
 
 
 def test_fold_suggests_folds():

@@ -28,7 +28,6 @@ def test_votes_with_one_more_column(tmp_path):
 @pytest.mark.parametrize(
     ("columns", "repeated"),
     [
-        ({"item": LONG["item"], "model": LONG["annotator"]}, "item"),
         ({"question": [1, 1, 2, 2, 3, 3], "annotator": LONG["annotator"]}, "question"),
         ({"doc": [1, 1, 2, 2, 3, 3], "llm": LONG["annotator"]}, "doc"),
         ({"item": [1, 1, 2, 2, 3, 3]}, "item"),

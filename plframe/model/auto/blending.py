@@ -1,13 +1,20 @@
 """From a finished race to the members' weights."""
 
+import math
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.special import softmax
 
+from plframe.arrays import FloatArray
+from plframe.confidence.probabilities import floored_logs
 from plframe.data import CandidateSets
 from plframe.model.auto.race import SMALL, Race
+from plframe.model.auto.scoring import HeldOutScorer
 
 _LEAST_WEIGHT = 0.08
 _LARGE = 20_000
+_LOSS_SPARED, _SCORE_SPARED = 0.005, 0.001  # in nats a row, and as a share
 _HEDGE = 0.7  # The share of the weight that is spread over all the members.
 _ERRORS = 2.0  # standard errors behind the best, at which a member's part of that falls by e
 _LEAST_HEDGED = 0.02
@@ -26,9 +33,38 @@ def best_weights(race: Race) -> dict[str, float]:
     scorer, probas = race.scorer(), {runner.name: runner.proba for runner in race.running}
     weights = scorer.blend(probas)
     ranked = sorted(weights, key=lambda name: -weights[name])
-    most = 4 if len(race.judged_by) < _LARGE else 2
+    n_rows = len(race.judged_by)
+    most = 4 if n_rows < _LARGE else 2
     kept = ranked[:1] + [name for name in ranked[1:most] if weights[name] >= _LEAST_WEIGHT]
-    return scorer.blend({name: probas[name] for name in kept})
+    chosen = {name: probas[name] for name in kept}
+    if n_rows >= SMALL:
+        # On large data each member costs much time, so it must add hits.
+        chosen = _needed(scorer, chosen, _LOSS_SPARED if n_rows < _LARGE else math.inf)
+    return scorer.blend(chosen)
+
+
+def _needed(
+    scorer: HeldOutScorer, probas: dict[str, FloatArray], loss_spared: float
+) -> dict[str, FloatArray]:
+    """Less each member that the blend does as well without. It would only slow predictions."""
+
+    def quality(names: Iterable[str]) -> tuple[float, float]:
+        weights = scorer.blend({name: probas[name] for name in names})
+        logs = np.sum([each * floored_logs(probas[name]) for name, each in weights.items()], axis=0)
+        return scorer.least_loss(logs), float(scorer.scores(logs).mean())
+
+    names, (loss, score) = [*probas], quality(probas)
+    while len(names) > 1:
+        without = {name: quality(each for each in names if each != name) for name in names[::-1]}
+        spare = [
+            name
+            for name, (own_loss, own_score) in without.items()
+            if own_loss <= loss + loss_spared and own_score >= score * (1 - _SCORE_SPARED)
+        ]
+        if not spare:
+            break
+        names.remove(min(spare, key=lambda name: round(without[name][0], 3)))
+    return {name: probas[name] for name in names}
 
 
 def hedged(race: Race, weights: dict[str, float]) -> dict[str, float]:

@@ -8,7 +8,7 @@ candidate. That in turn rewards guessing rare classes, which `gamblers` guards a
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import softmax
 
 from plframe.arrays import FloatArray
@@ -45,6 +45,12 @@ class HeldOutScorer(SetLikelihood):
             return np.asarray(max(found, key=np.mean))
 
         return _behind({name: logs(proba) for name, proba in probas.items()})
+
+    def least_loss(self, logs: FloatArray) -> float:
+        """For each informative row, of log probabilities at their best sharpness."""
+        rows = logs[self.informative]
+        found = minimize_scalar(lambda power: self.loss(power * rows)[0], bounds=(0.1, 7))
+        return float(found.fun / max(len(rows), 1))
 
     def gamblers(self, probas: Probas) -> list[str]:
         """The members that miss the sets more often than the one that misses least, and whose hits
