@@ -1,5 +1,8 @@
 """The command line. Commands import the numerics only when they run, so that `--help` is quick."""
 
+import atexit
+import gc
+
 import typer
 
 from plframe import __version__
@@ -55,5 +58,8 @@ app.add_typer(plugins.app, name="plugins")
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage, as they load and at exit, takes half a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # On Windows, Click would turn `--annotators 'lf_*'` into the names of any files that match.
     app(prog_name="plframe", windows_expand_args=False)

@@ -7,7 +7,7 @@ from plframe.arrays import BoolArray, FloatArray
 from plframe.confidence.group_rules import GroupRule
 from plframe.confidence.probabilities import normalised
 from plframe.confidence.similarity import Similarity
-from plframe.runtime import row_blocks
+from plframe.runtime import parallel_map, row_blocks
 
 _FEWEST_LANDMARKS, _MOST_LANDMARKS = 100, 1_200
 _MOST_CELLS = 2**25
@@ -30,13 +30,20 @@ class LeaveOneOut:
         m = min(most_landmarks, max(_MOST_CELLS // n, _FEWEST_LANDMARKS), n)
         landmarks = np.random.default_rng(0).permutation(n)[:m]
         kernel = similarity.kernel_around(landmarks, np.ones(n, bool), width, m)
-        self._basis, blocks = np.empty((n, m), np.float32), row_blocks(n, 2**12)
-        for block in blocks:
-            self._basis[block] = kernel.features(similarity.points[block])
-        normal = (self._basis.T @ self._basis).astype(np.float64) + penalty * np.eye(m)
+        basis, blocks = np.empty((n, m), np.float32), row_blocks(n, 2**12)
+
+        def fill(block: slice) -> FloatArray:
+            basis[block] = features = kernel.features(similarity.points[block])
+            return np.asarray(features.T @ features, np.float64)
+
+        normal = sum(parallel_map(fill, blocks), penalty * np.eye(m))
         whitener = linalg.lapack.dtrtri(linalg.cholesky(normal))[0].astype(np.float32)
-        for block in blocks:
-            self._basis[block] = self._basis[block] @ whitener
+
+        def whiten(block: slice) -> None:
+            basis[block] = basis[block] @ whitener
+
+        list(parallel_map(whiten, blocks))
+        self._basis = basis
         self._leverage = np.einsum("ij,ij->i", self._basis, self._basis)[:, None].clip(0, 0.999)
 
     def scores(self, targets: FloatArray) -> FloatArray:

@@ -1,5 +1,6 @@
 """What the votes alone show of the voters: how far they agree, and who repeats whom."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -35,7 +36,7 @@ class Agreement:
     """Cohen's kappa between each two of the busiest voters, on the items that both voted on."""
 
     def __init__(self, ballots: Any) -> None:
-        counts = ballots.counts[:: -(-max(ballots.counts.shape[0], 1) // _MOST_ITEMS)].tocoo()
+        counts = ballots.counts[:: math.ceil(max(ballots.counts.shape[0], 1) / _MOST_ITEMS)].tocoo()
         item, ballot = counts.coords
         self.n_voters, cast = ballots.n_voters, ballots.by_voter(counts.sum(axis=0))
         busiest = np.argsort(-cast, kind="stable")[:_MOST_VOTERS]

@@ -1,5 +1,6 @@
 """Rows that are the same thing twice, as opposed to rows that happen to have equal features."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ def _log_chance(X: Any, rows: IntArray) -> FloatArray:
         present = X[rows] != 0
         return np.asarray(present @ np.log((present.sum(axis=0) - 0.5).clip(0.5) / m))
     chance, media = np.zeros(m), media_in(X)
-    for place in range(0, X.shape[1], -(-X.shape[1] // _MOST_COLUMNS)):
+    for place in range(0, X.shape[1], math.ceil(X.shape[1] / _MOST_COLUMNS)):
         column = X.iloc[rows, place]
         codes = pd.factorize(column, use_na_sentinel=False)[0]
         others = np.bincount(codes)[codes] - 1

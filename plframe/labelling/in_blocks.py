@@ -21,6 +21,7 @@ from plframe.io.blocks import NotInBlocks, blocks_of, comes_in_blocks
 from plframe.io.tables.roles import named_like_id
 from plframe.options import make_options
 from plframe.runtime import limits
+from plframe.runtime.threads import one_ahead
 
 T = TypeVar("T")
 Classify = Callable[[Dataset], Any]
@@ -77,7 +78,8 @@ def require_room(size: int, reason: InputError) -> None:
 
 def _read_in_blocks(path: Path, model: Any, options: dict[str, Any]) -> Iterator[Dataset]:
     schema, first = getattr(model, "schema_", Schema()), None
-    for block in blocks_of(path, make_options(options), [*schema.features][:50]):
+    blocks = blocks_of(path, make_options(options), [*schema.features][:50])
+    for block in one_ahead(blocks, getattr(model, "n_jobs", None)):
         data = read_features(block, model, **options)
         name = data.id_name if data.ids is not None else None
         stated = options.get("id") or (schema.id and block.table.lookup(schema.id))

@@ -1,6 +1,7 @@
 """Rows that are the same thing twice, exactly or nearly. In different folds they would vouch for
 each other."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -110,7 +111,7 @@ def _near_pairs(X: Any) -> IntArray:
 
 def _are_unlikely(points: FloatArray, pairs: IntArray, least: float) -> BoolArray:
     """By the chance that another row would be as near in each column, were they independent."""
-    chance, step = np.zeros(pairs.shape[1]), -(-points.shape[1] // _MOST_COLUMNS)
+    chance, step = np.zeros(pairs.shape[1]), math.ceil(points.shape[1] / _MOST_COLUMNS)
     for column in points.T[::step]:
         ordered, (own, other) = np.sort(column), column[pairs]
         reach = np.abs(own - other)

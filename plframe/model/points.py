@@ -9,7 +9,7 @@ import numpy as np
 from plframe.arrays import FloatArray
 from plframe.data import as_rows, take_rows
 from plframe.model.scaling import FeatureScaler
-from plframe.runtime import row_blocks
+from plframe.runtime import parallel_map, row_blocks
 
 _SCALED_ON = 10_000
 
@@ -27,7 +27,11 @@ class Standardiser:
         return FeatureScaler("standard", impute=True).fit(as_rows(encoded))
 
     def __call__(self, X: Any) -> FloatArray:
-        X = self._encode(X)
-        blocks = (as_rows(take_rows(X, block)) for block in row_blocks(X.shape[0], 2**14))
-        scaled = (self._scaler.transform(block).clip(-1e6, 1e6) for block in blocks)
-        return np.concatenate([block.astype(np.float32) for block in scaled])
+        X, scaler = self._encode(X), self._scaler
+        points = np.empty((X.shape[0], scaler.width), np.float32)
+
+        def scale(block: slice) -> None:
+            points[block] = scaler.transform(as_rows(take_rows(X, block))).clip(-1e6, 1e6)
+
+        list(parallel_map(scale, row_blocks(len(points), 2**12)))
+        return points

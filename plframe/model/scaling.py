@@ -25,7 +25,7 @@ def check_cells(X: Any, impute: bool) -> None:
     """Report a bad value now, by its row in the whole data and not in some fold."""
     numbers = X.select_dtypes("number") if is_frame(X) else flat(X)
     if is_frame(X) or (not sparse.issparse(X) and X.dtype.kind == "f"):
-        FeatureScaler("none", impute).fit(numbers)
+        FeatureScaler("none", impute).find_columns(numbers)
 
 
 class FeatureScaler:
@@ -39,7 +39,8 @@ class FeatureScaler:
         self.by_channel = by_channel
         """Whether all the pixels of a picture's channel are scaled alike."""
 
-    def fit(self, X: Any) -> Self:
+    def find_columns(self, X: Any) -> FloatArray:
+        """Tell the categories from the numbers, and give the numbers, checked."""
         self.n_inputs_: int = X.shape[1]
         self.names_ = _names(X)
         self.categories_: list[list[str] | None] = [None] * self.n_inputs_
@@ -50,7 +51,10 @@ class FeatureScaler:
                 column = X.iloc[:, index]
                 self.categories_[index] = _categories(column, column.name in declared)
         limits.check_features(self.width, "X")
-        numbers = self._numbers(X)
+        return self._numbers(X)
+
+    def fit(self, X: Any) -> Self:
+        numbers = self.find_columns(X)
         self.fill_ = np.zeros(numbers.shape[1])
         filled = np.flatnonzero(self._fills)
         for block in row_blocks(len(filled), 2**20 // len(numbers)):

@@ -1,5 +1,6 @@
 """Plots of plain values. matplotlib loads with the first one."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Iterator
 from numbers import Real
@@ -34,7 +35,7 @@ def lines(
     names = [textwrap.fill(name, _LEGEND_WIDTH) for name in named]
     # An entry's marker takes the room of about eight characters.
     columns = min(3, max(1, (_LEGEND_WIDTH + 8) // (max(map(len, names)) + 8)))
-    rows = -(-sum(name.count("\n") + 1 for name in names) // columns)
+    rows = math.ceil(sum(name.count("\n") + 1 for name in names) / columns)
     figure, axes = _axes(size=(4.6, 3.2 + 0.21 * rows))
     xs = [x for points in named.values() for x, _ in points]
     numeric = all(isinstance(x, Real) and not isinstance(x, bool) for x in xs)
@@ -49,7 +50,7 @@ def lines(
     if positive and positive[-1] >= 100 * positive[0]:
         axes.set_xscale("symlog", linthresh=positive[0])
         axes.xaxis.set_major_formatter("{x:g}")
-        axes.set_xticks(sorted(set(xs))[:: -(-len(set(xs)) // 7)])
+        axes.set_xticks(sorted(set(xs))[:: math.ceil(len(set(xs)) / 7)])
     elif numeric and len(set(xs)) <= 9:
         axes.set_xticks(sorted(set(xs)))
     axes.set(xlabel=x_label, ylabel=f"{y_label} ± standard error", ylim=limits)

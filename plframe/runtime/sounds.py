@@ -221,7 +221,7 @@ def spectrogram(cell: str) -> dict[str, Any] | None:
         np.abs(stft(samples, nperseg=256, noverlap=192 if len(samples) < 50_000 else 0)[2][1:]) ** 2
     )
     power = np.maximum.reduceat(
-        power, np.arange(0, power.shape[1], -(-power.shape[1] // 200)), axis=1
+        power, np.arange(0, power.shape[1], math.ceil(power.shape[1] / 200)), axis=1
     )
     decibels = 10 * np.log10(power[::-1] / power.max().clip(1e-30) + 1e-7)
     pixels = (255 * (1 + decibels / 70)).clip(0, 255).astype(np.uint8)

@@ -82,6 +82,23 @@ def _map_in_order(function: Callable[[T], R], work: list[T], threads: int) -> It
         pool.shutdown(cancel_futures=True)
 
 
+def one_ahead(items: Iterator[T], n_jobs: int | None) -> Iterator[T]:
+    """The same items. Another thread makes the next one while the caller works on this one."""
+    if thread_count(n_jobs) == 1:
+        yield from items
+        return
+    context = copy_context()
+
+    def take() -> T | None:
+        return context.run(lambda: next(items, None))
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(take)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(take)
+            yield item
+
+
 def thread_count(n_jobs: int | None = None) -> int:
     """Read `n_jobs` as joblib does, except that None means every core on offer."""
     if n_jobs is None:

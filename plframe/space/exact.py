@@ -4,6 +4,7 @@ A float32 matrix product gives a *lower bound* on every distance. Whatever that 
 out is measured again in float64, from differences, so the answer is the float64 one.
 """
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -30,7 +31,7 @@ class ExactSearch:
         # The product's rounding error is at most this share of |query|² + |point|².
         self._error = (d + 4) * float(np.finfo(np.float32).eps)
         # Columns [y, |y|²], padded so that they fall into groups of any power of two up to 64.
-        self._table = np.zeros((d + 1, -(-n // 64) * 64), dtype=np.float32)
+        self._table = np.zeros((d + 1, math.ceil(n / 64) * 64), dtype=np.float32)
         self._table[d, n:] = _FAR
         for block in coordinates.blocks():
             rows = (coordinates[block] - self._centre) / self._unit

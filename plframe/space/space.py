@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -227,7 +228,7 @@ class Space:
             return
         self._announced = True
         exact = ExactSearch(self._coordinates)
-        sample = np.arange(n)[:: -(-n // 256)]
+        sample = np.arange(n)[:: math.ceil(n / 256)]
 
         def hits(block: slice) -> int:
             rows = sample[block]

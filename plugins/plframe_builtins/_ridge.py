@@ -4,6 +4,7 @@ Large data goes through the Nyström approximation: Williams & Seeger (2001). Us
 method to speed up kernel machines. NIPS.
 """
 
+import math
 import threading
 import warnings
 import weakref
@@ -150,7 +151,7 @@ def _times_upper(rows: FloatArray, upper: FloatArray) -> FloatArray:
 
     SciPy's `strmm` does the same, but gains little from a second thread.
     """
-    for block in row_blocks(len(upper), -(-len(upper) // 5))[::-1]:
+    for block in row_blocks(len(upper), math.ceil(len(upper) / 5))[::-1]:
         rows[:, block] = rows[:, : block.stop] @ upper[: block.stop, block]
     return rows
 

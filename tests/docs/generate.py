@@ -23,7 +23,9 @@ def commands(group, parent=None):
 
 def options_of(command, context):
     """Each option's line, with its section's title. Typer's own notes on ranges are left out."""
-    titles = {flags: title for title, found in command.sections(context).items() for flags, _ in found}
+    titles = {
+        flags: title for title, found in command.sections(context).items() for flags, _ in found
+    }
     for each in command.get_params(context):
         if each.param_type_name == "option":
             flags = ", ".join(f"`{flag}`" for flag in (*each.opts, *each.secondary_opts))
@@ -32,7 +34,10 @@ def options_of(command, context):
 
 
 def command_line():
-    every = [(name, each, [*options_of(each, context)]) for name, each, context in commands(typer.main.get_command(app))]
+    every = [
+        (name, each, [*options_of(each, context)])
+        for name, each, context in commands(typer.main.get_command(app))
+    ]
     uses = Counter(line for *_, options in every for _, line in options)
     text = (
         "# Command line\n\n`plframe COMMAND --help` shows the common options, with examples, and "
@@ -62,7 +67,9 @@ def notebook():
     for place, cell in enumerate(cells):
         if cell["cell_type"] == "code":
             parts[place] = f"```python\n{parts[place]}\n```"
-    parts.insert(1, "Download [the notebook](../tutorial.ipynb) and [messages.csv](../messages.csv).")
+    parts.insert(
+        1, "Download [the notebook](../tutorial.ipynb) and [messages.csv](../messages.csv)."
+    )
     return "\n\n".join(parts) + "\n"
 
 

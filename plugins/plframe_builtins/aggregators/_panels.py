@@ -4,6 +4,8 @@ Models err together far more than people do, so that their agreement proves litt
 show when that is so: no model of independent voters then explains how often each two agree.
 """
 
+import math
+
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
@@ -21,7 +23,7 @@ _LEAST_STATED = 0.01
 def dependence(ballots: Ballots, posterior: FloatArray) -> float:
     """From 0 to 1, by the mean squared z-score of each two voters' agreement under Dawid-Skene."""
     rows = np.flatnonzero(ballots.counts.sum(axis=1))
-    rows = rows[:: -(-max(len(rows), 1) // _MOST_ITEMS)]
+    rows = rows[:: math.ceil(max(len(rows), 1) / _MOST_ITEMS)]
     counts, posterior, b = ballots.counts[rows], posterior[rows], len(ballots.voter)
     weights = ballots.voter_weights
     # Copies are allowed for already. Three voters' agreement can always be explained.

@@ -1,5 +1,6 @@
 """Self-training on out-of-bag votes, so that no row can confirm its own label."""
 
+import math
 from functools import partial
 from typing import Annotated, Any
 
@@ -64,8 +65,8 @@ class ForestDisambiguator:
 
     def for_trial(self) -> dict[str, int]:
         return {
-            "n_estimators": -(-self.n_estimators * 2 // 3),
-            "n_steps": -(-self.n_steps * 2 // 3),
+            "n_estimators": math.ceil(self.n_estimators * 2 / 3),
+            "n_steps": math.ceil(self.n_steps * 2 / 3),
         }
 
     def disambiguate(self, space: Space, prior: FloatArray) -> FloatArray:

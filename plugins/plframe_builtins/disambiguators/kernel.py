@@ -5,6 +5,7 @@ refits on its own output and favours the best candidate by a fixed bonus. Here e
 by its leave-one-out prediction, which ridge regression gives for free, and then sharpened.
 """
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -82,7 +83,7 @@ class KernelDisambiguator:
         certain = np.flatnonzero(np.count_nonzero(prior, axis=1) == 1)
         if len(certain) < 2:
             return prior
-        certain = certain[:: -(-len(certain) // _MOST_CERTAIN)]
+        certain = certain[:: math.ceil(len(certain) / _MOST_CERTAIN)]
         known = Space(space.embed(space.points[certain]), "euclidean")
         ridge = KernelRidge(known, self.width, 0.05, None, self.random_state)
         mean = prior[certain].mean(axis=0)

@@ -7,6 +7,7 @@ together, so it never has to decide which pairs are similar.
 Li, Yang, Zhou, Zheng, Liu & He (2022). Similar Pair-free Partial Label Metric Learning.
 """
 
+import math
 import warnings
 from typing import Annotated, Any, Literal
 
@@ -113,7 +114,7 @@ class SPFML(LinearMetric):
         if size is None or size >= n:
             return None
         order = np.random.default_rng(self.random_state).permutation(n)[:used]
-        return np.array_split(order, -(-used // size))
+        return np.array_split(order, math.ceil(used / size))
 
     def _descend(self, objective: "Objective") -> tuple[FloatArray, list[float]]:
         matrix = np.eye(objective.width)

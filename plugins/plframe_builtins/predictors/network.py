@@ -4,6 +4,7 @@ The reweighting of the candidates follows PRODEN: Lv, Xu, Feng, Niu, Geng & Sugi
 Progressive identification of true labels for partial-label learning. ICML.
 """
 
+import math
 from typing import Annotated, Self
 
 import numpy as np
@@ -78,7 +79,10 @@ class Network(LinearPredictor):
         self.random_state = random_state
 
     def for_trial(self) -> dict[str, int]:
-        return {"epochs": -(-self.epochs * 2 // 3), "min_steps": -(-self.min_steps // 2)}
+        return {
+            "epochs": math.ceil(self.epochs * 2 / 3),
+            "min_steps": math.ceil(self.min_steps / 2),
+        }
 
     def fit(self, space: Space, confidence: FloatArray) -> Self:
         design = self._start(space, confidence).astype(np.float32, copy=False)

@@ -6,8 +6,9 @@ Zhang & Yu (2015). Solving the Partial Label Learning Problem: An Instance-based
 from typing import Annotated, Self
 
 import numpy as np
+import pandas as pd
 
-from plframe import FloatArray, Range, Space, row_blocks
+from plframe import FloatArray, Range, Space, parallel_map, row_blocks
 from plframe_builtins._confidence import normalise_rows
 
 
@@ -49,9 +50,13 @@ class Reconstruction:
     def predict_proba(self, space: Space, queries: FloatArray) -> FloatArray:
         neighbours, weights = space.weights(self.n_neighbors, queries)
         scores = np.zeros((len(queries), self.n_classes_))
-        for block in row_blocks(len(queries), 2**18 // (neighbours.shape[1] * queries.shape[1])):
+        # Many queries share a neighbour, which is then embedded once.
+        places, used = pd.factorize(neighbours.ravel())
+        embedded, places = space.embed(space.points[used]), places.reshape(neighbours.shape)
+
+        def score(block: slice) -> None:
             labels = self.labels_[neighbours[block]]
-            parts = weights[block, :, None] * space.embed(space.points[neighbours[block]])
+            parts = weights[block, :, None] * embedded[places[block]]
             # For each neighbour, the reconstruction v by all the neighbours of its class.
             alike = labels[:, :, None] == labels[:, None, :]
             rebuilt = alike.astype(np.float64) @ parts
@@ -61,4 +66,7 @@ class Reconstruction:
             best = gains.max(axis=1, keepdims=True)
             gains = np.where(best > 0, gains.clip(0), alike.sum(axis=2) * (gains == best))
             np.put_along_axis(scores[block], labels, gains, axis=1)
+
+        size = 2**18 // (neighbours.shape[1] * queries.shape[1])
+        list(parallel_map(score, row_blocks(len(queries), size)))
         return normalise_rows(scores)
