@@ -2,10 +2,47 @@ site_name: plframe
 theme: readthedocs
 nav:
   - index.md
-  - Use: [walkthrough.md, wrong-labels.md, votes.md, language-models.md, text-and-pictures.md, live-review.md, review.md, second-batch.md, groups-and-names.md, sound.md, large-data.md, data.md, exports.md, commands.md, python.md, components.md, auto.md, model-files.md]
-  - Research: [experiments.md, papers.md, performance.md, true-labels.md]
-  - Extend: [plugin-tutorial.md, plugin-reference.md, architecture.md]
-  - api.md
+  - Tutorials:
+      - tutorials/first-labels.md
+      - In a notebook: tutorials/notebook.md
+      - tutorials/plugin.md
+  - How to:
+      - how-to/wrong-labels.md
+      - how-to/votes.md
+      - how-to/language-models.md
+      - how-to/text-and-pictures.md
+      - how-to/sound.md
+      - how-to/groups-and-names.md
+      - how-to/review-by-file.md
+      - how-to/second-batch.md
+      - how-to/large-data.md
+      - how-to/compare-methods.md
+      - how-to/train-a-network.md
+  - Reference:
+      - Command line: reference/command-line.md
+      - reference/data.md
+      - reference/exports.md
+      - reference/outputs.md
+      - reference/review-page.md
+      - reference/answers.md
+      - reference/python.md
+      - reference/components.md
+      - reference/experiments.md
+      - reference/plugins.md
+      - reference/model-files.md
+      - reference/api.md
+  - Explanation:
+      - explanation/confidence.md
+      - explanation/audits.md
+      - How auto chooses: explanation/auto.md
+      - explanation/architecture.md
+  - Benchmarks:
+      - benchmarks/method.md
+      - benchmarks/accuracy.md
+      - benchmarks/labels.md
+      - benchmarks/reviews.md
+      - benchmarks/papers.md
+      - benchmarks/speed.md
 validation:
   anchors: warn
 markdown_extensions: [tables, pymdownx.superfences]

@@ -56,7 +56,7 @@ def signatures(names):
 
 
 def documented_names():
-    page = (ROOT / "docs/api.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/api.md").read_text("utf-8")
     entries = dict(re.findall(r"^::: (\S+)(?:\n.* members: \[(.*)\])?", page, re.MULTILINE))
     names = [name for name in entries if "._" not in name]
     for name in names[:]:

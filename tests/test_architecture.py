@@ -128,7 +128,9 @@ def test_docstring_examples(path):
 
 
 def test_the_command_line_uses_only_documented_names():
-    documented = re.findall(r"^::: (\S+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+    documented = re.findall(
+        r"^::: (\S+)", (ROOT / "docs/reference/api.md").read_text("utf-8"), re.MULTILINE
+    )
     allowed = {*documented, *(f"plframe.{name}" for name in (*plframe.__all__, "__version__"))}
     for path in (ROOT / "plframe/cli").glob("*.py"):
         attributes = (node for node in ast.walk(tree(path)) if isinstance(node, ast.Attribute))

@@ -1,4 +1,4 @@
-"""The figures of docs/groups-and-names.md and docs/sound.md. True labels score.
+"""The figures of groups, names and sound in docs/benchmarks/accuracy.md. True labels score.
 
 python tests/benchmarks/knowledge.py [complete] [synthetic] [names] [photographs] [sound]
 

@@ -1,4 +1,4 @@
-"""The figures of docs/live-review.md and docs/second-batch.md.
+"""The figures of the live review and the store, in docs/benchmarks/.
 
 python tests/benchmarks/live.py [loop] [nothing] [goal] [waiting] [browse] [store] [months]
 

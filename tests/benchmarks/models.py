@@ -1,4 +1,4 @@
-"""The figures of docs/language-models.md. True labels score, and stand in for the reviewer.
+"""The figures of docs/benchmarks/labels.md. True labels score, and stand in for the reviewer.
 
 python tests/benchmarks/models.py [labels] [shares]
 

@@ -1,4 +1,4 @@
-"""The figures of docs/review.md. True labels score, and stand in for the reviewer.
+"""The figures of docs/benchmarks/reviews.md. True labels score, and stand in for the reviewer.
 
 python tests/benchmarks/review.py [curve] [audit] [sets] [fallback] [unfamiliar]
 """

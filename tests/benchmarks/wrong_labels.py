@@ -1,4 +1,4 @@
-"""The figures of docs/wrong-labels.md. True labels score, and stand in for the reviewer.
+"""The figures of docs/benchmarks/labels.md. True labels score, and stand in for the reviewer.
 
 python tests/benchmarks/wrong_labels.py [labels] [audit]
 

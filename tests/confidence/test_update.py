@@ -11,8 +11,6 @@ from plframe.labelling import resolve
 from plframe.model import calibration_error
 from reviewers import answers, queue_of
 
-pytestmark = pytest.mark.slow
-
 
 def right(resolved, truth):
     return (resolved.table()["label"] == truth).to_numpy()

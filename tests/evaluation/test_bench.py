@@ -1,6 +1,7 @@
 """The bench, as a researcher with a new method uses it."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -89,3 +90,13 @@ def test_a_users_estimator_gets_any_x_untouched(given):
     assert repr(seen[0]) == repr(given[:20])
     shuffled = compare({"data": Dataset(given, SETS, TRUTH), "systems": [Own()], "folds": 2})
     assert not shuffled.summary()[0]["errors"]
+
+
+def test_an_entrys_other_files_are_found_in_the_data_folder_too(tmp_path, monkeypatch):
+    (folder := tmp_path / "data").mkdir()
+    monkeypatch.setenv("PLFRAME_DATA", str(folder))
+    (folder / "items.csv").write_text("label,truth\n" + "".join(f"c{t},c{t}\n" for t in TRUTH))
+    np.save(folder / "rows.npy", X)
+    entry = '{ source = "items.csv", embeddings = "rows.npy" }'
+    Path("mine.toml").write_text(f'folds = 2\ndata = [{entry}]\nsystems = ["ipal"]')
+    assert re.search(r"items.csv +0\.[6-9].* 30\n", cli("compare", "mine.toml", "--jobs", 1).stdout)

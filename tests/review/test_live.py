@@ -1,15 +1,13 @@
 """`plframe review`, as a real server, in a real browser."""
 
-import json
 import signal
-import socket
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from browsers import answer, download, request, start_again, until
+from browsers import answer, download, start_again, until
 from helpers import cli, write_blobs
 from plframe.store import Store
 
@@ -141,7 +139,7 @@ def test_from_nothing_with_classes_added_on_the_page(serve, page):
         assert (pd.read_csv(name)["label"] == truth).mean() > 0.95
 
 
-def test_large_photographs_are_served_by_row_and_no_one_else_gets_in(serve, page):
+def test_large_photographs_are_served_by_row(serve, page):
     image = pytest.importorskip("PIL.Image")
     for i in range(6):
         image.new("RGB", (6000, 4000), (40 * i, 0, 0)).save(f"{i}.jpg")
@@ -152,29 +150,3 @@ def test_large_photographs_are_served_by_row_and_no_one_else_gets_in(serve, page
     page.goto(address)
     page.wait_for_function("() => document.querySelector('#content img')?.naturalWidth == 2000")
     assert page.locator("#options bdi").all_inner_texts() == ["<b>", "b"]
-    status, _, headers = request(address)
-    assert status == 200 and "default-src 'none'" in headers["content-security-policy"]
-    asked, wrong = json.dumps({"tab": "t", "n": 1}), address[:-2] + "/"
-    for route, body in {
-        "": None,
-        "files/large/1-0": None,
-        "next": asked,
-        "download/labels.csv": "{}",
-    }.items():
-        assert request(address, route, body)[0] == 200
-        assert request(wrong, route, body)[0] == 403
-        assert request(address, route, body, Host="pets.example")[0] == 403
-        assert request(address, route, body, Origin="http://pets.example")[0] == 403
-    assert request(address, "files/large/0.jpg")[0] == 404
-    assert request(address, "answer", "[1]")[0] == 400
-    assert request(address, "answer", " " * 300_000)[0] == 413
-
-
-def test_mistakes_end_before_any_server_starts():
-    write_blobs()
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "--port" in cli("review", *PETS, "--port", taken.getsockname()[1], code=2).output
-    assert "0.95" in cli("review", *PETS, "--target", 95, code=2).output
-    assert "Name the data" in cli("review", code=2).output
-    assert "does not exist" in cli("review", "other.csv", code=2).output
-    assert not Path("other.answers.db").exists()

@@ -215,6 +215,12 @@ def _settings(given: Any) -> list[Setting]:
     return found
 
 
+def _find(path: str | os.PathLike[str], folder: Path) -> Path | None:
+    """A data file lies beside the experiment file, or else in the folder of data sets."""
+    places = [place / path for place in (folder, data_folder()) if place]
+    return next((place for place in places if place.exists()), None)
+
+
 def _problems(
     entry: Mapping[str, Any], folder: Path, seed: int, files: list[Path]
 ) -> list[Problem]:
@@ -226,13 +232,15 @@ def _problems(
             raise InputError(f"Each data entry needs a `source`, a file or a name; not {data!r}.")
         options = {key: entry[key] for key in _DATA_KEYS[4:] if entry.get(key) is not None}
         for key in (k for k in options.keys() & FILE_OPTIONS if not is_in_memory(options[k])):
-            paths = [folder / str(each) for each in np.atleast_1d(options[key])]
+            paths = [
+                _find(str(each), folder) or folder / str(each)
+                for each in np.atleast_1d(options[key])
+            ]
             options[key] = paths[0] if len(paths) == 1 else paths
             files.extend(paths)
         source: Any = data
         if isinstance(data, str | os.PathLike):
-            places = [place / data for place in (folder, data_folder()) if place]
-            source = data if is_named(data) else next((p for p in places if p.exists()), data)
+            source = data if is_named(data) else _find(data, folder) or data
             files.append(Path(source))
         data = fetch(source, options, truth_only=bool(settings))
     rows, chosen = entry.get("rows"), None
