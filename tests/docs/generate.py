@@ -27,7 +27,7 @@ def options_of(command, context):
         flags: title for title, found in command.sections(context).items() for flags, _ in found
     }
     for each in command.get_params(context):
-        if each.param_type_name == "option":
+        if each.param_type_name == "option" and not each.name.startswith("help"):
             flags = ", ".join(f"`{flag}`" for flag in (*each.opts, *each.secondary_opts))
             text = each.help.replace("*", "\\*")
             yield titles[each.get_help_record(context)[0]], f"- {flags}: {text}"
