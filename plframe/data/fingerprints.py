@@ -7,6 +7,7 @@ It is text, with marks between hyphens. Each mark starts with a letter that says
 | `k` | the row's key |
 | `f`, `e` | a named column, or one of the embeddings: a hash of its name, and of its value |
 | `w` | all the features together, in the same way. It is of use while the columns stay the same. |
+| `p` | a picture or a recording: its sketch, as `sketches.py` makes it |
 | `t` | the candidates, or how many votes each class has. It knows no voter, and no letter's case. |
 | `v` | in store format 1, in place of `t`: the candidates, or one voter's vote |
 | `x` | a *witness*: the key and the `t` of an unusual row, as bare votes are often alike |
@@ -16,6 +17,7 @@ It is text, with marks between hyphens. Each mark starts with a letter that says
 """
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -32,6 +34,7 @@ from plframe.data.candidates import CandidateSets
 from plframe.data.dataset import Dataset
 from plframe.data.media import MEDIA, media_in
 from plframe.data.rows import flat
+from plframe.data.sketches import Cell, is_among, sketch_of
 
 _NAMED, _EMBEDDED, _WHOLE = "f", "e", "w"
 _ANY = "*"
@@ -65,6 +68,7 @@ class Fingerprint(NamedTuple):
     guess: tuple[str, int] | None = None
     """Its hash, and the confidence in thousandths."""
     draw: tuple[str, int] | None = None
+    sketches: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -86,6 +90,7 @@ class Fingerprint(NamedTuple):
             int(size) if size.isdecimal() and len(size) < 13 else None,
             numbered("g"),
             numbered("d"),
+            tuple(mark[1:] for mark in marks if re.fullmatch("p[0-9a-f]+", mark)),
         )
 
     def __str__(self) -> str:
@@ -97,7 +102,8 @@ class Fingerprint(NamedTuple):
             "d": self.draw and "{}.{}".format(*self.draw),
         }
         others = (f"{letter}{value}" for letter, value in single.items() if value is not None)
-        return "-".join([f"k{self.key}", *self.content, *self.old_labels, *others])
+        sketches = (f"p{sketch}" for sketch in self.sketches)
+        return "-".join([f"k{self.key}", *self.content, *sketches, *self.old_labels, *others])
 
     def has_guessed(self, name: str) -> bool:
         return self.guess is not None and self.guess[0] == guess_hash(self.key, name)
@@ -131,7 +137,28 @@ class ContentMarks:
     def fits(self, row: int, marks: Fingerprint) -> bool | None:
         """None if there is nothing to compare."""
         compared = [m[_NAME:] in self._values(name, row) for name, m in self._comparable(marks)]
-        return all(compared) if compared else None
+        if not compared:
+            return None
+        return all(compared) and self._holds_files(row, marks)
+
+    def sketches(self, row: int) -> tuple[str, ...]:
+        return tuple(filter(None, map(sketch_of, self._files_of(row))))
+
+    def _holds_files(self, row: int, marks: Fingerprint) -> bool:
+        files = self._files_of(row) if marks.sketches else []
+        return not files or all(is_among(sketch, files) for sketch in marks.sketches)
+
+    def _files_of(self, row: int) -> list[Cell]:
+        cells = ((role, paths[row]) for role, paths in self._paths.values())
+        return [(role, path) for role, path in cells if path and isinstance(path, str)]
+
+    @cached_property
+    def _paths(self) -> dict[str, tuple[str, Any]]:
+        """The columns of pictures and of recordings, each with its role."""
+        X = self._data.X
+        media = {name: (each.role, X[name].to_numpy()) for name, each in media_in(X).items()}
+        every = media | self._data.context
+        return {name: each for name, each in every.items() if MEDIA[each[0]].in_files}
 
     def _comparable(self, marks: Fingerprint) -> list[tuple[str, str]]:
         """Each such mark, after the name of its column. If all the columns have other names now, a
@@ -209,11 +236,9 @@ class ContentMarks:
         )
         named = [n for n in frame if isinstance(n, str) and not block_of(n)]
         columns = {n: frame[n].to_numpy() for n in named if not n.startswith("embedding ")}
-        roles: dict[str, Any] = {name: medium.role for name, medium in media_in(data.X).items()}
-        for name, (role, values) in data.context.items():
-            columns[name], roles[name] = values, role
-        for name in (name for name, role in roles.items() if MEDIA[role].in_files):
-            columns[name] = [path and PurePath(path).name for path in columns[name]]
+        columns |= {name: values for name, (_, values) in data.context.items()}
+        for name, (_, paths) in self._paths.items():
+            columns[name] = [path and PurePath(path).name for path in paths]
         columns.pop(data.id_name, None)
         if columns or not frame.shape[1]:
             return {_NAMED + name: values for name, values in columns.items()}

@@ -94,7 +94,10 @@ class Identity:
                 other = int(unusual[_number(key) % len(unusual)])
                 witness = key_hash(self.keys[other]), self.labels.of(other)
         content, tally = self.content.of(row), self.labels.of(row)
-        return Fingerprint(key_hash(key), content, tally, witness=witness, n_rows=n_rows)
+        sketches = self.content.sketches(row)
+        return Fingerprint(
+            key_hash(key), content, tally, witness=witness, n_rows=n_rows, sketches=sketches
+        )
 
     def fingerprint(self, row: int) -> str:
         return str(self.marks(row))

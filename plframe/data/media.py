@@ -10,8 +10,8 @@ import pandas as pd
 
 from plframe.data.blocks import are_picture_paths, are_sound_paths, is_prose
 from plframe.data.schema import Role, Schema
-from plframe.runtime.pictures import Pictures, check_pictures, noise_picture
-from plframe.runtime.sounds import Clips, as_wav, check_clips, noise_clip
+from plframe.runtime.pictures import Pictures, check_pictures, noise_picture, shades
+from plframe.runtime.sounds import Clips, as_wav, check_clips, envelope, noise_clip
 
 _SAMPLE = 2_000
 _FEW_CATEGORIES = 20
@@ -41,6 +41,8 @@ class Medium:
     """A value to try an encoder on, made from a text."""
     packed: Callable[[str], Any] = str
     """A cell as it is sent to a worker that may not see our files."""
+    outline: Callable[[str], Any] = str
+    """Of a file: a few numbers from 0 to 1, which stay if it is scaled or saved again."""
 
 
 def _text_digests(cells: Cells, _: Callable[[int], str]) -> list[bytes | None]:
@@ -53,11 +55,11 @@ TEXT = Medium(
 PICTURE = Medium(
     "image", Role.IMAGE, Role.PATHS, "vision", 32, True,
     are_picture_paths, check_pictures, Pictures, noise_picture,
-    lambda path: Path(path).read_bytes(),
+    lambda path: Path(path).read_bytes(), shades,
 )  # fmt: skip
 SOUND = Medium(
     "audio", Role.AUDIO, Role.RECORDINGS, "sound", 32, True,
-    are_sound_paths, check_clips, Clips, noise_clip, as_wav,
+    are_sound_paths, check_clips, Clips, noise_clip, as_wav, envelope,
 )  # fmt: skip
 MEDIA: dict[str, Medium] = {medium.role: medium for medium in (TEXT, PICTURE, SOUND)}
 

@@ -22,8 +22,9 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
 class Pictures(Sequence[Any]):
     """Paths or files' contents, each opened when it is asked for."""
 
-    def __init__(self, sources: Sequence[str | bytes]) -> None:
-        self._sources = sources
+    def __init__(self, sources: Sequence[str | bytes], least_side: int | None = None) -> None:
+        """With `least_side`, a JPEG may be opened at a part of its size, which is quicker."""
+        self._sources, self._least_side = sources, least_side
 
     def __len__(self) -> int:
         return len(self._sources)
@@ -31,9 +32,9 @@ class Pictures(Sequence[Any]):
     def __getitem__(self, index: Any) -> Any:
         found = self._sources[index]
         if not isinstance(found, str | bytes):
-            return Pictures(found)
+            return Pictures(found, self._least_side)
         try:
-            return _clean(found)
+            return _clean(found, self._least_side)
         except (PlframeError, MemoryError):
             raise
         except Exception as error:
@@ -55,11 +56,13 @@ def _opened(source: str | bytes) -> Any:
     return picture
 
 
-def _clean(source: str | bytes) -> Any:
+def _clean(source: str | bytes, least_side: int | None) -> Any:
     from PIL import Image
 
     # From bytes: Pillow maps an uncompressed TIFF's file into memory, and then turns it wrongly.
     with _opened(source if isinstance(source, bytes) else Path(source).read_bytes()) as stored:
+        if least_side:
+            stored.draft(None, (least_side, least_side))
         picture, turn = stored.copy(), None
         with suppress(Exception), holding_warnings(Warning):  # EXIF is often damaged.
             turn = (
@@ -100,6 +103,15 @@ def as_jpeg(path: str, side: int) -> bytes | None:
     picture.thumbnail((side, side))
     picture.save(buffer := io.BytesIO(), "JPEG", quality=82)
     return buffer.getvalue()
+
+
+def shades(path: str) -> Any:
+    """The greys of a grid of 6 × 6, from 0 for the darkest. Faint differences stay faint."""
+    import numpy as np
+
+    grey = Pictures([path], least_side=128)[0].convert("L")
+    values = np.asarray(grey.resize((6, 6)), float).ravel()
+    return (values - values.min()) / max(np.ptp(values), 48)
 
 
 def noise_picture(seed: str) -> Any:

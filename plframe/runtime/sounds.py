@@ -179,6 +179,16 @@ def _digest(cell: str, *_: int) -> bytes:
     return hashlib.sha256(str(rate).encode() + samples.tobytes()).digest()
 
 
+def envelope(cell: str) -> Any:
+    """The loudness of 36 equal parts of a clip, with 1 for the loudest."""
+    import numpy as np
+
+    samples = _opened(cell).samples
+    parts = np.array_split(np.resize(samples, max(len(samples), 36)), 36)
+    loudness = np.array([part.std() for part in parts])
+    return loudness / (loudness.max() or 1)
+
+
 def as_wav(cell: str) -> bytes:
     """The clip alone, exactly."""
     return _encoded(_opened(cell), "WAV", "FLOAT")

@@ -39,7 +39,7 @@ def run(words):
     try:
         address = process.stdout.readline().strip()
         assert address.startswith("http://127.0.0.1:"), process.communicate()[1]
-        assert json.loads(request(address, "next", '{"tab": "t", "n": 1}')[1])["cards"]
+        assert json.loads(request(address, "next", '{"tab": "t", "n": 1}')[1])["rows"]
         process.send_signal(signal.SIGINT)
         printed = process.communicate(timeout=60)[1]
     finally:
