@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from plframe.keywords import AnswerSources, DataSource, FilePath, JobKeywords, Request
-from plframe.review.desk import Desk
 from plframe.review.hosting import ReviewServer, check_target, host_review
-from plframe.review.last_deck import deck_signature, keep_deck, last_deck
+from plframe.review.last_cards import cards_signature, keep_cards, last_cards
+from plframe.review.session import ReviewSession
 from plframe.store.runs import recalled, remember, store_beside
 from plframe.store.store import Store
 
@@ -59,30 +59,30 @@ def serve(
         request = recalled(kept, request)
         with kept.reading() as ledger:
             target = target or ledger.setting("target")
-    signature = deck_signature(kept, request, target)
+    signature = cards_signature(kept, request, target)
 
-    def begin(desk: Desk) -> None:
+    def begin(session: ReviewSession) -> None:
         from plframe.labelling.inputs import tell_what_was_read
         from plframe.labelling.live import Learner
         from plframe.labelling.resolution import resolve_inputs
         from plframe.store.adding import add_answers
-        from plframe.store.link import Link
+        from plframe.store.dataset_store import DatasetStore
 
         method, rows = read or _read(request, check_outside)
-        link = Link.open(kept, rows, live=True)
-        tell_what_was_read(link.data)
-        add_answers(link, answers)
+        dataset_store = DatasetStore.open(kept, rows, live=True)
+        tell_what_was_read(dataset_store.data)
+        add_answers(dataset_store, answers)
         remember(kept, request)
 
-        def fit(link: Link, given: Any) -> Any:
-            return resolve_inputs(method, link.data, given, link)
+        def fit(dataset_store: DatasetStore, given: Any) -> Any:
+            return resolve_inputs(method, dataset_store.data, given, dataset_store)
 
-        keep = partial(keep_deck, desk.key, signature) if signature else None
-        Learner(desk, rows, fit, keep, target, request.seed).start(audit)
+        keep = partial(keep_cards, session.key, signature) if signature else None
+        Learner(session, rows, fit, keep, target, request.seed).start(audit)
 
     is_new_work = answers is not None or audit
-    deck = last_deck(kept, signature) if signature and not is_new_work else None
-    return host_review(kept, begin, target, reviewer, port, browser, block, deck)
+    card_batch = last_cards(kept, signature) if signature and not is_new_work else None
+    return host_review(kept, begin, target, reviewer, port, browser, block, card_batch)
 
 
 def _read(request: Request, check_outside: bool) -> Any:

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -9,6 +10,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from plframe.registry import discovery
+
+gc.set_threshold(50_000)  # as the command line does
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=40, derandomize=True, **_COMMON)

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from plframe.arrays import BoolArray, IntArray
+from plframe.data.content_marks import ContentMarks
 from plframe.data.dataset import Dataset
-from plframe.data.fingerprints import ContentMarks, Fingerprint, LabelMarks, key_hash
+from plframe.data.fingerprints import Fingerprint, key_hash
 from plframe.data.ids import id_key
+from plframe.data.label_marks import LabelMarks
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

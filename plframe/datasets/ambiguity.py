@@ -76,7 +76,8 @@ class Ambiguity:
 
     def __str__(self) -> str:
         extra = "" if self.epsilon is None else f",epsilon={self.epsilon:g}"
-        return f"p={self.p:g},r={self.r}{extra}" + ",mode=features" * (self.mode == "features")
+        mode = ",mode=features" if self.mode == "features" else ""
+        return f"p={self.p:g},r={self.r}{extra}{mode}"
 
 
 def ambiguate(

@@ -112,7 +112,7 @@ def _table(record: dict[str, Any], split: str) -> str:
     ):
         if found := (record["scores"] | record)[key]:
             varies = found["std"] > 1e-12 or record["folds"] > 1
-            values = f"{found['mean']:.3f}", f"{found['std']:.3f}" * varies
+            values = f"{found['mean']:.3f}", f"{found['std']:.3f}" if varies else ""
             rows.append(
                 [key.replace("_", " "), *values, f"{scored[key]:,}" if key in scored else ""]
             )

@@ -44,9 +44,8 @@ def as_dataset(
     if not X.shape[1] and not (sets and sets.ballots):
         found = listing(f"{column}: {role}" for column, role in roles.of.items())
         advice = "Add some, or give a .npy with --embeddings."
-        advice += " If the rows are votes, name their item with --item." * (
-            Role.OF_VOTE in roles.of.values()
-        )
+        if Role.OF_VOTE in roles.of.values():
+            advice += " If the rows are votes, name their item with --item."
         raise InputError(f"{table.source} has no feature columns: {found}. {advice}")
     truth = read_truth(table, roles.truth, options, sets) if roles.truth else None
     groups, folds = _parts(table, roles.groups, "group"), _parts(table, options.fold, "fold")

@@ -63,7 +63,9 @@ class LargeTable:
             if stop == len(rows):
                 break
         table = stacked([joined(each) for each in parts.values()], self._options)
-        name = self._files[0].name + f" + {len(self._files) - 1} more" * (len(self._files) > 1)
+        name = self._files[0].name
+        if len(self._files) > 1:
+            name += f" + {len(self._files) - 1} more"
         return Block(self._files[0], replace(table, source=name))
 
     def find(self, answers: list[Path], id_name: str | None, audit: bool) -> tuple[IntArray, str]:

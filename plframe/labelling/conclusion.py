@@ -37,7 +37,7 @@ def conclusion(resolved: "Resolution", min_confidence: float, warnings: list[str
     if target:
         verdict = "do not yet vouch" if is_short else "vouch"
         yield f"The target is {target:.1%} of all the labels, and the answers {verdict} for it."
-    if disputed := resolved.link.disputed() if resolved.link else []:
+    if disputed := resolved.dataset_store.disputed() if resolved.dataset_store else []:
         yield f"Reviewers disagree on {counted(len(disputed), 'row')}: {listing(disputed)}."
     yield from (f"Warning: {each}" for each in warnings) if warnings else ["Nothing was warned of."]
     yield f"Next: {_next_step(resolved, scores, is_short, bool(disputed))}"
@@ -54,9 +54,9 @@ def _accuracy(scores: dict[str, Any]) -> str:
 
 
 def _stored(resolved: "Resolution", setting: str) -> Any:
-    if not resolved.link:
+    if not resolved.dataset_store:
         return None
-    with resolved.link.store.reading() as ledger:
+    with resolved.dataset_store.store.reading() as ledger:
         return ledger.setting(setting)
 
 
@@ -76,7 +76,7 @@ def _next_step(
         return "nothing. All the labels are signed off."
     if is_short:
         return "go on with the review until it vouches for the target."
-    if resolved.link and resolved.link.is_live:
+    if resolved.dataset_store and resolved.dataset_store.is_live:
         how = "under Finish on the review page"
     else:
         how = "with --store and --sign-off" if on_command_line() else "with a store and sign_off()"
@@ -87,9 +87,9 @@ def _next_step(
 
 
 def _how_to_audit(resolved: "Resolution") -> str:
-    size, link = audit_size(len(resolved.confidence)), resolved.link
+    size, dataset_store = audit_size(len(resolved.confidence)), resolved.dataset_store
     if not on_command_line():
         return f"answer the first rows of review(audit={size})."
-    if link and link.is_live and _stored(resolved, "run"):
-        return f"plframe review --store {shlex.quote(str(link.store.path))} --audit {size}"
+    if dataset_store and dataset_store.is_live and _stored(resolved, "run"):
+        return f"plframe review --store {shlex.quote(str(dataset_store.store.path))} --audit {size}"
     return f"add --review review.html --audit {size} to the command below, and answer those rows."

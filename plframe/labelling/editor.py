@@ -14,18 +14,18 @@ from plframe.data.answers import DrawnRow
 from plframe.errors import InputError
 from plframe.review.browsing import MOST_SELECTED, Browser, Query
 from plframe.review.cards import Cards
-from plframe.review.desk import Desk, answers_shown
 from plframe.review.queue import offered_again
 from plframe.review.requests import ClassChange, FromTab, ManyAnswers
 from plframe.review.rows import RowView
+from plframe.review.session import ReviewSession, answers_shown
 from plframe.review.text_index import TextIndex
 from plframe.store.class_changes import remove_class, rename_class
-from plframe.store.link import Link
-from plframe.store.records import PAGE, Record, Said, agreed, in_force
+from plframe.store.dataset_store import DatasetStore
+from plframe.store.records import PAGE, Answer, Record, agreed, in_force
 
 
 class _Shown(NamedTuple):
-    link: Link
+    dataset_store: DatasetStore
     pooled: PooledConfidence
     pending: Mapping[int, DrawnRow]
     browser: Browser
@@ -35,8 +35,8 @@ class _Shown(NamedTuple):
 class Editor:
     _shown: _Shown
 
-    def __init__(self, desk: Desk, data: Dataset, refresh: Callable[[], None]) -> None:
-        self._desk, self._refresh = desk, refresh
+    def __init__(self, session: ReviewSession, data: Dataset, refresh: Callable[[], None]) -> None:
+        self._session, self._refresh = session, refresh
         self._view, self._index = RowView(data, self._address), TextIndex(data)
         self.jobs: dict[str, Callable[[bytes], Any]] = {
             "rows": self._rows,
@@ -51,21 +51,25 @@ class Editor:
 
     def show(
         self,
-        link: Link,
+        dataset_store: DatasetStore,
         pooled: PooledConfidence,
         records: Sequence[Record],
         pending: Mapping[int, DrawnRow],
     ) -> None:
-        answers = {link.row_of(key): each for key, each in link.standing(records).items()}
+        answers = {
+            dataset_store.row_of(key): each for key, each in dataset_store.standing(records).items()
+        }
         blind = [row for row in pending if agreed(answers.get(row, ()))]
-        browser = Browser(link.data, pooled, answers, blind, self._view, self._index)
+        browser = Browser(dataset_store.data, pooled, answers, blind, self._view, self._index)
         pending = {row: pending[row] for row in blind}
-        self._shown = _Shown(link, pooled, pending, browser, records[-1].number if records else 0)
+        self._shown = _Shown(
+            dataset_store, pooled, pending, browser, records[-1].number if records else 0
+        )
 
     def _address(self, row: int, place: int, path: str, form: str) -> str:
-        self._desk.paths[name := f"{form}/{row + 1}-{place}"] = path
+        self._session.paths[name := f"{form}/{row + 1}-{place}"] = path
         if form == "small":  # It can be enlarged.
-            self._desk.paths[f"large/{row + 1}-{place}"] = path
+            self._session.paths[f"large/{row + 1}-{place}"] = path
         return f"files/{name}"
 
     def _rows(self, body: bytes) -> dict[str, Any]:
@@ -74,36 +78,41 @@ class Editor:
 
     def _card(self, row: int) -> dict[str, Any]:
         """One row, as the review would show it."""
-        link, pooled, pending, *_ = self._shown
+        dataset_store, pooled, pending, *_ = self._shown
         if not 0 <= row < len(pooled.labels):
             raise InputError(f"There is no row {row + 1}.")
-        drawn = {row: offered_again(pending[row], link.identity)} if row in pending else {}
-        cards = Cards(link.data, pooled, pooled.outside, self._view, link.identity)
-        deck = cards.of(np.array([row]), drawn, hidden=pending)
-        (card,) = deck["rows"]
-        with self._desk.store.reading() as ledger:
+        drawn = {row: offered_again(pending[row], dataset_store.identity)} if row in pending else {}
+        cards = Cards(
+            dataset_store.data, pooled, pooled.outside, self._view, dataset_store.identity
+        )
+        card_batch = cards.of(np.array([row]), drawn, hidden=pending)
+        (card,) = card_batch["rows"]
+        with self._session.store.reading() as ledger:
             stored = in_force(ledger.records(row=card["key"])).get(card["key"], [])
-        card |= answers_on_card(link, stored)
-        return deck
+        card |= answers_on_card(dataset_store, stored)
+        return card_batch
 
     def _answer(self, sent: ManyAnswers) -> None:
         """Each replaces the answers that could be seen. None is part of an audit."""
-        link, pooled, pending, *_ = self._shown
+        dataset_store, pooled, pending, *_ = self._shown
         labels = {number - 1: name for name, rows in sent.labels.items() for number in rows}
         if len(labels) > MOST_SELECTED or not all(0 <= row < len(pooled.labels) for row in labels):
             raise InputError(f"Choose up to {MOST_SELECTED:,} of the data's rows.")
         if labels.keys() & pending.keys():
             raise InputError("One of these rows has just been drawn for the audit. Choose again.")
-        with self._desk.store.writing() as ledger:
-            current, renamed = in_force(ledger.records()), self._desk.new_names(ledger, sent.adds)
+        with self._session.store.writing() as ledger:
+            current, renamed = (
+                in_force(ledger.records()),
+                self._session.new_names(ledger, sent.adds),
+            )
             for row, name in labels.items():
-                key = link.identity.keys[row]
+                key = dataset_store.identity.keys[row]
                 record = Record(
                     key,
-                    Said((renamed.get(name, name),)),
+                    Answer((renamed.get(name, name),)),
                     replaces=tuple(e.number for e in current.get(key, ()) if e.number <= sent.seen),
                     reviewer=sent.reviewer,
-                    fingerprint=link.identity.fingerprint(row),
+                    fingerprint=dataset_store.identity.fingerprint(row),
                     source=PAGE,
                     receipt=f"{sent.receipt}/{row}",
                 )
@@ -111,20 +120,22 @@ class Editor:
         self._refresh()
 
     def _change(self, sent: ClassChange) -> None:
-        link = self._shown.link
-        if sent.old not in map(str, link.data.y.classes.tolist()):
+        dataset_store = self._shown.dataset_store
+        if sent.old not in map(str, dataset_store.data.y.classes.tolist()):
             raise InputError(f"There is no class {sent.old!r}.")
-        with self._desk.store.writing() as ledger:
+        with self._session.store.writing() as ledger:
             if sent.new is None:
-                remove_class(ledger, link.own_data(ledger), sent.old, sent.reviewer)
+                remove_class(ledger, dataset_store.own_data(ledger), sent.old, sent.reviewer)
             else:
-                rename_class(ledger, link.own_data(ledger), sent.old, sent.new, sent.reviewer)
+                rename_class(
+                    ledger, dataset_store.own_data(ledger), sent.old, sent.new, sent.reviewer
+                )
         self._refresh()
 
 
-def answers_on_card(link: Link, stored: Sequence[Record]) -> dict[str, Any]:
+def answers_on_card(dataset_store: DatasetStore, stored: Sequence[Record]) -> dict[str, Any]:
     """From a row's answers in force. Those from before it was edited are replaced unseen."""
-    fresh = [each for each in stored if not link.is_stale(each)]
+    fresh = [each for each in stored if not dataset_store.is_stale(each)]
     return {
         "answers": answers_shown(fresh),
         "outdated": [each.number for each in stored if each not in fresh],

@@ -20,7 +20,7 @@ from plframe.messages import on_command_line
 from plframe.options import make_options, needing_all_rows, paths_of
 from plframe.store import Store
 from plframe.store.adding import add_answers
-from plframe.store.link import Link
+from plframe.store.dataset_store import DatasetStore
 from plframe.store.runs import remember
 
 _WORTH_A_NOTE = 2**26  # bytes
@@ -31,7 +31,7 @@ class Inputs(NamedTuple):
     data: Dataset
     """With any class that only the store names."""
     given: Answers
-    link: Link | None = None
+    dataset_store: DatasetStore | None = None
 
 
 def store_path(store: Any) -> Path | None:
@@ -47,11 +47,11 @@ def load_inputs(method: Method, answers: Any, store: Any) -> Inputs:
     data = requested_data(method.request, labels_are_optional=bool(path and path.exists()))
     if store is None:
         return Inputs(data, read_answers(answers, data))
-    link = Link.open(store, data)
-    add_answers(link, answers)
+    dataset_store = DatasetStore.open(store, data)
+    add_answers(dataset_store, answers)
     if not method.is_users_model:
-        remember(link.store, method.request)
-    return Inputs(link.data, link.answers(), link)
+        remember(dataset_store.store, method.request)
+    return Inputs(dataset_store.data, dataset_store.answers(), dataset_store)
 
 
 def open_large_data(

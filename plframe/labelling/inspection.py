@@ -154,7 +154,7 @@ def inseparable(sets: CandidateSets) -> Iterator[Finding]:
             "Some classes never occur without another: {pairs}. No row shows which of the two it "
             "is, so the confidence between them is a guess. Label a few such rows exactly."
         )
-        shown = ", ".join(pairs[:4]) + f" and {len(pairs) - 4} more" * (len(pairs) > 4)
+        shown = ", ".join(pairs[:4]) + (f" and {len(pairs) - 4} more" if len(pairs) > 4 else "")
         yield Finding("never-alone", wording, pairs=shown)
 
 

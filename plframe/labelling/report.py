@@ -71,9 +71,9 @@ def _reviewer_section(resolved: "Resolution") -> Section:
         f"{counted(int(answers.given.sum()), 'row')} have an answer, {answers.audit.sum():,} "
         "of them drawn at random."
     )
-    if not resolved.link:
+    if not resolved.dataset_store:
         return Section("Answers", paragraphs=[f"{words} Only a --store records who gave them."])
-    counts = [[who, f"{n:,}"] for who, n in resolved.link.reviewers().most_common()]
+    counts = [[who, f"{n:,}"] for who, n in resolved.dataset_store.reviewers().most_common()]
     return Section(
         "Answers", [Grid("", [["reviewer", "rows answered"], *counts])], paragraphs=[words]
     )

@@ -33,14 +33,14 @@ from plframe.model import Model
 from plframe.reports.page import check_report
 from plframe.review import sheets
 from plframe.review.audit import audit_of
-from plframe.review.desk import Desk
 from plframe.review.hosting import ReviewServer, check_target, host_review
 from plframe.review.queue import Queue, draw, make_queue, new_lines, offered_again, skipped_lines
+from plframe.review.session import ReviewSession
 from plframe.runtime import write_text
 from plframe.runtime.executors import on_cluster
 from plframe.store import Store
 from plframe.store.adding import add_answers
-from plframe.store.link import Link
+from plframe.store.dataset_store import DatasetStore
 from plframe.store.runs import store_beside
 from plframe.summary import Summary
 
@@ -51,7 +51,7 @@ class Resolution:
 
     rows: ResolvedRows
     method: Method
-    link: Link | None
+    dataset_store: DatasetStore | None
     sources: Sequence[Any] = ()
     """The answers as they were given, for a store that is named later."""
     warnings: Sequence[str] = ()
@@ -104,24 +104,24 @@ class Resolution:
         >>> first.update({1: "b"}).table()["label"][1], first.table()["label"][1]
         ('b', 'a')
         """
-        if self.link is None:
+        if self.dataset_store is None:
             updated = self.with_answers(read_answers(answers, self.data, self.rows.given))
             return replace(updated, sources=[*self.sources, *listed(answers)])
-        link = self.link.refreshed()
-        add_answers(link, answers)
-        return self.with_link(link, link.answers())
+        dataset_store = self.dataset_store.refreshed()
+        add_answers(dataset_store, answers)
+        return self.with_store(dataset_store, dataset_store.answers())
 
     def with_answers(self, given: Answers) -> Self:
         rows = self.rows.with_answers(given)
         tell_broken_groups(rows.pooled)
         return replace(self, rows=rows)
 
-    def with_link(self, link: Link, given: Answers) -> Self:
+    def with_store(self, dataset_store: DatasetStore, given: Answers) -> Self:
         """Only a class that is new in the store takes a new fit."""
-        if link.data.y.classes.tolist() == self.data.y.classes.tolist():
-            return replace(self.with_answers(given), link=link)
-        fitted = resolve_inputs(self.method.anew(), link.data, given, link)
-        return replace(self, rows=fitted.rows, method=fitted.method, link=link)
+        if dataset_store.data.y.classes.tolist() == self.data.y.classes.tolist():
+            return replace(self.with_answers(given), dataset_store=dataset_store)
+        fitted = resolve_inputs(self.method.anew(), dataset_store.data, given, dataset_store)
+        return replace(self, rows=fitted.rows, method=fitted.method, dataset_store=dataset_store)
 
     def sign_off(self, min_confidence: float = 0.0, reviewer: str | None = None) -> Self:
         """Make the labels final in the store, and return a `Resolution` that shows them so.
@@ -135,7 +135,7 @@ class Resolution:
         reviewer : str, optional
             Who signs. By default, the login name.
         """
-        if self.link is None:
+        if self.dataset_store is None:
             raise InputError("Signed labels are kept in a store. Name one with --store.")
         check_min_confidence(min_confidence)
         pooled = self.pooled
@@ -144,9 +144,9 @@ class Resolution:
             wording = "Not signed, as reviewers disagree on them: {n:#row}."
             warn("unsigned", wording, n=int(disputed.sum()))
             rows = rows[~disputed[rows]]
-        self.link.sign(rows, pooled.labels, pooled.guesses, reviewer)
+        self.dataset_store.sign(rows, pooled.labels, pooled.guesses, reviewer)
         with holding_warnings():
-            stored = self.link.answers()
+            stored = self.dataset_store.answers()
         given = replace(self.rows.given, signed=stored.signed, questioned=stored.questioned)
         return self.with_answers(given)
 
@@ -242,16 +242,18 @@ class Resolution:
         """
         sheets.check_review(Path(path), audit)
         queue = self._queue(audit, random_state)
-        self.rows.write_queue(queue, Path(path), escape_formulas, columns, bool(self.link))
+        self.rows.write_queue(queue, Path(path), escape_formulas, columns, bool(self.dataset_store))
 
     def _queue(self, audit: int, seed: int) -> Queue:
-        pooled, identity, link = self.pooled, Identity(self.data), self.link
+        pooled, identity, dataset_store = self.pooled, Identity(self.data), self.dataset_store
         skipped = skipped_lines(pooled.given, pooled.answers.decided(self.data.y))
-        rows, frame = draw(pooled, audit, seed, any_frame=bool(link))
-        population = (link.identity if link else identity).name_of(frame) if audit else ""
+        rows, frame = draw(pooled, audit, seed, any_frame=bool(dataset_store))
+        population = (
+            (dataset_store.identity if dataset_store else identity).name_of(frame) if audit else ""
+        )
         drawn = new_lines(pooled, identity, rows, population)
-        if link and drawn:
-            link.add_draw(frame, drawn)
+        if dataset_store and drawn:
+            dataset_store.add_draw(frame, drawn)
         return make_queue(pooled, [*(offered_again(each, identity) for each in skipped), *drawn])
 
     def serve(
@@ -271,16 +273,20 @@ class Resolution:
         was given, or else into `store`.
         """
         check_target(target)
-        if self.link and store is not None:
+        if self.dataset_store and store is not None:
             raise InputError("These labels have a store already, so give no other.")
-        kept = self.link.store if self.link else store or store_beside(self.method.request)
+        kept = (
+            self.dataset_store.store
+            if self.dataset_store
+            else store or store_beside(self.method.request)
+        )
         kept = kept if isinstance(kept, Store) else Store(kept)
 
-        def begin(desk: Desk) -> None:
-            if not self.link:
-                add_answers(Link.open(kept, self.data), [*self.sources])
+        def begin(session: ReviewSession) -> None:
+            if not self.dataset_store:
+                add_answers(DatasetStore.open(kept, self.data), [*self.sources])
             seed = self.method.request.seed
-            Learner(desk, self.data, self.with_link, target=target, seed=seed).start(audit)
+            Learner(session, self.data, self.with_store, target=target, seed=seed).start(audit)
 
         return host_review(kept, begin, target, reviewer, port, browser, block)
 
@@ -308,9 +314,17 @@ class Resolution:
 
 
 def resolve_inputs(
-    method: Method, data: Dataset, given: Answers, link: Link | None, sources: Sequence[Any] = ()
+    method: Method,
+    data: Dataset,
+    given: Answers,
+    dataset_store: DatasetStore | None,
+    sources: Sequence[Any] = (),
 ) -> Resolution:
     with recording_warnings() as warnings, on_cluster(method.scheduler):
         method = method.for_data(data)
-        rows = resolve_rows(method, data, given, method.sample(data), bool(link and link.is_live))
-    return Resolution(rows=rows, method=method, link=link, sources=sources, warnings=warnings)
+        rows = resolve_rows(
+            method, data, given, method.sample(data), bool(dataset_store and dataset_store.is_live)
+        )
+    return Resolution(
+        rows=rows, method=method, dataset_store=dataset_store, sources=sources, warnings=warnings
+    )

@@ -387,7 +387,7 @@ class PartialLabelClassifier(Model):
     def flags(self) -> str:
         specs = {kind: spec_of(kind, stage) for kind, stage in self.stages().items()}
         own = {key: specs.get(key, getattr(self, key)) for key in _OWN_SETTINGS}
-        return as_flags(self, own, "shares") + " --calibrate" * bool(self.calibrate)
+        return as_flags(self, own, "shares") + (" --calibrate" if self.calibrate else "")
 
 
 def _scale(X: Any, copies: Any, *scaling: Any) -> tuple[FeatureScaler, FloatArray]:

@@ -56,8 +56,9 @@ def save_figures(sections: list[Section], folder: Path) -> list[Path]:
                 words = re.findall(r"[^\W_]+", f"{section.heading} {subject} {detail}".lower())
                 stem = "-".join(words).encode()[:150].decode(errors="ignore")
                 taken = sum(path.stem.partition("_")[0] == stem for path in paths) // 2
+                name = f"{stem}_{taken + 1}" if taken else stem
                 for kind, date in (("pdf", "CreationDate"), ("svg", "Date")):
-                    paths.append(folder / f"{stem}{f'_{taken + 1}' * bool(taken)}.{kind}")
+                    paths.append(folder / f"{name}.{kind}")
                     with replacing(paths[-1]) as stream:
                         figure.savefig(stream, format=kind, metadata={date: None})
     return paths

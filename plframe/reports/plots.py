@@ -154,7 +154,7 @@ def confusion(truth: IntArray, predicted: IntArray, classes: LabelArray) -> tupl
     axes.set_xticks(range(len(shown)), names, rotation=90, fontsize=7)
     axes.set_yticks(range(len(shown)), names, fontsize=7)
     axes.set(xlabel="predicted", ylabel="true")
-    cut = f", the {len(shown)} largest classes" * (len(shown) < len(classes))
+    cut = f", the {len(shown)} largest classes" if len(shown) < len(classes) else ""
     return f"{counted(int(totals.sum()), 'prediction')} of all folds{cut}", figure
 
 

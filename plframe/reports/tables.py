@@ -99,5 +99,7 @@ def latex(grids: list[Grid]) -> str:
         if sum(max(map(len, column)) + 2 for column in columns) > _LINE:
             table = [_SHRINK, *table[:-1], table[-1] + "}"]
         lines += [r"\begin{table}", r"\centering", rf"\caption{{{escaped(grid.caption)}}}"]
-        lines += [*[rf"\label{{{grid.label}}}"] * bool(grid.label), *table, r"\end{table}", ""]
+        if grid.label:
+            lines.append(rf"\label{{{grid.label}}}")
+        lines += [*table, r"\end{table}", ""]
     return "\n".join(lines)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from plframe.errors import InputError
 from plframe.review import server
-from plframe.review.desk import Deck, Desk
+from plframe.review.session import CardBatch, ReviewSession
 from plframe.runtime import reporting
 from plframe.runtime.watching import in_notebook
 from plframe.store.records import login_name
@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 class ReviewServer:
     """A live review, as `serve` returns it. In a notebook it shows as a link to its page."""
 
-    def __init__(self, desk: Desk, listener: socket, key: str) -> None:
-        self._desk, self._listener, self._ended = desk, listener, Event()
-        self._address, self._server = server.make_server(desk, {"key": key}, listener)
+    def __init__(self, session: ReviewSession, listener: socket, key: str) -> None:
+        self._session, self._listener, self._ended = session, listener, Event()
+        self._address, self._server = server.make_server(session, {"key": key}, listener)
         self._folder = tempfile.TemporaryDirectory(prefix="plframe-")
 
     @property
@@ -40,7 +40,7 @@ class ReviewServer:
     @property
     def store(self) -> Store:
         """Where the answers are kept."""
-        return self._desk.store
+        return self._session.store
 
     def start(self, browser: bool) -> None:
         _in_background(self._serve)
@@ -52,7 +52,7 @@ class ReviewServer:
             self._server.run([self._listener])
         finally:
             self._listener.close()
-            self._desk.close()
+            self._session.close()
             self._folder.cleanup()
             self._ended.set()
 
@@ -68,7 +68,7 @@ class ReviewServer:
 
     def labels(self) -> "Resolution":
         """The labels with all the answers so far. It also works after `stop`."""
-        resolved: Resolution = self._desk.job("labels")
+        resolved: Resolution = self._session.job("labels")
         return resolved
 
     def wait(self) -> None:
@@ -104,22 +104,22 @@ def check_target(target: float | None) -> None:
 
 def host_review(
     store: Store,
-    begin: Callable[[Desk], None],
+    begin: Callable[[ReviewSession], None],
     target: float | None,
     reviewer: str | None,
     port: int | None,
     browser: bool,
     block: bool | None,
-    last_deck: Deck | None = None,
+    last_cards: CardBatch | None = None,
 ) -> ReviewServer:
     """`begin` starts the learner. With a `last_deck`, the page opens before that is done."""
     with store.reading() as ledger:
         last_port, key = ledger.setting("port"), ledger.setting("key") or secrets.token_hex(12)
     listener = server.listen(port, last_port)
-    desk = Desk(store, (reviewer or login_name()).strip()[:80], key)
+    session = ReviewSession(store, (reviewer or login_name()).strip()[:80], key)
 
     def begin_and_remember() -> None:
-        begin(desk)
+        begin(session)
         with store.writing() as ledger:
             for name, value in {
                 "key": key,
@@ -132,21 +132,21 @@ def host_review(
         try:
             begin_and_remember()
         except Exception as error:
-            desk.trouble = f"The data could not be fitted: {error}"
-        desk.ready.set()
+            session.trouble = f"The data could not be fitted: {error}"
+        session.ready.set()
 
     try:
-        if last_deck:
-            desk.publish(last_deck)
+        if last_cards:
+            session.publish(last_cards)
             _in_background(behind)
         else:
             begin_and_remember()
-            desk.ready.set()
+            session.ready.set()
     except BaseException:
         listener.close()
-        desk.close()
+        session.close()
         raise
-    review = ReviewServer(desk, listener, key)
+    review = ReviewServer(session, listener, key)
     review.start(browser)
     if not in_notebook() if block is None else block:
         print(review.address, flush=True)

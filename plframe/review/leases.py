@@ -97,4 +97,5 @@ class Leases:
                 last = not file.execute("SELECT 1 FROM servers").fetchone()
             self._file.close()
         with suppress(OSError):
-            self._path.unlink() if last else None
+            if last:
+                self._path.unlink()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from plframe.store.records import Said
+from plframe.store.records import Answer
 
 Text = Annotated[
     str,
@@ -34,9 +34,9 @@ class Classes(Sent):
     named: list[Text] = Field(max_length=5_000)
     denied: list[Text] = Field(max_length=5_000)
 
-    def as_said(self, renamed: Mapping[str, str]) -> Said | None:
+    def as_answer(self, renamed: Mapping[str, str]) -> Answer | None:
         named = tuple(dict.fromkeys(renamed.get(name, name) for name in self.named))
-        return Said(named, tuple(self.denied)) if named or self.denied else None
+        return Answer(named, tuple(self.denied)) if named or self.denied else None
 
 
 class Step(FromReviewer):
@@ -45,7 +45,7 @@ class Step(FromReviewer):
     """The classes that the tab has just added."""
 
 
-class Answer(Step):
+class SentAnswer(Step):
     key: Text
     check: Text
     said: Classes | None

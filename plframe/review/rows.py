@@ -118,7 +118,7 @@ class RowView:
 
 
 def _cut(text: str, length: int) -> str:
-    return text[:length] + "…" * (len(text) > length)
+    return text[:length] + ("…" if len(text) > length else "")
 
 
 def _value(value: Any) -> str:

@@ -21,9 +21,9 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from plframe.errors import InputError, PlframeError
-from plframe.review.desk import Desk
 from plframe.review.page import render
-from plframe.review.requests import Answer, FromReviewer, FromTab, Sent, Undo
+from plframe.review.requests import FromReviewer, FromTab, Sent, SentAnswer, Undo
+from plframe.review.session import ReviewSession
 from plframe.runtime.pictures import as_jpeg
 from plframe.runtime.sounds import to_play
 
@@ -55,7 +55,7 @@ def listen(port: int | None, last: int | None) -> socket.socket:
 
 
 def application(
-    desk: Desk, content: dict[str, Any], port: int, token: str
+    session: ReviewSession, content: dict[str, Any], port: int, token: str
 ) -> Callable[..., Awaitable[None]]:
     def posted(work: Callable[[bytes], Any], quick: bool = False) -> Endpoint:
         async def endpoint(request: Request) -> Response:
@@ -76,9 +76,13 @@ def application(
         return endpoint
 
     def page(request: Request) -> Response:
-        state = desk.state()
-        shown = content | desk.deck["about"] | {name: state[name] for name in ("classes", "groups")}
-        text, policy = render(shown | {"state": state, "reviewer": desk.reviewer}, live=True)
+        state = session.state()
+        shown = (
+            content
+            | session.card_batch["about"]
+            | {name: state[name] for name in ("classes", "groups")}
+        )
+        text, policy = render(shown | {"state": state, "reviewer": session.reviewer}, live=True)
         return HTMLResponse(
             text.encode(errors="replace"),
             headers={"content-security-policy": f"{policy}; frame-ancestors 'none'"},
@@ -86,7 +90,7 @@ def application(
 
     def file(request: Request) -> Response:
         form = request.path_params["form"]
-        path = desk.path_of(f"{form}/{request.path_params['name']}")
+        path = session.path_of(f"{form}/{request.path_params['name']}")
         if form == "sound" and path and (encoded := _played(path)):
             return _ranged(encoded, request.headers.get("range", ""))
         encoded = as_jpeg(path, _SIDES[form]) if path and form in _SIDES else None
@@ -96,22 +100,22 @@ def application(
         return posted(lambda body: work(kind.model_validate_json(body)), quick)
 
     def of_model(job: str) -> Endpoint:
-        return posted(partial(desk.job, job))
+        return posted(partial(session.job, job))
 
     posts = {
-        "next": taking(FromTab, lambda sent: desk.next(sent.tab, sent.n), quick=True),
-        "state": taking(FromTab, desk.state, quick=True),
-        "leave": taking(FromTab, lambda sent: desk.leave(sent.tab), quick=True),
-        "answer": taking(Answer, desk.answer),
-        "undo": taking(Undo, desk.undo),
-        "reset": taking(FromReviewer, lambda sent: desk.reset(sent.reviewer)),
-        "sign": taking(FromReviewer, lambda sent: desk.job("sign", sent.reviewer)),
+        "next": taking(FromTab, lambda sent: session.next(sent.tab, sent.n), quick=True),
+        "state": taking(FromTab, session.state, quick=True),
+        "leave": taking(FromTab, lambda sent: session.leave(sent.tab), quick=True),
+        "answer": taking(SentAnswer, session.answer),
+        "undo": taking(Undo, session.undo),
+        "reset": taking(FromReviewer, lambda sent: session.reset(sent.reviewer)),
+        "sign": taking(FromReviewer, lambda sent: session.job("sign", sent.reviewer)),
         **{
             job: of_model(job)
             for job in ("rows", "selection", "overview", "card", "answers", "class")
         },
         **{
-            f"download/{name}": taking(Sent, lambda _, name=name: desk.job(f"download {name}"))  # type: ignore[misc]
+            f"download/{name}": taking(Sent, lambda _, name=name: session.job(f"download {name}"))  # type: ignore[misc]
             for name in ("labels.csv", "answers.csv", "report.html")
         },
     }
@@ -138,7 +142,7 @@ def _ranged(sound: bytes, wanted: str) -> Response:
 
 
 def _guarded(app: Starlette, port: int, token: str) -> Callable[..., Awaitable[None]]:
-    hosts = [name + f":{port}" * (port != 80) for name in (HOST, "localhost")]
+    hosts = [name + (f":{port}" if port != 80 else "") for name in (HOST, "localhost")]
 
     async def guard(scope: Any, receive: Any, send: Any) -> None:
         request = Request(scope)
@@ -164,12 +168,12 @@ def _guarded(app: Starlette, port: int, token: str) -> Callable[..., Awaitable[N
 
 
 def make_server(
-    desk: Desk, content: dict[str, Any], listener: socket.socket
+    session: ReviewSession, content: dict[str, Any], listener: socket.socket
 ) -> tuple[str, uvicorn.Server]:
     """The page's address, and a server that is yet to be run on the `listener`."""
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     config = uvicorn.Config(
-        application(desk, content, port, token),
+        application(session, content, port, token),
         interface="asgi3",
         lifespan="off",
         ws="none",

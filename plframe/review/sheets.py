@@ -42,7 +42,7 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
     if data.id_name in REVIEW_COLUMNS:
         review = review.rename(columns={data.id_name: id_column(data)})
     # A reviewer who sees the guess tends to agree with it, and that would flatter the audit.
-    kept = *("candidates",) * data.y.holds_truth, *data.kept
+    kept = ["candidates", *data.kept] if data.y.holds_truth else [*data.kept]
     guesses = [name for name in review.columns[int(data.ids is not None) :] if name not in kept]
     review[guesses] = review[guesses].mask(np.repeat(queue.audit[:, None], len(guesses), axis=1))
     is_single = data.y.mask[queue.rows].sum(axis=1) == 1  # Such a label is as good as the guess.
@@ -52,7 +52,9 @@ def review_table(data: Dataset, table: Any, queue: Queue, original: IntArray) ->
     for name, (_, values) in contents(data).items():
         if (name != data.id_name or data.ids is None) and name not in data.kept:
             taken = name_key(name) in map(name_key, (*review, *REVIEW_COLUMNS))
-            review["text:" * taken + name] = [_excerpt(cell) for cell in values[queue.rows]]
+            review[f"text:{name}" if taken else name] = [
+                _excerpt(cell) for cell in values[queue.rows]
+            ]
     if queue.is_copy.any():
         first = np.zeros(len(original), np.intp)
         first[original[queue.rows[::-1]]] = numbers[::-1]
@@ -71,7 +73,7 @@ def _excerpt(cell: Any) -> str | None:
     if not isinstance(cell, str):
         return None
     shown = "".join(c if c.isprintable() else " " for c in cell[:_CELL_LENGTH])
-    return shown + "…" * (len(cell) > _CELL_LENGTH)
+    return shown + ("…" if len(cell) > _CELL_LENGTH else "")
 
 
 def write_sheet(review: Any, path: Path, classes: LabelArray, escape_formulas: bool) -> None:

@@ -27,7 +27,10 @@ def torch_session(seed: int | None) -> Iterator[Any]:
     with _LOCK, torch.random.fork_rng(gpus), torch.enable_grad():
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
-        torch.seed() if seed is None else torch.manual_seed(seed)
+        if seed is None:
+            torch.seed()
+        else:
+            torch.manual_seed(seed)
         try:
             yield torch.device("cuda" if gpus else "cpu")
         finally:

@@ -12,7 +12,7 @@ import numpy as np
 from plframe.data import Dataset
 from plframe.errors import InputError
 from plframe.store.ledger import Ledger
-from plframe.store.records import PAGE, Record, Said, in_force
+from plframe.store.records import PAGE, Answer, Record, in_force
 from plframe.store.stored_classes import classes_of
 
 
@@ -62,7 +62,7 @@ def remove_class(ledger: Ledger, data: Dataset, name: str, reviewer: str) -> Non
     for key, current in in_force(ledger.records()).items():
         for each in current:
             assert each.said is not None
-            left = Said(*(tuple(n for n in side if n != name) for side in each.said))
+            left = Answer(*(tuple(n for n in side if n != name) for side in each.said))
             if left != each.said:
                 said = left if left.named or left.denied else None
                 who = each.reviewer if said else reviewer

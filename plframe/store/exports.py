@@ -8,7 +8,7 @@ import pandas as pd
 from plframe.data.fingerprints import Fingerprint
 from plframe.io.answers.cells import answer_cell
 from plframe.store.ledger import Ledger
-from plframe.store.records import Record, Said, agreed, first_answers, in_force, verdict
+from plframe.store.records import Answer, Record, agreed, first_answers, in_force, verdict
 
 _COLUMNS = "answer", "audit", "reviewer", "answered_at", "row_check", "drawn_from"
 
@@ -53,7 +53,7 @@ def history_table(ledger: Ledger) -> pd.DataFrame:
     entries = [(each, each.number in standing) for each in ledger.records_as_given()]
     for rename in ledger.renames_as_given():
         for old, new in rename.names.items():
-            entry = Record("", Said((new,)), reviewer=rename.reviewer, at=rename.at)
+            entry = Record("", Answer((new,)), reviewer=rename.reviewer, at=rename.at)
             source = f"the class {old!r}, renamed"
             entries.append((entry._replace(source=source, number=rename.last_answer), True))
     entries.sort(key=lambda entry: entry[0].number)

@@ -10,11 +10,11 @@ from typing import Any
 from plframe.errors import InputError
 from plframe.store.migrations import packed
 from plframe.store.records import (
+    Answer,
     Import,
     Population,
     Record,
     Rename,
-    Said,
     Signature,
     StoredDraw,
     login_name,
@@ -193,5 +193,5 @@ class Ledger:
         )
 
 
-def _said(stored: list[list[str]]) -> Said:
-    return Said(*map(tuple, stored))
+def _said(stored: list[list[str]]) -> Answer:
+    return Answer(*map(tuple, stored))

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plframe.errors import note
+from plframe.store.dataset_store import DatasetStore
 from plframe.store.ledger import Ledger
-from plframe.store.link import Link
-from plframe.store.records import Import, Record, Said, agreed, in_force, login_name, verdict
+from plframe.store.records import Answer, Import, Record, agreed, in_force, login_name, verdict
 
 _MOST_TYPED_AGAIN = 3
 
@@ -91,7 +91,7 @@ def earlier_lines(file: Import, imports: Sequence[Import], is_review: bool) -> d
 
 
 def merge(
-    link: Link,
+    dataset_store: DatasetStore,
     ledger: Ledger,
     incoming: Sequence[Incoming],
     outcome: Outcome,
@@ -101,14 +101,16 @@ def merge(
     for each in records:
         history[each.row].append(each)
     for record, is_edited, is_repeated, is_revised in incoming:
-        key, said = record.row, record.said or Said()
+        key, said = record.row, record.said or Answer()
         heads = current.get(key, [])
-        fresh = [each for each in heads if not link.is_stale(each)]
+        fresh = [each for each in heads if not dataset_store.is_stale(each)]
         standing = agreed(fresh)
         contradicts = bool(fresh) and not (standing and standing.and_(said))
 
         then = _said_at_its_time(record, history[key])
-        is_known = any((link.allowed(each) == link.allowed(said)).all() for each in then)
+        is_known = any(
+            (dataset_store.allowed(each) == dataset_store.allowed(said)).all() for each in then
+        )
         if then and not is_known:  # Its cell was changed by hand, which left its time as it was.
             record, is_revised = record._replace(at=""), True
         is_known = is_known or (is_repeated and not record.at)
@@ -132,7 +134,7 @@ def merge(
         if record.at and record.time > datetime.now(UTC):  # That machine's clock was ahead.
             record = record._replace(at="", receipt=_receipt(record))
         replaced = heads if contradicts or is_revised else [e for e in heads if e not in fresh]
-        record = record._replace(said=None) if said == Said() else record
+        record = record._replace(said=None) if said == Answer() else record
         ledger.add(record._replace(replaces=tuple(each.number for each in replaced)))
         if contradicts:
             outcome.changed.append(key)
@@ -142,7 +144,7 @@ def _receipt(record: Record) -> str:
     return f"{record.row} {record.at}"
 
 
-def _said_at_its_time(record: Record, history: Sequence[Record]) -> list[Said]:
+def _said_at_its_time(record: Record, history: Sequence[Record]) -> list[Answer]:
     """If its row has an answer of the very same time: that, and all that were then in force."""
     if not record.at:
         return []

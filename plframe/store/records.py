@@ -12,29 +12,29 @@ UNDO = "undo"
 """The source of a record that cancels another, so that what that had replaced is in force again."""
 
 
-class Said(NamedTuple):
+class Answer(NamedTuple):
     """An answer: one of the `named` classes, or if there are none any class, but none `denied`."""
 
     named: tuple[str, ...] = ()
     denied: tuple[str, ...] = ()
 
-    def and_(self, other: "Said") -> "Said | None":
+    def and_(self, other: "Answer") -> "Answer | None":
         """What both allow, or None if they disagree."""
         denied = {*self.denied, *other.denied}
         if not (self.named or other.named):
-            return Said((), tuple(sorted(denied)))
+            return Answer((), tuple(sorted(denied)))
         named = {*(self.named or other.named)} & {*(other.named or self.named)} - denied
-        return Said(tuple(sorted(named))) if named else None
+        return Answer(tuple(sorted(named))) if named else None
 
-    def sorted(self) -> "Said":
-        return Said(tuple(sorted(self.named)), tuple(sorted(self.denied)))
+    def sorted(self) -> "Answer":
+        return Answer(tuple(sorted(self.named)), tuple(sorted(self.denied)))
 
 
 class Record(NamedTuple):
     """One thing that a person did. Records are only ever added."""
 
     row: str
-    said: Said | None
+    said: Answer | None
     """None takes back what it replaces."""
     replaces: tuple[int, ...] = ()
     """Its own number is among these if it arrived after a later answer."""
@@ -103,14 +103,14 @@ class Rename(NamedTuple):
     def of(self, name: str) -> str:
         return self.names.get(name, name)
 
-    def applied(self, said: Said | None) -> Said | None:
+    def applied(self, said: Answer | None) -> Answer | None:
         """To rule out one of two classes that were merged is to rule out nothing."""
         if said is None:
             return None
         named = tuple(dict.fromkeys(map(self.of, said.named)))
         denied = dict.fromkeys(map(self.of, said.denied))
         kept = tuple(name for name in denied if self._parts_of(name) <= {*said.denied})
-        return Said(named, kept) if named or kept else None
+        return Answer(named, kept) if named or kept else None
 
     def _parts_of(self, name: str) -> set[str]:
         return {old for old, new in self.names.items() if new == name} | ({name} & {*self.merged})
@@ -144,19 +144,19 @@ def first_answers(records: Iterable[Record]) -> dict[str, Record]:
     return found
 
 
-def agreed(records: Sequence[Record]) -> Said | None:
+def agreed(records: Sequence[Record]) -> Answer | None:
     """What a row's answers in force say together, or None if they disagree."""
-    said: Said | None = Said()
+    said: Answer | None = Answer()
     for each in records:
         said = said and each.said and said.and_(each.said)
     return said
 
 
-def verdict(records: Sequence[Record]) -> Said:
+def verdict(records: Sequence[Record]) -> Answer:
     """The same; but a row on which people disagree stays open between what they named."""
     sides = [each.said for each in records if each.said]
     either = sorted({name for said in sides for name in said.named})
-    return agreed(records) or Said(tuple(either) if all(said.named for said in sides) else ())
+    return agreed(records) or Answer(tuple(either) if all(said.named for said in sides) else ())
 
 
 def login_name() -> str:

@@ -244,7 +244,7 @@ def independence(component: Any, case: Any) -> None:
     # Rounding differs with the size of a batch, and would decide ties. Scattered rows have none.
     rng, scattered = (
         np.random.default_rng(0),
-        [*case.arrays()][:1] + ["queries"] * bool(case.arrays()),
+        [*case.arrays()][:1] + (["queries"] if case.arrays() else []),
     )
     case = replace(case, **{name: rng.normal(size=getattr(case, name).shape) for name in scattered})
     learnt = case.learn(fresh(component))

@@ -11,39 +11,39 @@ from plframe.keywords import Request
 from plframe.labelling.live import Learner
 from plframe.labelling.method import Method
 from plframe.labelling.resolution import resolve_inputs
-from plframe.review.desk import Desk
+from plframe.review.session import ReviewSession
 from plframe.store import Store
 from plframe.store.adding import add_answers
 
 
 @pytest.fixture
 def idle():
-    """A desk, and its learner, whose thread has not been started."""
+    """A session, and its learner, whose thread has not been started."""
     write_blobs()
-    data, desk = read_data("pets.csv"), Desk(Store("pets.answers.db"), "ann")
+    data, session = read_data("pets.csv"), ReviewSession(Store("pets.answers.db"), "ann")
 
-    def fit(link, answers):
+    def fit(dataset_store, answers):
         method = Method.of(None, Request(data, method={"predictor": "knn"}), check_outside=False)
-        return resolve_inputs(method, link.data, answers, link)
+        return resolve_inputs(method, dataset_store.data, answers, dataset_store)
 
-    learner = Learner(desk, data, fit)
+    learner = Learner(session, data, fit)
     learner.begin()
-    desk.ready.set()
-    return desk, learner
+    session.ready.set()
+    return session, learner
 
 
-def labels(desk):
-    return pd.read_csv(io.BytesIO(desk.job("download labels.csv")))
+def labels(session):
+    return pd.read_csv(io.BytesIO(session.job("download labels.csv")))
 
 
 def test_the_labels_hold_an_answer_that_has_not_been_learnt_from_yet(idle):
-    desk, learner = idle
+    session, learner = idle
     other = min({"cat", "dog", "lynx"} - {learner.resolved.table()["label"][0]})
-    add_answers(learner.link, {"000": other})
-    assert labels(desk)["label"][0] == other
+    add_answers(learner.dataset_store, {"000": other})
+    assert labels(session)["label"][0] == other
 
 
 def test_a_sign_off_is_counted_and_kept(idle):
-    desk, _ = idle
-    assert desk.job("sign", "ann") == {"rows": 90, "disputed": 0}
-    assert labels(desk)["signed_off"].all()
+    session, _ = idle
+    assert session.job("sign", "ann") == {"rows": 90, "disputed": 0}
+    assert labels(session)["signed_off"].all()

@@ -15,12 +15,12 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from plframe import CandidateSets, InputError
 from plframe.errors import holding_warnings
 from plframe.io import Dataset
-from plframe.review.desk import Desk
-from plframe.review.requests import Answer
+from plframe.review.requests import SentAnswer
+from plframe.review.session import ReviewSession
 from plframe.store import Store
 from plframe.store.adding import add_answers
-from plframe.store.link import Link
-from plframe.store.records import Record, Said
+from plframe.store.dataset_store import DatasetStore
+from plframe.store.records import Answer, Record
 
 ROW, CLASS = st.integers(0, 5), st.integers(0, 2)
 
@@ -57,39 +57,40 @@ class Decisions(RuleBasedStateMachine):
         )
         ids = [each.id for each in self.rows] if self.has_ids else None
         with holding_warnings():
-            self.link = Link.open(self.path, Dataset(features, sets, ids=ids))
+            self.dataset_store = DatasetStore.open(self.path, Dataset(features, sets, ids=ids))
 
     @rule(row=ROW, label=CLASS)
     def give(self, row, label):
         with holding_warnings():
             add_answers(
-                self.link, {self.rows[row].id if self.has_ids else row: self.classes[label]}
+                self.dataset_store,
+                {self.rows[row].id if self.has_ids else row: self.classes[label]},
             )
         self.history += self.rows[row].answer != label
         self.rows[row].answer = label
 
     @rule(row=ROW, label=st.none() | CLASS, twice=st.booleans())
     def answer_on_the_page(self, row, label, twice):
-        desk, identity = Desk(Store(self.path), "ann"), self.link.identity
+        session, identity = ReviewSession(Store(self.path), "ann"), self.dataset_store.identity
         said = None if label is None else {"named": [self.classes[label]], "denied": []}
         sent = {"key": identity.keys[row], "check": identity.fingerprint(row), "drawnFrom": None}
         sent |= {"said": said, "reviewer": "ann", "receipt": f"r{self.history}"}
         for _ in range(1 + twice):
-            desk.answer(Answer(**sent, replaces=[*range(1, self.history + 1)]))
-        desk.leases.close()
+            session.answer(SentAnswer(**sent, replaces=[*range(1, self.history + 1)]))
+        session.leases.close()
         self.history += 1
         self.rows[row].answer = label
 
     @rule(row=ROW, label=CLASS)
     def sign(self, row, label):
         labels = np.full(len(self.rows), label)
-        self.link.sign(np.array([row]), labels, labels, None)
+        self.dataset_store.sign(np.array([row]), labels, labels, None)
         self.rows[row].signed = label
 
     @rule()
     def fail_in_a_transaction(self):
-        with pytest.raises(KeyboardInterrupt), self.link.store.writing() as ledger:
-            ledger.add(Record("1", Said(("a",))))
+        with pytest.raises(KeyboardInterrupt), self.dataset_store.store.writing() as ledger:
+            ledger.add(Record("1", Answer(("a",))))
             raise KeyboardInterrupt
 
     @rule(shuffler=st.randoms(use_true_random=False))
@@ -127,13 +128,13 @@ class Decisions(RuleBasedStateMachine):
     @invariant()
     def holds_what_was_decided(self):
         with holding_warnings():
-            answers = self.link.answers()
-        assert self.link.data.y.classes.tolist() == self.classes
+            answers = self.dataset_store.answers()
+        assert self.dataset_store.data.y.classes.tolist() == self.classes
         found = np.where(answers.given, answers.allowed.argmax(axis=1), None)
         assert found.tolist() == [each.answer for each in self.rows]
         signed = answers.signed.labels if answers.signed else np.full(len(self.rows), -1)
         assert np.where(signed < 0, None, signed).tolist() == [each.signed for each in self.rows]
-        assert len(self.link.store.answers(history=True)) == self.history
+        assert len(self.dataset_store.store.answers(history=True)) == self.history
 
 
 TestDecisions = Decisions.TestCase

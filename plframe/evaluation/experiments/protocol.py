@@ -72,7 +72,7 @@ class Protocol:
         return "holdout" if self.holdout else "folds" if data.groups is None else "grouped folds"
 
     def in_words(self, data: Dataset) -> str:
-        seeds = f", with {self.repeats} seeds" * (self.repeats > 1)
+        seeds = f", with {self.repeats} seeds" if self.repeats > 1 else ""
         return {
             "file": f"the file's own train/test split{seeds}",
             "given folds": f"the given folds{seeds}",

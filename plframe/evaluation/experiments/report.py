@@ -94,7 +94,7 @@ def _against_ambiguity(wanted: Wanted, series: list[Series]) -> Figures:
         for each, setting in settings:
             if isinstance(x := (values := setting.values).pop(key, None), Real):
                 rest = [f"{k}={v}" for k, v in values.items() if v not in (None, False, "uniform")]
-                kind = [str(setting).partition(":")[0]] * (":" in str(setting))
+                kind = [str(setting).partition(":")[0]] if ":" in str(setting) else []
                 points.append((", ".join([each.problem.name, *kind, *rest]), each.label, x, each))
         yield from _line_charts(wanted, points, _AXES.get(key, _in_words(key)))
 

@@ -41,12 +41,12 @@ class Wanted(NamedTuple):
                 f"A score is a name, a spec, an instance or a function; not {given!r}."
             )
         name = function_name(given)
-        return cls(name + " (function)" * (name in SCORES), given)
+        return cls(name + (" (function)" if name in SCORES else ""), given)
 
     @property
     def words(self) -> str:
         name, _, values = self.name.partition(":")
-        return re.sub("[-_]", " ", name) + f" ({values.replace(',', ', ')})" * bool(values)
+        return re.sub("[-_]", " ", name) + (f" ({values.replace(',', ', ')})" if values else "")
 
     @property
     def rows_like(self) -> str:

@@ -63,17 +63,17 @@ def _score_grid(experiment: Experiment, wanted: Wanted, results: list[Series]) -
     def cell(series: Series) -> str:
         if (summary := summaries[series]) is None:
             return "failed" if series.errors else "–"
-        text = f"{summary['mean']:.3f}" + f" ± {summary['std']:.3f}" * bool(
-            series.spread(wanted.name)
-        )
+        text = f"{summary['mean']:.3f}"
+        if series.spread(wanted.name):
+            text += f" ± {summary['std']:.3f}"
         text += _MARKS[test["outcome"]] if (test := tests[series]) else ""
         rivals = [rounded(other) for other in results if other.problem is series.problem]
         return Best(text) if len(rivals) > 1 and rounded(series) == max(rivals) else text
 
     over = next(filter(None, (series.spread(wanted.name) for series in results)), None)
-    caption = f"{wanted.words[0].upper()}{wanted.words[1:]}" + " (lower is better)" * (
-        wanted.sign < 0
-    )
+    caption = wanted.words[0].upper() + wanted.words[1:]
+    if wanted.sign < 0:
+        caption += " (lower is better)"
     caption += f", mean ± std over {over}." if over else "."
     if any(tests.values()):
         name = next(iter(baselines.values())).label
@@ -110,7 +110,7 @@ def result_grids(experiment: Experiment, results: list[Series]) -> list[Grid]:
     ]
     if plain:
         tested = dict.fromkeys(s.score.replace("_", " ") for s in results if s.test)
-        by = f", by {' or '.join(tested)}" * bool(experiment.scores)
+        by = f", by {' or '.join(tested)}" if experiment.scores else ""
         counts = [[n, *("/".join(map(str, c[n])) for c in (plain, corrected))] for n in plain]
         header, label = (
             ["against", "paired t-test", "corrected resampled"],

@@ -53,8 +53,9 @@ class Entry(NamedTuple):
 
 def id_column(data: Dataset) -> str | None:
     """Its name in a review."""
-    taken = data.id_name in REVIEW_COLUMNS
-    return None if data.ids is None else "id:" * taken + data.id_name
+    if data.ids is None:
+        return None
+    return f"id:{data.id_name}" if data.id_name in REVIEW_COLUMNS else data.id_name
 
 
 def listed(sources: Any) -> list[Any]:

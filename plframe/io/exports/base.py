@@ -146,7 +146,7 @@ class Export(ABC):
             repr(name) + (f" ({titles[name][:60]})" if titles.get(name) else "")
             for name in closed[:30]
         )
-        asks = f"the question{'s' * (len(closed) > 1)} {shown}"
+        asks = f"the questions {shown}" if len(closed) > 1 else f"the question {shown}"
         found = (
             asks
             if closed

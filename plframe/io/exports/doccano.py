@@ -106,7 +106,7 @@ class Doccano(Export):
             voter="user" in table.columns and "user",
             label_separator=joined and not any(cell.endswith("#") for cell in cells) and "#",
             text=_content(table) != "filename" and _content(table),
-            shown=["filename"] * (_content(table) == "filename"),
+            shown=["filename"] if _content(table) == "filename" else [],
         )
 
 

@@ -183,7 +183,7 @@ def _flattened(table: Table, column: str) -> tuple[Table, list[str], set[str]]:
     for task in range(len(table)):
         with parsing(table, task, "data") as data:
             taken = ("id", "annotator", *questions)
-            inputs.append({"_data_" * (tidy(k) in taken) + k: value for k, value in data.items()})
+            inputs.append({f"_data_{k}" if tidy(k) in taken else k: v for k, v in data.items()})
     ids = table.text("id") if "id" in table.columns else range(1, len(table) + 1)
     rows = [
         {"id": ids[task], **who, **inputs[task], **answers}

@@ -45,7 +45,7 @@ class Zooniverse(Export):
         for row, flow in enumerate(flows):
             with parsing(table, row, "annotations") as annotations:
                 for task in _tasks(annotations or []):
-                    name = tidy(f"{flow}/" * several + task["task"])
+                    name = tidy(f"{flow}/" + task["task"] if several else task["task"])
                     title = _wording(
                         wordings[name], str(task.get("task_label") or ""), versions[row]
                     )
@@ -56,7 +56,7 @@ class Zooniverse(Export):
         titles: dict[str, str] = {}
         independent = _independent_menus(found)
         for row, key, title, menus, labels in found:
-            name = key + f"@{wordings[key][title]}" * (len(wordings[key]) > 1)
+            name = key + (f"@{wordings[key][title]}" if len(wordings[key]) > 1 else "")
             parts = (
                 {f"{name}/{menu}": [label] for menu, label in menus.items()}
                 if key in independent

@@ -24,7 +24,7 @@ def doubts(classes: list[str], encoding_is_guessed: bool) -> Iterator[Finding]:
         _coarse,
         _twins,
         _garbled,
-        *[_foreign] * encoding_is_guessed,
+        *([_foreign] if encoding_is_guessed else []),
     ):
         yield from islice(check(dict.fromkeys(classes)), 1)
 

@@ -63,11 +63,9 @@ def read_candidates(
     elif options.annotators or options.item:
         if options.annotators and abstains_by_number(cells.classes):
             wording = "-1 is read as a class. If it means no vote, pass --blank -1."
-            signed = {id_key(name) for name in cells.classes} == {"-1", "0", "1"}
-            warn(
-                "blank-class",
-                wording + " If the votes are -1 and 1, and 0 is none, pass --blank 0." * signed,
-            )
+            if {id_key(name) for name in cells.classes} == {"-1", "0", "1"}:
+                wording += " If the votes are -1 and 1, and 0 is none, pass --blank 0."
+            warn("blank-class", wording)
         allowed = _allowed(table, ruled_out, items)
         sets = cast_votes(table, roles, options, answers, items, cells.classes, allowed)
     else:

@@ -47,7 +47,7 @@ def plain_truth(word: str) -> str:
 def read_column(table: Table, name: str) -> Reading:
     cells = table.columns[name]
     if cells.dtype != TEXT:
-        proof = {".": [0] * (name in table.pointed), ",": []}
+        proof = {".": [0] if name in table.pointed else [], ",": []}
         return Reading({".": cells, ",": cells}, proof, n_numbers=len(cells))
     if quick := _plain_reading(cells):
         return quick

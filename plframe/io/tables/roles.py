@@ -161,12 +161,13 @@ def guess_labels(
             )
         if len(found) != 1:
             reason = f"{listing(found)} could each be it" if found else "none has a usual name"
-            raise InputError(
+            message = (
                 f"{table.source}: which column holds the {what}? {reason.capitalize()}. Name it "
                 f"with {flag}. The columns are {listing(table.columns, 30)}."
-                + " If there are no labels yet, start with `plframe review`."
-                * (not found and flag != "--truth")
             )
+            if not found and flag != "--truth":
+                message += " If there are no labels yet, start with `plframe review`."
+            raise InputError(message)
         table.note("labels", "The {what} are in the column {column!r}.", what=what, column=found[0])
         return found[0]
 

@@ -65,7 +65,7 @@ async function emptyOutbox() {
     }
   }
   noteUnsent();
-  state.desk.drawStatus();
+  state.session.drawStatus();
 }
 
 /** One sending at a time. A download or a sign-off waits for the one that is under way. */

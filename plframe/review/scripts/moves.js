@@ -25,7 +25,7 @@ export function go(place) {
   state.view = "review";
   state.picked = null;
   leaveSearch();
-  state.desk.moved();
+  state.session.moved();
 }
 
 export const back = () => go(state.view === "finish" ? Math.min(state.at, state.cards.length - 1) : state.at - 1);
@@ -40,7 +40,7 @@ export function remember(step) {
 /** @type {(card: Card, said: Said | null) => void} */
 function store(card, said) {
   const words = `${titleOf(card)}: ${said ? inWords(said) : "no answer"}`;
-  remember({ card, said, words, undo: state.desk.answer(card, said) });
+  remember({ card, said, words, undo: state.session.answer(card, said) });
   const place = state.cards.indexOf(card);
   go(isDone(card) ? firstOpen(place + 1) : place);
 }

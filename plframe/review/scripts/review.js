@@ -9,7 +9,7 @@ import { classesLeft, inWords, isDone, saidOf } from "review/said";
 import { drawMatches, searchAnew } from "review/search";
 import { currentCard, state } from "review/state";
 
-/** @import {Card, Desk} from "review/state" */
+/** @import {Card, Session} from "review/state" */
 
 /** @type {Card | undefined} */
 let shown;
@@ -18,7 +18,7 @@ let shown;
 function answerInWords(card) {
   if (!isShowing(card)) return "Loading the picture…";
   if (state.picked) return `One of: ${state.picked.join(", ") || "pick the classes"} · then Enter`;
-  const own = state.desk.ownOf(card)?.said;
+  const own = state.session.ownOf(card)?.said;
   if (!own) return card.disputed ? "Reviewers disagree on this row. Your answer settles it." : "";
   const left = isDone(card) ? "" : ` · ${classesLeft(card, own).length} classes are left`;
   return `Your answer: ${inWords(own)}${left}`;
@@ -26,10 +26,10 @@ function answerInWords(card) {
 
 function draw() {
   const card = currentCard();
-  state.desk.drawStatus();
+  state.session.drawStatus();
   $("card").hidden = !card;
   $("end").hidden = !(state.view === "finish" || (state.view === "review" && !card));
-  $("end").classList.toggle("waiting", state.desk.isWaiting());
+  $("end").classList.toggle("waiting", state.session.isWaiting());
   $("skipped").hidden = firstOpen(0) >= state.at;
   $("stored").textContent = state.stored;
   $("undo").disabled = !state.past.length;
@@ -48,15 +48,15 @@ function draw() {
 }
 
 async function startAgain() {
-  if (!confirm(state.desk.resetWarning())) return;
-  await state.desk.reset();
+  if (!confirm(state.session.resetWarning())) return;
+  await state.session.reset();
   Object.assign(state, { past: [], future: [], stored: "" });
   go(0);
 }
 
-/** @param {Desk} desk */
-export function start(desk) {
-  Object.assign(state, { desk, draw });
+/** @param {Session} session */
+export function start(session) {
+  Object.assign(state, { session, draw });
   document.addEventListener("keydown", onKey);
   const clicks = { back, last: back, skip, several, undo, redo, reset: startAgain };
   for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;

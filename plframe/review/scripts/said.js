@@ -20,14 +20,14 @@ export function classesLeft(card, said) {
 
 /** The answer that stands: this reviewer's, or else the one that the row came with. @param {Card} card */
 export function saidOf(card) {
-  const own = state.desk.ownOf(card);
+  const own = state.session.ownOf(card);
   if (own) return own.said;
   return card.disputed ? null : card.before;
 }
 
 /** Ruling classes out leaves a row open until one is left. @param {Card} card */
 export function isDone(card) {
-  const said = state.desk.ownOf(card)?.said;
+  const said = state.session.ownOf(card)?.said;
   return Boolean(said && (said.named.length || classesLeft(card, said).length === 1));
 }
 

@@ -41,7 +41,7 @@ export function drawMatches() {
   const found = typed ? matching(typed, every) : [];
   matches = found.slice(0, MOST_MATCHES);
   const more = found.length - matches.length;
-  if (state.desk.canAddClasses && isNewName(typed, found)) matches.push({ title: typed, names: [typed], isNew: true });
+  if (state.session.canAddClasses && isNewName(typed, found)) matches.push({ title: typed, names: [typed], isNew: true });
   active = Math.min(active, Math.max(matches.length - 1, 0));
   const buttons = matches.map(({ title, names, isNew }) => {
     const size = names.length > 1 ? `any of ${names.length}` : null;

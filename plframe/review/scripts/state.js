@@ -23,7 +23,7 @@ import { $ } from "review/dom";
  *   What this reviewer has said of a row. Null takes an earlier answer back.
  * @typedef {{card?: Card, said?: Said | null, words: string, undo: () => void}} Step
  *
- * @typedef {object} Desk Where the rows come from, and where the answers go.
+ * @typedef {object} Session Where the rows come from, and where the answers go.
  * @property {boolean} canAddClasses
  * @property {() => boolean} isWaiting
  * @property {() => void} moved
@@ -38,7 +38,7 @@ import { $ } from "review/dom";
 export const page = JSON.parse($("data").textContent);
 
 export const state = {
-  desk: /** @type {Desk} */ (/** @type {unknown} */ (null)),
+  session: /** @type {Session} */ (/** @type {unknown} */ (null)),
   /** @type {string[]} */
   classes: page.classes,
   /** @type {[string, string[]][]} A taxonomy's names, each with its classes. */

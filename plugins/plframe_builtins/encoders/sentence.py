@@ -68,7 +68,7 @@ class Sentence(Pretrained):
         return super().fit(values)
 
     def fingerprint(self) -> str:
-        return super().fingerprint() + f", after {self.prefix.strip()!r}" * bool(self.prefix)
+        return super().fingerprint() + (f", after {self.prefix.strip()!r}" if self.prefix else "")
 
     def _prefixed(self, values: Sequence[str]) -> list[str]:
         return [f"{self.prefix.strip()} {text}" if self.prefix else text for text in values]

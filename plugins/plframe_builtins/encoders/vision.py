@@ -79,7 +79,7 @@ class Vision(Pretrained):
         return bool(getattr(self, "beside_text_", False))
 
     def fingerprint(self) -> str:
-        return super().fingerprint() + ", in its space of text" * self._beside_text
+        return super().fingerprint() + (", in its space of text" if self._beside_text else "")
 
     def encode_names(self, names: Sequence[str]) -> FloatArray | None:
         """None, unless the model was trained on pictures with their captions."""

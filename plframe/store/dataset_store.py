@@ -22,8 +22,8 @@ from plframe.store.class_changes import with_aliases
 from plframe.store.ledger import Ledger
 from plframe.store.opening import open_for
 from plframe.store.records import (
+    Answer,
     Record,
-    Said,
     Signature,
     StoredDraw,
     agreed,
@@ -39,7 +39,7 @@ from plframe.store.stored_rows import StoredRows
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
+class DatasetStore:
     store: Store
     given_data: Dataset
     data: Dataset
@@ -82,17 +82,17 @@ class Link:
     def row_of(self, key: str) -> int:
         return self.rows.places.get(key, ABSENT)
 
-    def said(self, allowed: BoolArray) -> Said:
+    def said(self, allowed: BoolArray) -> Answer:
         """In the fewest names, so that "not a cat" also allows a class that comes later."""
         names = np.array([*self._classes], object)
         if allowed.sum() > max(1, len(allowed) / 2):
-            return Said((), tuple(names[~allowed])).sorted()
-        return Said(tuple(names[allowed])).sorted()
+            return Answer((), tuple(names[~allowed])).sorted()
+        return Answer(tuple(names[allowed])).sorted()
 
     @cached_property
-    def allowed(self) -> Callable[[Said], BoolArray]:
+    def allowed(self) -> Callable[[Answer], BoolArray]:
         @cache
-        def allowed_by(said: Said) -> BoolArray:
+        def allowed_by(said: Answer) -> BoolArray:
             named, denied = (
                 [self._classes[n] for n in side if n in self._classes] for side in said
             )
@@ -107,7 +107,7 @@ class Link:
         if record.row not in self.rows.places:
             return False
         return self.rows.is_edited(
-            record.row, record.fingerprint, self.allowed(record.said or Said())
+            record.row, record.fingerprint, self.allowed(record.said or Answer())
         )
 
     def standing(self, records: Sequence[Record]) -> dict[str, list[Record]]:
@@ -124,7 +124,7 @@ class Link:
             key: each
             for key, each in signatures.items()
             if key in self.rows.places
-            and not self.rows.is_edited(key, each.fingerprint, self.allowed(Said((each.label,))))
+            and not self.rows.is_edited(key, each.fingerprint, self.allowed(Answer((each.label,))))
         }
 
     def drawn(self, ledger: Ledger, records: Sequence[Record] | None = None) -> list[DrawnRow]:

@@ -10,27 +10,27 @@ from typing import Any
 
 from plframe.errors import InputError
 from plframe.review import leases
-from plframe.review.requests import Answer, FromTab, Undo
+from plframe.review.requests import FromTab, SentAnswer, Undo
 from plframe.store.ledger import Ledger
 from plframe.store.records import PAGE, UNDO, Record, in_force
 from plframe.store.store import Store
 
-Deck = dict[str, Any]
+CardBatch = dict[str, Any]
 """`rows` and `examples`, as `Cards` makes them; the `paths` of their pictures; and the `state`."""
 
 _MOST_CARDS = 10
 
 
-class Desk:
+class ReviewSession:
     def __init__(self, store: Store, reviewer: str, key: str = "") -> None:
         self.key, self.is_closed = key, False
         self.store, self.reviewer, self.leases = store, reviewer, leases.Leases(store.path)
         self.stale, self.ready = Event(), Event()
-        """Set when there is reason to make a new deck; and once there is a model."""
+        """Set when there is reason to make a new batch of cards; and once there is a model."""
         self.trouble: str | None = None
         self.jobs: dict[str, Callable[..., Any]] = {}
         """What only the model can do: each download by its name, `sign`, and all of Browse."""
-        self.deck: Deck = {}
+        self.card_batch: CardBatch = {}
         self.paths: dict[str, str] = {}
         """Of the pictures and clips that the page has been told of."""
         self._lock = Lock()
@@ -40,20 +40,20 @@ class Desk:
         self.leases.close()
         self.stale.set()
 
-    def publish(self, deck: Deck) -> None:
-        self.paths |= deck["paths"]
-        self.deck = deck
+    def publish(self, card_batch: CardBatch) -> None:
+        self.paths |= card_batch["paths"]
+        self.card_batch = card_batch
 
     def state(self, sent: FromTab | None = None) -> dict[str, Any]:
         if sent:
             self.leases.renew(sent.tab, sent.idle)
-        return {**self.deck["state"], "trouble": self.trouble, "lease": leases.LEASE}
+        return {**self.card_batch["state"], "trouble": self.trouble, "lease": leases.LEASE}
 
     def next(self, tab: str, n: int) -> dict[str, Any]:
-        deck = self.deck
+        card_batch = self.card_batch
         with self._lock, self.store.reading() as ledger:
-            cards = {card["key"]: card for card in deck["rows"] if not card.get("handed")}
-            # A deck can be older than an answer, most of all the one kept from the last sitting.
+            cards = {card["key"]: card for card in card_batch["rows"] if not card.get("handed")}
+            # A card can be older than an answer, most of all one kept from the last sitting.
             current = (
                 key
                 for key, card in cards.items()
@@ -66,8 +66,8 @@ class Desk:
         if len(taken) < n or len(cards) < 2 * _MOST_CARDS:
             self.stale.set()
         similar = {str(row) for card in taken for row in card["similar"]}
-        examples = {row: deck["examples"][row] for row in similar}
-        return {"rows": taken, "examples": examples, "available": deck["state"]["available"]}
+        examples = {row: card_batch["examples"][row] for row in similar}
+        return {"rows": taken, "examples": examples, "available": card_batch["state"]["available"]}
 
     def leave(self, tab: str) -> None:
         self.leases.release(tab)
@@ -76,7 +76,7 @@ class Desk:
     def path_of(self, picture: str) -> str | None:
         return self.paths.get(picture)
 
-    def answer(self, sent: Answer) -> None:
+    def answer(self, sent: SentAnswer) -> None:
         """Sending it twice changes nothing."""
         with self.store.writing() as ledger:
             earlier = ledger.records_as_given(row=sent.key)
@@ -84,7 +84,7 @@ class Desk:
             seen = (each for each in earlier if {each.number, each.receipt} & {*sent.replaces})
             record = Record(
                 sent.key,
-                sent.said.as_said(renamed) if sent.said else None,
+                sent.said.as_answer(renamed) if sent.said else None,
                 replaces=tuple(each.number for each in seen),
                 reviewer=sent.reviewer,
                 drawn_from=sent.drawn_from,
@@ -97,14 +97,14 @@ class Desk:
 
     def new_names(self, ledger: Ledger, added: list[str]) -> dict[str, str]:
         """A tab may still use a class's old name. Those that it has `added` are meant as such."""
-        current = {*self.deck.get("state", {}).get("classes", ()), *added}
+        current = {*self.card_batch.get("state", {}).get("classes", ()), *added}
         return {old: new for old, new in ledger.aliases().items() if new and old not in current}
 
     def undo(self, sent: Undo) -> None:
         """What the step had replaced is in force again."""
         with self.store.writing() as ledger:
             for number, key, check in ledger.with_receipt(sent.undoes):
-                record = Record(key, None, (number,), sent.reviewer, "", None, check, UNDO)
+                record = Record(key, None, (number,), sent.reviewer, fingerprint=check, source=UNDO)
                 ledger.add(record._replace(receipt=f"undo {number}"))
         self.stale.set()
 
@@ -113,9 +113,8 @@ class Desk:
         with self.store.writing() as ledger:
             for key, current in in_force(ledger.records()).items():
                 if own := tuple(each.number for each in current if each.reviewer == reviewer):
-                    ledger.add(
-                        Record(key, None, own, reviewer, "", None, current[0].fingerprint, PAGE)
-                    )
+                    check = current[0].fingerprint
+                    ledger.add(Record(key, None, own, reviewer, fingerprint=check, source=PAGE))
         self.stale.set()
 
     def job(self, name: str, *arguments: Any) -> Any:
