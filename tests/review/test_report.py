@@ -13,7 +13,7 @@ from plframe import Dataset, Votes, resolve
 from plframe.labelling.report import voters_page
 from plframe.labelling.voters import voter_report
 from plframe.store import Store
-from plframe.store.records import Record, Said
+from plframe.store.records import Answer, Record
 
 
 def page_of(resolved, **options):
@@ -50,7 +50,7 @@ def test_the_target_and_open_disagreements_are_named():
         assert re.search(f"target is {target:.1%}.*{verdict}", page_of(resolved))
     with Store("s.db").writing() as ledger:
         first = ledger.records()[0]
-        ledger.add(Record(first.row, Said((), first.said.named), fingerprint=first.fingerprint))
+        ledger.add(Record(first.row, Answer((), first.said.named), fingerprint=first.fingerprint))
     assert f"disagree on 1 row: '{first.row}'" in page_of(resolved.update())
 
 

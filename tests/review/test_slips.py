@@ -12,7 +12,7 @@ from helpers import blobs, expecting, write, write_blobs
 from plframe import Dataset, Store, read_data, resolve
 from plframe.io.answers import read_answers
 from plframe.review import leases
-from plframe.store.records import Record, Said
+from plframe.store.records import Answer, Record
 
 QUICK = {"preset": "pl-knn", "check_outside": False}
 pytestmark = [pytest.mark.slow, expecting("disagree")]
@@ -178,7 +178,7 @@ def test_a_disagreement_is_seen_by_both_blocks_its_signing_and_outlasts_an_undo(
     resolve("pets.csv", store="s.db", **QUICK)
     with Store("s.db").writing() as ledger:
         for label in ("cat", "dog"):
-            ledger.add(Record("004", Said((label,)), reviewer=label))
+            ledger.add(Record("004", Answer((label,)), reviewer=label))
     pages = [tabs(), tabs()]
     for page, name in zip(pages, ("ann", "bo"), strict=True):
         page.goto(review("pets.csv", reviewer=name, target=0.01).address)

@@ -20,11 +20,11 @@ from plframe.store.migrations import MIGRATIONS
 WRITER = """
 import sys
 from plframe.store import Store
-from plframe.store.records import Record, Said
+from plframe.store.records import Record, Answer
 store = Store("s.db")
 for i in range(int(sys.argv[2])):
     with store.writing() as ledger:
-        ledger.add(Record(f"{sys.argv[1]}{i}", Said(("cat" * 100,))))
+        ledger.add(Record(f"{sys.argv[1]}{i}", Answer(("cat" * 100,))))
     print(i, flush=True)
 """
 
