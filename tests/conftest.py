@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from plframe.registry import discovery
 
 gc.set_threshold(50_000)  # as the command line does
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests' processes already fill the cores.
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=40, derandomize=True, **_COMMON)

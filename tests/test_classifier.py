@@ -223,6 +223,7 @@ def peak(function):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["spfml:max_iter=1,batch_size=none", "gmml", "lda"])
 def test_no_stage_holds_an_n_by_n_array(metric):
     big, sets, _ = blobs(9000)
@@ -230,6 +231,7 @@ def test_no_stage_holds_an_n_by_n_array(metric):
     assert peak(lambda: model.fit(big, sets).predict(big)) < 9000**2 / 2
 
 
+@pytest.mark.slow
 def test_float32_is_not_copied_to_float64_whole():
     big, sets, _ = blobs(8000, d=1000)
     big = big.astype(np.float32)

@@ -42,6 +42,7 @@ def assert_sound(stages, X, sets, **settings):
     assert not proba[:, ~sets.mask.any(axis=0)].round(9).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "name"), COMPONENTS)
 def test_conformance(kind, name):
     check_component(quick(kind, name), kind, examples=settings().max_examples // 2)

@@ -114,6 +114,7 @@ def test_corrections_alone_are_not_taken_for_a_sample():
     )
 
 
+@pytest.mark.slow
 def test_the_audit_holds_the_accuracy_after_many_answers_from_the_queue():
     held = []
     for seed in range(40):

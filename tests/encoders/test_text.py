@@ -241,6 +241,7 @@ def wide(n, d, q=4):
     return X, ambiguate(NAMES[truth], p=0.5), NAMES[truth]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gigabytes", ["1", "1000"])
 def test_a_large_sparse_matrix_is_never_made_dense(gigabytes, monkeypatch):
     monkeypatch.setenv("PLFRAME_MEMORY_GB", gigabytes)

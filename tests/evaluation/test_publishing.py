@@ -91,6 +91,7 @@ def test_friedman_and_nemenyi_by_hand():
     assert friedman(np.tile([0.1, 0.2, 0.3], (3, 1)))["critical_difference"] < 2
 
 
+@pytest.mark.slow
 def test_the_critical_difference_diagram_names_each_system():
     found = figures(data=SOURCES, systems=["ipal", "pl-knn", "clpl"])
     (words,) = named(found, "critical")

@@ -217,6 +217,7 @@ def test_the_copies_of_a_corrected_row_leave_their_signed_label():
     assert signed.update({"p0": other}).table()["label"].iloc[[0, -1]].tolist() == [other] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copied", ["the answers", "all the labels"])
 @pytest.mark.parametrize("store", ["s.db", None])
 def test_fixes_that_are_copied_into_the_source_do_not_flatter_the_audit(store, copied):
@@ -265,6 +266,7 @@ def test_to_delete_the_rows_that_an_audit_found_wrong_does_not_flatter_it(store)
             assert run(frame.drop(wrong), None, answers=sheet).audit() is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["blank", "deleted", "sorted"])
 @pytest.mark.parametrize("store", ["s.db", None])
 def test_skipped_rows_widen_the_interval_until_they_are_answered(store, how):

@@ -147,6 +147,7 @@ def test_the_input_is_minimal():
         check_component(DropsARow())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_new_plugin_conforms_and_is_never_overwritten(kind, monkeypatch):
     cli("plugins", "new", f"fresh-{kind}", "--kind", kind)

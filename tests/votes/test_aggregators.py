@@ -27,6 +27,7 @@ def accuracy(proba, truth):
     return (proba.argmax(axis=1) == truth).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", builtin("aggregator"))
 def test_conformance(name):
     check_component(name, "aggregator")
