@@ -1,5 +1,6 @@
 site_name: plframe
 theme: readthedocs
+extra_css: [site.css]
 nav:
   - index.md
   - Tutorials:

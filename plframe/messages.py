@@ -23,7 +23,7 @@ _PARTS = re.compile(
     r"(?<!\w)(?P<quoted>'[^']*'|\"[^\"]*\")"  # A user's text stays as it is.
     rf"|(?P<whole>{'|'.join(map(re.escape, _WHOLE))})"
     rf"|(?<![^\s(])`?(?:--(?P<flag>[a-z]+(?:-[a-z]+)*)|-(?P<short>o))\b(?!\.\w)"
-    rf"(?: (?P<value>{_VALUE}))?`?"
+    rf"(?: (?P<value>{_VALUE})| \{{(?P<field>\w+)(?:!r)?\}})?`?"
 )
 
 
@@ -59,4 +59,6 @@ def _in_python(part: re.Match[str]) -> str:
     is_number = re.fullmatch(r"-?[\d.]+", value) and name != "blank"
     if value and not is_number and not value.startswith("'"):
         value = repr(value)
+    if part["field"]:  # of a `Finding`, which fills it in later
+        value = f"{{{part['field']}!r}}"
     return f"`{_KEYWORDS.get(name, name.replace('-', '_'))}={value}`"

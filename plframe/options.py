@@ -104,7 +104,11 @@ class ReadOptions:
     groups: Annotated[Text, Help("Rows with the same value stay in one fold.", "COLUMN")] = None
     group_labels: Annotated[File, Help("A table of the labels found in each group.", "FILE")] = None
     group_rule: Annotated[
-        Text, Help("What a group's labels obey: complete, distinct or same.", "RULE")
+        Text,
+        Help(
+            "A group's rows use all its labels (complete), differ (distinct), or agree (same).",
+            "RULE",
+        ),
     ] = None
     class_descriptions: Annotated[File, Help("Words to use for each class's name.", "FILE")] = None
     no_class_names: Annotated[bool, Help("Do not learn from the classes' names.")] = False

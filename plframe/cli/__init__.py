@@ -41,7 +41,7 @@ def _root(
         False, "--version", callback=_version, is_eager=True, help="Show the version."
     ),
 ) -> None:
-    """Learn from rows whose label is one of a set of candidates.
+    """Learn from uncertain labels: candidate sets, votes, or labels of which some are wrong.
 
     \b
     Examples:

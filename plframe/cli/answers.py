@@ -24,7 +24,7 @@ def answers(
         option("Rename a class, or merge it into another. Repeatable.", "OLD=NEW", "--rename"),
     ] = None,
 ) -> None:
-    """Write out a store's answers, as a file for --answers; or rename a class in it.
+    """Export a review's stored answers, or rename a class.
 
     \b
     Examples:

@@ -15,7 +15,7 @@ def disambiguate(
     table: shared.TableOptions,
     *,
     review: Annotated[
-        Path | None, shared.option("Rows to check, best first: csv, xlsx, or an html page.", "FILE")
+        Path | None, shared.option("Write the doubtful rows to check: html, csv or xlsx.", "FILE")
     ] = None,
     audit: Annotated[
         int,
@@ -31,9 +31,7 @@ def disambiguate(
     prevalence: Annotated[
         Path | None, shared.option("Each class's share, with an interval from the audit.", "FILE")
     ] = None,
-    by: Annotated[
-        str | None, shared.option("Give the shares for each value of this.", "COLUMN")
-    ] = None,
+    by: Annotated[str | None, shared.option("Split --prevalence by this column.", "COLUMN")] = None,
     voter_report: Annotated[
         Path | None, shared.option("Rate each voter: a table, or html.", "FILE")
     ] = None,

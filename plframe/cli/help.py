@@ -1,5 +1,6 @@
 """A command's help: the options that most runs need, or with --help-all each one, by its job."""
 
+import re
 from typing import Any
 
 import typer
@@ -41,7 +42,16 @@ def show_all(context: typer.Context, is_wanted: bool) -> None:
         raise typer.Exit
 
 
+def _plain(text: str) -> str:
+    """Without Typer's notes on Python types and ranges."""
+    return re.sub(r" <[\w\[\]]+>| +\[(?:required|[\d.<=]*x[<>=\d.]*)\]", "", text)
+
+
 class GroupedCommand(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        arguments = (each for each in self.params if each.param_type_name == "argument")
+        return ["[OPTIONS]", *(each.metavar or str(each.name).upper() for each in arguments)]
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         ctx.meta["words"] = [*ctx.command_path.split(), *args]
         return super().parse_args(ctx, args)
@@ -58,7 +68,7 @@ class GroupedCommand(TyperCommand):
             elif each.name in common or not is_long:
                 title = _COMMON
             if record := each.get_help_record(ctx):
-                found.setdefault(title, []).append(record)
+                found.setdefault(title, []).append(tuple(map(_plain, record)))
         return {title: records for title, records in found.items() if records}
 
     def format_options(self, ctx: Any, formatter: Any) -> None:

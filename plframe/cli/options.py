@@ -46,7 +46,7 @@ AnswerFiles = Annotated[
 FitRows = Annotated[int | None, option("Fit on a sample of this many rows: for large data.", "N")]
 StoreFile = Annotated[Path | None, option("Keep all answers in this file, and use them.", "FILE")]
 Ambiguate = Annotated[
-    str | None, option("Make candidate sets from the true labels, as in p=0.3,r=1.", "SETTING")
+    str | None, option("Add r false candidates to a share p of the rows: p=0.3,r=1.", "SETTING")
 ]
 
 
@@ -64,15 +64,16 @@ class Stages:
     encoder: Annotated[
         list[str] | None, option("Makes features of text, pictures or sound.", "SPEC")
     ] = None
-    aggregator: Annotated[str | None, option("How votes are weighed. auto uses blend.", "SPEC")] = (
-        None
-    )
+    aggregator: Annotated[
+        str | None, option("How votes are weighed. See `plugins list`.", "SPEC")
+    ] = None
     rounds: Annotated[int | None, option("Fit the metric this many times.", "N")] = None
     scale: Annotated[str | None, option("Feature scaling: standard, minmax or none.", "HOW")] = None
     geometry: Annotated[str | None, option("Distances: cosine or euclidean.", "HOW")] = None
     search: Annotated[str | None, option("Neighbours: auto, exact or approximate.", "HOW")] = None
     miss_rate: Annotated[
-        float | None, option("The share of wrong labels. Give 0 to keep every label.", "SHARE")
+        float | None,
+        option("The share of wrong labels; 0 changes none. Default: estimated.", "SHARE"),
     ] = None
     calibrate: Annotated[
         bool | None, option("Calibrate the confidence, as auto does.", None, "--calibrate")
@@ -119,7 +120,7 @@ class TableOptions:
         float, option("Leave the label empty below this confidence.", "P")
     ] = 0.0
     coverage: Annotated[
-        float | None, option("Add `set`: classes that hold the truth this often.", "P")
+        float | None, option("Add a column of classes that holds the truth this often: 0.9.", "P")
     ] = None
     all_classes: Annotated[
         bool, option("Add the confidence in every class.", None, "--all-classes")

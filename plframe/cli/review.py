@@ -51,7 +51,7 @@ def review(
     ] = None,
     jobs: shared.Jobs = None,
 ) -> None:
-    """Check labels in a browser, on a page that learns from each answer.
+    """Check labels on a page that learns from each answer.
 
     \b
     Examples:

@@ -113,9 +113,8 @@ def _tell_gaps(whole: Table, parts: Sequence[Table], options: ReadOptions) -> No
         if 2 * len(part.columns.keys() - free) < len(whole.columns.keys() - free):
             raise InputError(
                 f"{part.source} has other columns than the rest of {whole.source}, so it is "
-                "no batch of "
-                f"the same data: {listing(part.columns)}. If it describes the items, give it "
-                "to --join."
+                f"no batch of the same data: {listing(part.columns)}. A table of the items goes "
+                "to --join, and the output's name to -o."
             )
         if missing := [
             name for name in whole.columns if name not in part.columns and name not in free

@@ -101,7 +101,7 @@ def fit(
     if on_command_line():
         note(
             "next",
-            "To label new rows: plframe predict {model} NEW.csv",
+            "To label a file or a folder of new rows: plframe predict {model} NEW.csv",
             model=shlex.quote(str(path)),
         )
     n, classes = len(method.model.confidence_), method.model.classes_.tolist()

@@ -1,5 +1,6 @@
 """A job's data and answers, read before the fit so that a mistake in them costs no time."""
 
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from plframe.options import make_options, needing_all_rows, paths_of
 from plframe.store import Store
 from plframe.store.adding import add_answers
 from plframe.store.dataset_store import DatasetStore
-from plframe.store.runs import remember
+from plframe.store.runs import remember, stores_of
 
 _WORTH_A_NOTE = 2**26  # bytes
 _LABEL_ROLES = Role.CANDIDATES, Role.ANNOTATOR, Role.INDICATOR, Role.VOTES
@@ -45,6 +46,8 @@ def input_files(method: Method, answers: Any) -> list[Path]:
 def load_inputs(method: Method, answers: Any, store: Any) -> Inputs:
     path = store_path(store)
     data = requested_data(method.request, labels_are_optional=bool(path and path.exists()))
+    if not (listed(answers) or (path and path.exists())):
+        _tell_unused_stores(method)
     if store is None:
         return Inputs(data, read_answers(answers, data))
     dataset_store = DatasetStore.open(store, data)
@@ -52,6 +55,12 @@ def load_inputs(method: Method, answers: Any, store: Any) -> Inputs:
     if not method.is_users_model:
         remember(dataset_store.store, method.request)
     return Inputs(dataset_store.data, dataset_store.answers(), dataset_store)
+
+
+def _tell_unused_stores(method: Method) -> None:
+    for store in sorted(stores_of(method.request)):
+        wording = "The answers of an earlier review are not used. To use them, pass --store {path}."
+        note("unused-store", wording, path=os.path.relpath(store))
 
 
 def open_large_data(

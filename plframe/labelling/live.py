@@ -200,6 +200,7 @@ class Learner:
             "audit": resolved.audit(),
             "expected": float(1 - pooled.risk.mean()) if knows_enough(pooled) else None,
             "goal": goal and goal._asdict(),
+            "randomRowsLeft": len(pending),
             "firstAudit": FIRST_AUDIT,
             "auditedBatches": _audited_batches(dataset_store.data, pooled.answers),
             "signed": int(pooled.signed.sum()),

@@ -17,7 +17,7 @@ from plframe.review.audit import audit_of
 from plframe.review.errors import ErrorCounts, errors_of
 from plframe.runtime import row_blocks
 
-_UNSEEN = "Errors that the features share cannot be seen without an audit."
+_UNSEEN = "Only an audit finds wrong labels that look right."
 
 
 def of_labels(data: Dataset, pooled: PooledConfidence, min_confidence: float) -> dict[str, Any]:
@@ -132,7 +132,7 @@ def in_words(summary: dict[str, Any]) -> Iterator[Finding]:
         wording = (
             f"Audit: {labels} are "
             "{accuracy:.1%} right (95% interval {low:.1%} to {high:.1%}), "
-            "from {rows:#random row}. That is agreement with the reviewer."
+            "from {rows:#random row}. Right means as the reviewer would answer."
         )
         yield Finding("audit", wording, **audit)
         if "skipped" in audit:

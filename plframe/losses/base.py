@@ -10,6 +10,8 @@ from torch import Tensor
 from plframe.data import CandidateSets
 from plframe.errors import InputError
 
+_MASKED = -1e9  # stands for a logit of −∞, which times a confidence of 0 would be NaN
+
 
 class PartialLabelLoss(torch.nn.Module):  # type: ignore[misc]
     """Call it with a batch's logits (b, q) and the rows' numbers (b,). It gives their mean loss.
@@ -17,7 +19,8 @@ class PartialLabelLoss(torch.nn.Module):  # type: ignore[misc]
     For a loss of your own, write `value`. Write `update` too, if the confidence is not the softmax
     over each row's candidates. Both get float32 or wider, also under autocast.
 
-    In training mode each call ends with `update`. After `eval()` a call changes nothing.
+    In training mode each call ends with `update`. After `eval()`, or under `torch.no_grad()`, a
+    call changes nothing.
 
     Parameters
     ----------
@@ -34,6 +37,7 @@ class PartialLabelLoss(torch.nn.Module):  # type: ignore[misc]
 
     candidates: Tensor
     confidence: Tensor
+    takes = "(rows, classes)"
 
     def __init__(self, candidates: Any) -> None:
         super().__init__()
@@ -57,25 +61,36 @@ class PartialLabelLoss(torch.nn.Module):  # type: ignore[misc]
         self.confidence[index] = torch.where(is_sound, confidence.to(before.dtype), before)
 
     def forward(self, logits: Tensor, index: Any) -> Tensor:
+        if not isinstance(logits, Tensor):
+            raise InputError(f"The logits must be one tensor, not a {type(logits).__name__}.")
         if self.candidates.device != logits.device:
             self.to(logits.device)
         index = torch.as_tensor(index, device=logits.device)
         self._check(logits, index)
         with torch.autocast(logits.device.type, enabled=False):
             logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+            logits = logits.clamp(min=_MASKED)
             loss = self.value(logits, index.long())
-            if self.training:
+            if self.training and torch.is_grad_enabled():
                 with torch.no_grad():
                     self.update(logits, index.long())
         return loss
 
     def _check(self, logits: Tensor, index: Tensor) -> None:
-        if index.ndim != 1 or index.is_floating_point() or index.dtype == torch.bool:
+        (n, q), b = self.candidates.shape, index.numel()
+        # A batch of more rows than classes, all with a class's number, holds labels.
+        holds_labels = n > b > q and int(index.max()) < q
+        if (
+            index.ndim != 1
+            or index.is_floating_point()
+            or index.dtype == torch.bool
+            or holds_labels
+        ):
             raise InputError("The loss takes the rows' numbers after the logits, and no labels.")
-        if not self.fits(logits, len(index)):
+        if not self.fits(logits, b):
             raise InputError(
-                f"{type(self).__name__} got the shape {tuple(logits.shape)} for {len(index)} rows "
-                f"of {self.candidates.shape[1]} classes."
+                f"{type(self).__name__} got the shape {tuple(logits.shape)} for {b} rows of {q} "
+                f"classes. It takes {self.takes}."
             )
 
     def fits(self, logits: Tensor, n_rows: int) -> bool:
@@ -89,9 +104,9 @@ def among(values: Tensor, candidates: Tensor) -> Tensor:
 
 def _weights(candidates: Any) -> Tensor:
     if isinstance(candidates, Tensor):
-        weights = candidates.detach().float()
+        weights = candidates.detach().to_dense().float()
     elif isinstance(candidates, np.ndarray) and candidates.dtype.kind in "fiub":
-        weights = torch.tensor(candidates, dtype=torch.float32)
+        weights = torch.tensor(np.ascontiguousarray(candidates), dtype=torch.float32)
     else:
         sets = candidates if isinstance(candidates, CandidateSets) else CandidateSets(candidates)
         weights = torch.tensor(sets.prior, dtype=torch.float32)

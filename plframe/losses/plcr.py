@@ -29,6 +29,8 @@ class PLCR(PartialLabelLoss):
         The passes over which γ rises. The authors take half of the training.
     """
 
+    takes = "(views, rows, classes), as from torch.stack"
+
     def __init__(self, candidates: Any, weight: float = 1.0, warm_up: float = 10) -> None:
         super().__init__(candidates)
         self.weight, self.warm_up = weight, warm_up

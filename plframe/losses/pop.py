@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from plframe.errors import InputError
 from plframe.losses.proden import PRODEN
 
 _MOST_THRESHOLD = 0.4
@@ -25,7 +26,7 @@ class POP(PRODEN):
     candidates : tensor, array or CandidateSets of shape (n, q)
         As for any loss. The attribute of this name shrinks.
     warm_up : int
-        Passes before any candidate is removed.
+        Passes before any candidate is removed. Train for longer than that.
     window : int
         Passes over which the probabilities are averaged.
     threshold : float
@@ -43,6 +44,8 @@ class POP(PRODEN):
         growth: float = 0.001,
     ) -> None:
         super().__init__(candidates)
+        if window < 1:
+            raise InputError(f"POP's window is 1 pass or more, not {window}.")
         self.warm_up, self.growth = warm_up, growth
         self.register_buffer("recent", self.confidence.new_zeros(window, *self.confidence.shape))
         self.register_buffer("threshold", self.confidence.new_tensor(threshold))

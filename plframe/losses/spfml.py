@@ -15,6 +15,8 @@ from plframe.losses.base import PartialLabelLoss
 class SPFML(PartialLabelLoss):
     """It takes embeddings (b, d) in place of logits. The confidence stays as it was given."""
 
+    takes = "(rows, any width)"
+
     def fits(self, logits: Tensor, n_rows: int) -> bool:
         return logits.ndim == 2 and len(logits) == n_rows
 

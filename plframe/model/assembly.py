@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from plframe.errors import InputError
+from plframe.errors import InputError, note
 from plframe.model.auto.classifier import AutoPartialLabelClassifier
 from plframe.model.auto.portfolio import parse_members
 from plframe.model.base import Model
 from plframe.model.classifier import PartialLabelClassifier
 from plframe.model.encoding.choosing import listed
 from plframe.registry import SETTINGS, STAGES, build, from_spec, is_auto, registry
+from plframe.registry.specs import parse_pairs
 from plframe.runtime import thread_count
 
 AUTO_SETTINGS = ("members", "time_budget")
@@ -49,6 +50,21 @@ def assemble(settings: Mapping[str, Any], seed: int = 0, n_jobs: int | None = No
             raise InputError(f"--{key.replace('_', '-')} goes with `auto` only.")
     model = PartialLabelClassifier.from_preset(preset, **given, **common)
     model.check()
+    _tell_dropped_parameters(preset, given)
     # Workers get objects, not names. A name that was typed is refused if it clashes.
     typed = {k: from_spec(k, v) for k, v in given.items() if k in STAGES and isinstance(v, str)}
     return model.set_params(**model.stages() | typed)
+
+
+def _tell_dropped_parameters(preset: str, given: Mapping[str, Any]) -> None:
+    """A spec replaces the preset's whole spec, which surprises if both name one component."""
+    for stage, before in registry().find("preset", preset).settings.items():
+        if stage not in STAGES or not isinstance(given.get(stage), str):
+            continue
+        (name, _, old), (typed, _, new) = str(before).partition(":"), given[stage].partition(":")
+        lost = parse_pairs(old).keys() - parse_pairs(new).keys()
+        if name == typed and lost:
+            wording = (
+                "{typed} replaces the preset's {before}, so {lost:*} go back to their defaults."
+            )
+            note("replaced-spec", wording, typed=given[stage], before=before, lost=sorted(lost))

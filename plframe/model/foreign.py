@@ -106,7 +106,7 @@ class Foreign(BaseEstimator):  # type: ignore[misc]
         labels = np.asarray(labels)
         known = np.arange(len(self.classes_)) if self.numbered_ else self.classes_
         if labels.ndim != 1 or (places := class_indices(labels, known)).min() < 0:
-            found = listing(np.ravel(labels), 5)
+            found = listing(labels, 5) if labels.ndim == 1 else f"the shape {labels.shape}"
             raise InputError(f"{self.short_name()} must predict one class a row, not {found}.")
         return places
 

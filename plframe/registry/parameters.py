@@ -186,7 +186,9 @@ def descriptions(cls: type[Any]) -> tuple[str, dict[str, str]]:
     from docstring_parser import parse
 
     own = parse(inspect.getdoc(cls) or "")
-    documented = [*own.params, *parse(cls.__init__.__doc__ or "").params]
+    bases = (base for base in cls.__mro__[:0:-1] if base.__init__ is cls.__init__)  # type: ignore[misc]
+    inherited = [item for base in bases for item in parse(base.__doc__ or "").params]
+    documented = [*inherited, *own.params, *parse(cls.__init__.__doc__ or "").params]
     texts = {
         name.strip("* "): " ".join((item.description or "").split())
         for item in documented

@@ -18,6 +18,7 @@ from plframe.errors import InputError
 from plframe.store.database import create_file
 
 LEASE = 180.0  # seconds, from the last thing that a tab's reviewer did
+_SILENCE = 20.0  # seconds. A tab that is open speaks every second.
 
 
 class Leases:
@@ -68,7 +69,7 @@ class Leases:
         taken: list[str] = []
         with self._lock, self._file as file:
             for row in rows:
-                values = row, tab, self._server, time.time() + LEASE
+                values = row, tab, self._server, time.time() + min(LEASE, _SILENCE)
                 if len(taken) == most:
                     break
                 if file.execute("INSERT OR IGNORE INTO held VALUES (?, ?, ?, ?)", values).rowcount:
@@ -78,8 +79,8 @@ class Leases:
     def renew(self, tab: str, idle: float) -> None:
         with self._lock, self._file as file:
             now = time.time()
-            due = now - idle + LEASE, tab, now - idle + 0.95 * LEASE
-            file.execute("UPDATE held SET until = ? WHERE tab = ? AND until < ?", due)
+            until = now + min(LEASE - idle, _SILENCE)
+            file.execute("UPDATE held SET until = ? WHERE tab = ?", [until, tab])
             file.execute("DELETE FROM held WHERE until < ?", [now])
 
     def release(self, tab: str) -> None:

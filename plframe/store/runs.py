@@ -26,11 +26,7 @@ def store_beside(request: Request) -> Path:
         raise InputError("Name the data to review, or with --store a store that knows it.")
     if is_in_memory(request.source):
         raise InputError("Answers need a file to be kept in. Name one with --store.")
-    files = [Path(os.path.normpath(each.absolute())) for each in _named(request.source)]
-    own = _named_after(files[0])
-    found = {store for each in files if (store := _named_after(each)).exists()}
-    beside = {store for each in files for store in each.parent.glob(f"*{_ENDING}")}
-    found |= {store for store in beside - found if _was_used_with(store, files)}
+    own, found = _named_after(_files_of(request)[0]), stores_of(request)
     if len(found) > 1:
         raise InputError(
             f"Several stores hold answers for this data: {listing(sorted(s.name for s in found))}. "
@@ -41,6 +37,20 @@ def store_beside(request: Request) -> Path:
         own = found.pop()
         note("earlier-store", "Going on with {store}, from an earlier review.", store=own.name)
     return own
+
+
+def _files_of(request: Request) -> list[Path]:
+    return [Path(os.path.normpath(each.absolute())) for each in _named(request.source)]
+
+
+def stores_of(request: Request) -> set[Path]:
+    """Those that reviews of these files have left beside them."""
+    if request.source is None or is_in_memory(request.source):
+        return set()
+    files = _files_of(request)
+    found = {store for each in files if (store := _named_after(each)).exists()}
+    beside = {store for each in files for store in each.parent.glob(f"*{_ENDING}")}
+    return found | {store for store in beside - found if _was_used_with(store, files)}
 
 
 def _named_after(data: Path) -> Path:

@@ -3,6 +3,7 @@
 A model file holds a built-in network's name and weights. So its layers can never change.
 """
 
+import copy
 import math
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
@@ -16,31 +17,62 @@ Network: TypeAlias = Literal["mlp", "lenet", "cnn"] | Callable[[Shape, int], Any
 
 _ROWS_AT_ONCE = 256
 _RISE = 1 / 6
+_PROBE = "(outputs for fixed inputs)"
 
 
 def make_network(network: Network, shape: Shape, n_outputs: int) -> Any:
     """Any but `mlp`, which each method builds itself, so that it can predict without PyTorch."""
     from torch import nn
 
+    if len(shape) == 3 and shape[0] > 4 and shape[2] in (1, 3, 4):
+        raise InputError(
+            f"A picture has the shape {shape}, but its channels must come first. Pass "
+            "X.transpose(0, 3, 1, 2)."
+        )
     if callable(network):
-        if not isinstance(module := network(shape, n_outputs), nn.Module):
-            raise InputError(
-                f"`network` must return a torch.nn.Module, not {type(module).__name__}."
-            )
-        return module
+        return _own_network(network, shape, n_outputs)
     if len(shape) not in (2, 3):
         raise InputError(
             f"The network {network} needs pictures, as they are. Give X the shape (rows, channels, "
             "height, width), or use --encoder pixels with no other feature and no metric."
         )
     channels, height, width = shape if len(shape) == 3 else (1, *shape)
-    if channels > 4 and width in (1, 3, 4):
-        raise InputError(
-            f"A picture has the shape {shape}, but its channels must come first. Pass "
-            "X.transpose(0, 3, 1, 2)."
-        )
     layers = {"lenet": _lenet, "cnn": _cnn}[network](channels, height, width, n_outputs)
     return nn.Sequential(nn.Flatten(), nn.Unflatten(1, (channels, height, width)), *layers)
+
+
+def _own_network(make: Callable[[Shape, int], Any], shape: Shape, n_outputs: int) -> Any:
+    """A copy of what `make` gives. Were a module shared, each fold would start with what the fold
+    before had learnt, its own test rows included."""
+    from torch import Tensor, nn
+
+    if isinstance(make, nn.Module):
+        raise InputError("`network` is a function. Write `lambda shape, n_outputs: module`.")
+    if not isinstance(module := make(shape, n_outputs), nn.Module):
+        raise InputError(f"`network` must return a torch.nn.Module, not {type(module).__name__}.")
+    module = copy.deepcopy(module).cpu()
+    try:
+        outputs = _probe(module, shape)  # This also gives lazy layers their weights.
+    except RuntimeError as error:
+        advice = " For grey pictures, pass X[:, None]." if len(shape) == 2 else ""
+        message = f"Your network cannot take a batch of the shape {(2, *shape)}.{advice} {error}"
+        raise InputError(message) from error
+    if not isinstance(outputs, Tensor):
+        raise InputError(f"Your network must return one tensor, not a {type(outputs).__name__}.")
+    if outputs.shape[-1] > 1 and outputs.min() >= 0 and (outputs.sum(-1) - 1).abs().max() < 1e-5:
+        raise InputError("Your network must give logits. Leave out its last softmax.")
+    return module
+
+
+def _probe(module: Any, shape: Shape) -> Any:
+    """Its outputs for two fixed rows of noise."""
+    import torch
+
+    device = next(module.parameters(), torch.empty(0)).device
+    rows = torch.tensor(np.sin(np.arange(2 * math.prod(shape)) ** 2.0), dtype=torch.float32)
+    with torch.no_grad(), torch.random.fork_rng():
+        torch.manual_seed(0)
+        return module.eval()(rows.reshape(2, *shape).to(device))
 
 
 def _lenet(channels: int, height: int, width: int, n_outputs: int) -> list[Any]:
@@ -87,8 +119,12 @@ def one_cycle(done: float) -> float:
     return (1 + math.cos(math.pi * (done - _RISE) / (1 - _RISE))) / 2
 
 
-def arrays_of(module: Any) -> dict[str, FloatArray]:
-    return {name: each.cpu().numpy().copy() for name, each in module.state_dict().items()}
+def arrays_of(module: Any, network: Network, shape: Shape) -> dict[str, FloatArray]:
+    """Its weights. A user's network may change in ways that they do not show, so it is probed."""
+    arrays = {name: each.cpu().numpy().copy() for name, each in module.state_dict().items()}
+    if callable(network):
+        arrays[_PROBE] = _probe(module, shape).cpu().numpy()
+    return arrays
 
 
 def outputs_of(module: Any, rows: Any, device: Any) -> Any:
@@ -108,9 +144,13 @@ def run_stored(
 
         module = make_network(network, rows.shape[1:], n_outputs)
         try:
-            module.load_state_dict({name: torch.tensor(each) for name, each in weights.items()})
+            module.load_state_dict({k: torch.tensor(v) for k, v in weights.items() if k != _PROBE})
         except RuntimeError as error:
             raise InputError(f"Its weights are of another network than this: {error}") from error
+        if _PROBE in weights:
+            then, now = weights[_PROBE], _probe(module, rows.shape[1:]).numpy()
+            if np.abs(now - then).max() > 0.01 * np.abs(then).max():
+                raise InputError("Its weights are of another network: this one's outputs differ.")
         module, outputs = on_device(module, network, device), np.empty((len(rows), n_outputs))
         for block in row_blocks(len(rows), _ROWS_AT_ONCE):
             inputs = torch.tensor(rows[block].clip(-1e6, 1e6), dtype=torch.float32)

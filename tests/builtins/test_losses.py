@@ -166,3 +166,28 @@ def test_mistakes_are_named(torch, losses):
         losses.CC(MASK)(torch.zeros(5, 4), torch.tensor(MASK))
     with pytest.raises(InputError, match=r"shape \(5, 3\) for 5 rows of 4 classes"):
         losses.CC(MASK)(torch.zeros(5, 3), range(5))
+
+
+def test_labels_in_place_of_row_numbers_are_refused(torch, losses):
+    loss, logits = losses.PRODEN(np.tile(MASK, (10, 1))), torch.randn(8, 4)
+    assert loss(logits, torch.arange(8)).isfinite()
+    with pytest.raises(InputError, match="no labels"):
+        loss(logits, torch.arange(8) % 4)
+
+
+def test_a_validation_pass_changes_no_confidence(torch, losses):
+    loss = losses.PRODEN(MASK)
+    before = loss.confidence.clone()
+    with torch.no_grad():
+        loss(torch.randn(5, 4), range(5))
+    assert torch.equal(loss.confidence, before)
+    loss(torch.randn(5, 4), range(5))
+    assert not torch.equal(loss.confidence, before)
+
+
+@pytest.mark.parametrize("name", ["PRODEN", "CC", "CAVL", "POP", "LWS"])
+def test_logits_may_be_masked_to_the_candidates(torch, losses, name):
+    logits = torch.randn(5, 4, requires_grad=True)
+    value = getattr(losses, name)(MASK)(logits.masked_fill(~torch.tensor(MASK), -np.inf), range(5))
+    value.backward()
+    assert value.isfinite() and logits.grad.isfinite().all()

@@ -120,6 +120,54 @@ def test_a_users_own_network_and_loss(kind):
     with pytest.raises(InputError, match="of another network"):
         load_model("m.plf", network=lambda shape, n: own_network(shape, n + 1))
 
+    def with_tanh(shape, n_outputs):
+        module = own_network(shape, n_outputs)
+        module[1] = pytest.importorskip("torch").nn.Tanh()
+        return module
+
+    with pytest.raises(InputError, match="of another network"):
+        load_model("m.plf", network=with_tanh)
+
+
+@needs_torch
+def test_a_shared_backbone_carries_nothing_from_fit_to_fit():
+    from torch import nn
+
+    backbone = nn.Sequential(nn.Flatten(), nn.Linear(432, 8))
+    before = backbone[1].weight.detach().clone()
+    stage = PRODEN(network=lambda shape, n: nn.Sequential(backbone, nn.LazyLinear(n)), steps=20)
+    model = PartialLabelClassifier.from_preset("proden", predictor=stage)
+    first, second = (model.fit(X, SETS).predict_proba(NEW) for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+    assert (backbone[1].weight == before).all()
+
+
+@needs_torch
+def test_mistakes_with_a_users_network_are_named():
+    from torch import nn
+
+    def with_softmax(shape, n_outputs):
+        return own_network(shape, n_outputs).append(nn.Softmax(1))
+
+    for network, rows, message in [
+        (with_softmax, X, "Leave out its last softmax"),
+        (own_network((3, 12, 12), 3), X, "is a function"),
+        (own_network, X.transpose(0, 2, 3, 1), "channels must come first"),
+        (lambda shape, n: nn.Conv2d(shape[0], n, 3), X[:, 0], r"X\[:, None\]"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            PartialLabelClassifier(predictor=PRODEN(network=network)).fit(rows, SETS)
+
+
+@needs_torch
+def test_pop_removes_candidates_even_in_a_short_training():
+    def proba(spec):
+        model = PartialLabelClassifier.from_preset("proden", predictor=spec)
+        return model.fit(X, SETS).predict_proba(NEW)
+
+    short = "epochs=8,hidden=8,noise=0"
+    assert np.abs(proba(f"pop:{short},threshold=0.4") - proba(f"proden:{short}")).max() > 1e-5
+
 
 @needs_torch
 @pytest.mark.parametrize(

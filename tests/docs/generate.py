@@ -28,9 +28,11 @@ def options_of(command, context):
     }
     for each in command.get_params(context):
         if each.param_type_name == "option" and not each.name.startswith("help"):
-            flags = ", ".join(f"`{flag}`" for flag in (*each.opts, *each.secondary_opts))
+            first, *others = *each.opts, *each.secondary_opts
+            first += f"={each.metavar}" if each.metavar else ""
+            flags = ", ".join(f"`{flag}`" for flag in (first, *others))
             text = each.help.replace("*", "\\*")
-            yield titles[each.get_help_record(context)[0]], f"- {flags}: {text}"
+            yield titles[each.get_help_record(context)[0].partition(" <")[0]], f"- {flags}: {text}"
 
 
 def command_line():
@@ -41,7 +43,8 @@ def command_line():
     uses = Counter(line for *_, options in every for _, line in options)
     text = (
         "# Command line\n\n`plframe COMMAND --help` shows the common options, with examples, and "
-        "`--help-all` every one. `plframe --version` prints the version.\n"
+        "`--help-all` all that it takes. Those that several commands share stand "
+        "[at the end](#options-of-several-commands). `plframe --version` prints the version.\n"
     )
     shared = defaultdict(dict)
     for name, command, options in every:

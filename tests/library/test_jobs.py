@@ -89,6 +89,25 @@ def test_a_message_names_the_flag_or_the_keyword():
     assert "--candidates" in cli("inspect", "t.csv", code=2).stderr
     with pytest.raises(InputError, match=r"`candidates=`.*'--bird'"):
         plframe.resolve("t.csv")
+    with pytest.warns(PlframeWarning, match="pass `negation='not'`"):
+        plframe.read_data(write("t.csv", "x,labels\n1,cat\n2,dog\n3,not cat\n"))
+
+
+@pytest.mark.parametrize("store", [(), ("--store", "pets.answrs.db")])
+def test_a_reviews_answers_that_go_unused_are_pointed_to(store):
+    write_blobs()
+    fit = "fit", "pets.csv", "--preset", "pl-knn", "-o", "m.plf"
+    assert "are not used" not in cli(*fit).stderr
+    plframe.resolve("pets.csv", preset="pl-knn", store="pets.answers.db", answers={"001": "dog"})
+    assert "pass --store pets.answers.db" in cli(*fit, *store).stderr
+    assert "are not used" not in cli(*fit, "--store", "pets.answers.db").stderr
+
+
+def test_parameters_that_a_spec_drops_from_its_preset_are_named():
+    write_blobs()
+    fit = "fit", "pets.csv", "--preset", "lda-ipal", "-o", "m.plf", "--predictor"
+    assert "'weights' go back to their defaults" in cli(*fit, "knn:n_neighbors=5").stderr
+    assert "their defaults" not in cli(*fit, "clpl").stderr
 
 
 def test_a_warning_points_to_the_users_line():

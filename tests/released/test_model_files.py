@@ -86,3 +86,13 @@ def test_a_released_model_keeps_its_trust_in_the_voters(path):
     cli("predict", path.with_name("votes.plf"), *voted, "--use-labels", "-o", "p.csv")
     expected = pd.read_csv(path)
     pd.testing.assert_frame_equal(pd.read_csv("p.csv")[list(expected)], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("release-*/with-labels.csv")), ids=lambda path: path.parent.name
+)
+def test_a_released_model_keeps_its_doubt_in_the_labels(path):
+    labelled = path.with_name("mended.plf"), path.with_name("mended-rows.csv"), "--use-labels"
+    cli("predict", *labelled, "--all-classes", "-o", "p.csv")
+    expected = pd.read_csv(path)
+    pd.testing.assert_frame_equal(pd.read_csv("p.csv")[list(expected)], expected, atol=1e-3)

@@ -239,6 +239,23 @@ def test_the_rows_of_a_tab_that_is_left_open_are_handed_over(tabs, review, monke
     assert held in answer(busy, truth, 3)
 
 
+def test_a_second_tab_that_no_one_uses_leaves_no_audit_row_skipped(tabs, review):
+    truth = write_blobs()
+    address = review("pets.csv", audit=8).address
+    (unused := tabs()).clock.install()
+    unused.goto(address)
+    until(unused, "#outlook", "Audit: 8 random rows to go")
+    unused.wait_for_selector("#card")
+    held = unused.inner_text("#title")
+    assert "--audit" not in unused.inner_text("#interval")
+    unused.clock.fast_forward(16_000)
+    unused.wait_for_timeout(2500)
+    (busy := tabs()).goto(address)
+    assert held in answer(busy, truth, 8)
+    until(busy, "#interval", "from 8 random rows")
+    assert "skipped" not in busy.inner_text("#interval")
+
+
 def test_answers_that_wait_under_another_port_are_pointed_to(page, serve):
     truth = write_blobs()
     process, address = serve("pets.csv", "--preset", "pl-knn")

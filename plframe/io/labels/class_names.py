@@ -52,12 +52,12 @@ def _negations(classes: Collection[str]) -> Iterator[Finding]:
 
 
 def _joined(classes: Collection[str]) -> Iterator[Finding]:
-    wording = "{name!r} is read as one class. If not, pass --label-separator {mark}."
+    wording = "{name!r} is read as one class. If not, pass --label-separator {mark!r}."
     for name, mark in product(classes, ("\n", ";", ",", "#", "/", " or ", "+", "&", " ")):
         # Some marks are common inside one name, and count only if every part is a class.
         test = any if mark in "\n;,#" else all
         if mark in name.strip(mark) and test(tidy(part) in classes for part in name.split(mark)):
-            word = {"\n": "newline", " ": "space"}.get(mark, repr(mark))
+            word = {"\n": "newline", " ": "space"}.get(mark, mark)
             yield Finding("joined-class", wording, name=name, mark=word)
 
 

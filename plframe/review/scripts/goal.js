@@ -5,10 +5,10 @@ import { state } from "review/state";
 const NARROW = 0.1; // Only within so short an interval does one figure say much.
 
 function accuracyInWords() {
-  const { audit, expected, rows, firstAudit, auditedBatches, goal } = state.news;
+  const { audit, expected, rows, firstAudit, auditedBatches, goal, randomRowsLeft } = state.news;
   if (!audit) {
-    const own = expected === null ? "" : `The model expects ${percent(expected)}, which is unchecked. `;
-    const how = goal ? "" : ": start with --audit or --target";
+    const own = expected === null ? "" : `The model expects ${percent(expected)} of the labels to be right, which is unchecked. `;
+    const how = goal || randomRowsLeft ? "" : ": start with --audit or --target";
     return ["Not audited", goal?.vouched ? "" : `${own}An estimate takes about ${firstAudit} random rows${how}.`];
   }
   const interval = `${percent(audit.low)} to ${percent(audit.high)}`;
@@ -21,14 +21,16 @@ function accuracyInWords() {
 }
 
 function outlook() {
-  const { goal, disputed } = state.news;
+  const { audit, goal, disputed, firstAudit, randomRowsLeft } = state.news;
   if (disputed) return `Reviewers disagree on ${counted(disputed, "row")}, which must be settled first.`;
-  if (!goal) return "";
+  if (!goal) return randomRowsLeft ? `Audit: ${counted(randomRowsLeft, "random row")} to go` : "";
   const target = percent(goal.target);
   if (goal.by_answers) return `Answers alone cover ${target} of the rows. You can stop.`;
   if (goal.vouched) return `The audit vouches for ${target}. You can stop.`;
   if (goal.skipped) return `Target ${target}: answer the audit rows that were skipped`;
-  return `Target ${target}: ${goal.remaining ? `about ${count(goal.remaining)} more checks` : "estimating the checks that remain"}`;
+  if (goal.remaining) return `Target ${target}: about ${count(goal.remaining)} more checks`;
+  const toGo = Math.max(firstAudit - (audit?.rows ?? 0), 1);
+  return `Target ${target}: not vouched for yet. ${counted(toGo, "more random row")} will show how many checks remain.`;
 }
 
 export function drawGoal() {

@@ -15,8 +15,9 @@ import { page, state } from "review/state";
 /** @import {Card, View} from "review/state" */
 
 const AHEAD = 2; // rows that are fetched before they are needed
+const UNTOUCHED = 15; // seconds for which a tab that no one has used holds its rows
 const settings = new Shelf(`plframe-settings:${page.key}:`);
-const supply = { isFetching: false, isExhausted: false };
+const supply = { isFetching: false, isExhausted: false, isUntouched: true };
 
 const isWaiting = () => state.view === "review" && state.at >= state.cards.length && state.news.available > 0;
 const isIdle = () => Date.now() - connection.lastAction > 1000 * state.news.lease;
@@ -29,7 +30,11 @@ async function fetchRows() {
   supply.isFetching = false;
   if (!reply) return;
   const wasWaiting = state.at >= state.cards.length;
-  state.cards.push(...reply.rows);
+  if (supply.isUntouched && !state.cards.length && reply.rows.length) {
+    connection.lastAction = Date.now() - 1000 * Math.max(state.news.lease - UNTOUCHED, 0);
+  }
+  // After a pause, the row in view may be handed out again.
+  state.cards.push(...reply.rows.filter((/** @type {Card} */ card) => card.key !== state.cards[state.at]?.key));
   Object.assign(state.examples, reply.examples);
   supply.isExhausted = reply.rows.length < wanted;
   state.news.available = reply.available;
@@ -42,6 +47,7 @@ async function fetchRows() {
 function noteAction() {
   if (isIdle()) state.cards = state.cards.filter((card, place) => place <= state.at || ownOf(card) || card.disputed);
   connection.lastAction = Date.now();
+  supply.isUntouched = false;
 }
 
 /** Each comes next, once. Gives whether the row in view has changed. @param {Card[]} disputes */

@@ -163,7 +163,7 @@ class DeepSPFML(Metric):
 
         groups = [{"params": [*module.parameters()]}]
         self._train(mapped, groups, self._loss(X, confidence), len(X), one_cycle)
-        self.layers_ = arrays_of(module)
+        self.layers_ = arrays_of(module, self.network, self.input_shape_)
 
     def _loss(self, X: FloatArray, confidence: FloatArray) -> Any:
         from plframe import losses

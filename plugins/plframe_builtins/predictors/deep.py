@@ -53,7 +53,8 @@ class DeepPredictor(LinearPredictor):
         Seed of the weights, the batches and the held-out rows.
     network : "mlp", "lenet", "cnn" or function
         One hidden layer; two convolutional networks for pictures; or your own function of the
-        shape of a row and the number of outputs, which returns a `torch.nn.Module`.
+        shape of a row and the number of outputs, which returns a `torch.nn.Module`. A copy of it
+        is trained.
     epochs : int, optional
         Passes over the rows, in place of `steps`.
     loss : class or function, optional
@@ -122,6 +123,9 @@ class DeepPredictor(LinearPredictor):
     def n_steps(self, n_rows: int) -> int:
         return self.epochs * math.ceil(n_rows / self.batch_size) if self.epochs else self.steps
 
+    def n_passes(self, n_rows: int) -> float:
+        return self.n_steps(n_rows) * min(self.batch_size, n_rows) / n_rows
+
     @property
     def _is_mlp(self) -> bool:
         return self.network == "mlp"
@@ -142,6 +146,8 @@ class DeepPredictor(LinearPredictor):
                 self.possible_, self.input_shape_ = np.asarray(confidence.any(axis=0)), space.shape
                 X = space.points.reshape(n, *space.shape)
                 module = on_device(make_network(self.network, space.shape, q), self.network, device)
+            if isinstance(self.loss, nn.Module):
+                raise InputError("`loss` is a class, and no instance: each fit makes its own.")
             loss = (self.loss or self.make_loss)(confidence[rows]).to(device)
 
             def inputs(numbers: Any) -> Any:
@@ -199,7 +205,8 @@ class DeepPredictor(LinearPredictor):
                 values.clear()
                 if not math.isfinite(curve[-1]):
                     raise InputError(
-                        f"The loss is {curve[-1]} by step {step}. Lower learning_rate."
+                        f"The loss is {curve[-1]} by step {step}. Lower learning_rate, or check "
+                        "the loss for a logarithm of 0."
                     )
                 yield step
         self.loss_curve_ = np.array(curve)
@@ -218,7 +225,7 @@ class DeepPredictor(LinearPredictor):
             arrays = (each.detach().cpu().double().numpy().T for each in module.parameters())
             self.hidden_weights_, self.weights_, self.biases_ = arrays
         else:
-            self.layers_ = arrays_of(module)
+            self.layers_ = arrays_of(module, self.network, self.input_shape_)
 
     def predict_proba(self, space: Space, queries: FloatArray) -> FloatArray:
         if self._is_mlp:

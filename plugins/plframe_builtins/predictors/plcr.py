@@ -54,9 +54,7 @@ class PLCR(DeepPredictor):
     def make_loss(self, confidence: FloatArray) -> Any:
         from plframe import losses
 
-        n_rows = len(confidence)
-        passes = self.n_steps(n_rows) * min(self.batch_size, n_rows) / n_rows
-        return losses.PLCR(confidence, warm_up=passes / 2)
+        return losses.PLCR(confidence, warm_up=self.n_passes(len(confidence)) / 2)
 
     def logits(self, module: Any, inputs: Any) -> Any:
         import torch

@@ -16,7 +16,7 @@ class POP(PlenchPredictor):
     hidden, steps, batch_size, learning_rate, weight_decay, noise, held_out, random_state
         As for `proden`.
     warm_up : int
-        Passes before any candidate is removed.
+        Passes before any candidate is removed; but at most half of the training.
     window : int
         Passes over which the probabilities are averaged.
     threshold : float
@@ -57,4 +57,5 @@ class POP(PlenchPredictor):
     def make_loss(self, confidence: FloatArray) -> Any:
         from plframe import losses
 
-        return losses.POP(confidence, self.warm_up, self.window, self.threshold, self.growth)
+        warm_up = min(self.warm_up, int(self.n_passes(len(confidence)) / 2))
+        return losses.POP(confidence, warm_up, self.window, self.threshold, self.growth)
