@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from plframe.lazy import lazy_names
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 if TYPE_CHECKING:
     from plframe.arrays import BoolArray, FloatArray, IntArray

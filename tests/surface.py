@@ -1,12 +1,12 @@
-"""What programs may rely on, as plain values. Run it at a release to record that release."""
+"""What programs may rely on, as plain values. Run it at a release, with PyTorch, to record it."""
 
 import inspect
 import json
-import os
 import pkgutil
 import re
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
@@ -209,8 +209,7 @@ def components():
 
 if __name__ == "__main__":
     target = Path(sys.argv[1]).absolute()
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         json_keys, columns = outputs()
     parts = {
         "signatures": signatures(documented_names()),

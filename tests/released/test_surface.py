@@ -14,26 +14,14 @@ from plframe import AutoPartialLabelClassifier, CandidateSets, PartialLabelClass
 @pytest.fixture
 def released():
     (record,) = Path(__file__).parent.glob("*.json")
-    return with_upgrades(json.loads(record.read_text()))
+    return json.loads(record.read_text())
 
 
-def with_upgrades(record):
-    """With the changelog's upgrade steps taken: `fence` has gone, and `miss_rate` has None."""
-    for name, parameters in record["signatures"].items():
-        kept = [each for each in parameters if each[0] != "fence"]
-        record["signatures"][name] = [[*p[:2], "None"] if p[0] == "miss_rate" else p for p in kept]
-    # The manual names a reader, and never shows its module.
-    record["lists"]["components"] = [
-        each.replace(".openai_batch:", ".model_batches:") for each in record["lists"]["components"]
-    ]
-    record["lists"]["flags"] = [flag for flag in record["lists"]["flags"] if "--fence" not in flag]
-    for command, keys in record["json"].items():
-        record["json"][command] = [key for key in keys if not key.endswith(".fence")]
-    return record
-
-
-def test_released_calls_still_bind(released):
-    for name, found in surface.signatures(released["signatures"]).items():
+@pytest.mark.parametrize("of_losses", [False, pytest.param(True, marks=pytest.mark.torch)])
+def test_released_calls_still_bind(released, of_losses):
+    names = [name for name in released["signatures"] if (".losses." in name) == of_losses]
+    assert names
+    for name, found in surface.signatures(names).items():
         now, then = found, released["signatures"][name]
         positional = [p[0] for p in then if p[1]]
         assert [p[0] for p in now if p[1]][: len(positional)] == positional, name

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from plframe import InputError, PlframeWarning, resolve
+from plframe.data import Role
+from plframe.data.sketches import is_among
 
 N = 12
 image = pytest.importorskip("PIL.Image")
@@ -77,3 +79,17 @@ def test_other_files_under_the_same_names_are_refused(job):
         write(row, 100 + row)
     with pytest.raises(InputError, match="another data set"):
         run()
+
+
+@pytest.mark.parametrize(
+    ("cell", "draw", "stored"),
+    [
+        ((Role.IMAGE, "a.jpg"), picture, "cea1458ea9fdab78ca885797078677499679bb968a"),
+        ((Role.AUDIO, "a.wav"), recording, "67936aa986543321110001368bdeeeffedcbaabbbc"),
+    ],
+)
+def test_a_sketch_that_a_release_stored_still_fits(cell, draw, stored):
+    draw(cell[1], 0, is_small=True)
+    assert is_among(stored, [cell])
+    draw(cell[1], 1)
+    assert not is_among(stored, [cell])
