@@ -16,6 +16,8 @@ from plframe.io.answers import read_answers
 from plframe.labelling import resolve
 from plframe.review import cards as review_page
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = '</script><img src=x onerror="document.title=1"><!--'
 
 

@@ -228,7 +228,7 @@ class LabelCells:
             warn("many-classes", wording, place=self._where, q=len(classes), n=len(self._table))
         guessed = any(finding.kind == "encoding" for finding in self._table.findings)
         for doubt in doubts(classes, guessed):
-            if doubt.fields.get("mark") != "','" or not self._table.assumed.get("label_separator"):
+            if doubt.fields.get("mark") != "," or not self._table.assumed.get("label_separator"):
                 tell(doubt)
         return classes
 
