@@ -96,7 +96,8 @@ class FitResult:
         rule `same` a group."""
         if self.rule is None or self.rule.rule != "same":
             return self.original
-        rows = np.arange(n := len(self.original))
+        n = len(self.original)
+        rows = np.arange(n)
         first_of_group = np.array([each[0] for each in self.rule.members])[self.rule.of_row]
         ends = np.r_[rows, rows], np.r_[self.original, first_of_group]
         links = sparse.coo_array((np.ones(2 * n), ends), shape=(n, n))

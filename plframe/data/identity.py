@@ -32,7 +32,8 @@ def places_of(data: Dataset) -> tuple[IntArray, int]:
     """Each row's place in its file, and how many rows that has."""
     if isinstance(data, Excerpt):
         return data.places, data.n_rows
-    return np.arange(n := data.X.shape[0]), n
+    n = data.X.shape[0]
+    return np.arange(n), n
 
 
 def positions_in(places: IntArray, wanted: IntArray) -> IntArray:

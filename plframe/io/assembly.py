@@ -90,7 +90,8 @@ def as_dataset(
 def _parts(table: Table, column: str | None, what: str) -> Any:
     if column is None:
         return None
-    cells = np.array([*map(tidy, table.text(column := table.find(column)))])
+    column = table.find(column)
+    cells = np.array([*map(tidy, table.text(column))])
     if (cells == "").any():
         raise InputError(f"{table.where(np.argmax(cells == ''), column)} has no {what}.")
     return cells
@@ -102,7 +103,8 @@ def _ids(table: Table, roles: Roles, spelt: list[str] | None, labelled: bool) ->
             wording = "Empty rows are skipped, so results will not line up with the file."
             table.note("empty-rows", wording)
         return None
-    warn_of_rounded(table, roles.id, ids := spelt or table.text(roles.id))
+    ids = spelt or table.text(roles.id)
+    warn_of_rounded(table, roles.id, ids)
     if labelled and (repeats := len(ids) - len(set(ids))):
         wording = (
             "The id column {column!r} repeats itself in {n:#row}. "

@@ -156,7 +156,8 @@ def _as_file(path: TableSource) -> Iterator[TableSource]:
     content = sys.stdin.buffer.read()
     suffix = ".json" if content.lstrip(b"\xef\xbb\xbf \r\n\t")[:1] in (b"{", b"[") else ""
     with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, STANDARD_INPUT + suffix)).write_bytes(content)
+        file = Path(folder, STANDARD_INPUT + suffix)
+        file.write_bytes(content)
         yield file
 
 

@@ -32,7 +32,8 @@ _MOST_PACKING = 100  # Pictures and sound hardly shrink.
 
 
 def _folder() -> Path:
-    make_private(folder := cache_folder() / "unpacked")
+    folder = cache_folder() / "unpacked"
+    make_private(folder)
     return folder
 
 

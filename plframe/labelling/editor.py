@@ -67,7 +67,8 @@ class Editor:
         )
 
     def _address(self, row: int, place: int, path: str, form: str) -> str:
-        self._session.paths[name := f"{form}/{row + 1}-{place}"] = path
+        name = f"{form}/{row + 1}-{place}"
+        self._session.paths[name] = path
         if form == "small":  # It can be enlarged.
             self._session.paths[f"large/{row + 1}-{place}"] = path
         return f"files/{name}"
@@ -101,10 +102,8 @@ class Editor:
         if labels.keys() & pending.keys():
             raise InputError("One of these rows has just been drawn for the audit. Choose again.")
         with self._session.store.writing() as ledger:
-            current, renamed = (
-                in_force(ledger.records()),
-                self._session.new_names(ledger, sent.adds),
-            )
+            current = in_force(ledger.records())
+            renamed = self._session.new_names(ledger, sent.adds)
             for row, name in labels.items():
                 key = dataset_store.identity.keys[row]
                 record = Record(
@@ -124,12 +123,11 @@ class Editor:
         if sent.old not in map(str, dataset_store.data.y.classes.tolist()):
             raise InputError(f"There is no class {sent.old!r}.")
         with self._session.store.writing() as ledger:
+            data = dataset_store.own_data(ledger)
             if sent.new is None:
-                remove_class(ledger, dataset_store.own_data(ledger), sent.old, sent.reviewer)
+                remove_class(ledger, data, sent.old, sent.reviewer)
             else:
-                rename_class(
-                    ledger, dataset_store.own_data(ledger), sent.old, sent.new, sent.reviewer
-                )
+                rename_class(ledger, data, sent.old, sent.new, sent.reviewer)
         self._refresh()
 
 

@@ -216,7 +216,8 @@ class Learner:
         return card_batch | {"state": state | classes, "about": about, "paths": paths}
 
     def _address(self, row: int, place: int, path: str, form: str) -> str:
-        self._paths[name := f"{form}/{row + 1}-{place}"] = path
+        name = f"{form}/{row + 1}-{place}"
+        self._paths[name] = path
         if form == "small":  # It can be enlarged.
             self._paths[f"large/{row + 1}-{place}"] = path
         return f"files/{name}"
@@ -257,5 +258,6 @@ def _audited_batches(data: Dataset, answers: Answers) -> list[str]:
 
 def _as_csv(table: Any) -> bytes:
     with tempfile.TemporaryDirectory() as folder, holding_warnings():
-        write_table(table, path := Path(folder, "table.csv"))
+        path = Path(folder, "table.csv")
+        write_table(table, path)
         return path.read_bytes()

@@ -80,7 +80,8 @@ def _probabilities(model: Any, X: Any) -> Iterator[FloatArray]:
         yield model.predict_proba(X)
         return
     if isinstance(model, Model):  # A bad value is named by its row in the whole.
-        check_cells(X := model.encoded(X), model.impute)
+        X = model.encoded(X)
+        check_cells(X, model.impute)
     for block in progress(blocks, "Predicting"):
         yield model.predict_proba(take_rows(X, block))
 

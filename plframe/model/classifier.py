@@ -239,7 +239,8 @@ class PartialLabelClassifier(Model):
     def _learn_plainly(self, training: Training, voters: VoteModel | None, seed: int) -> FloatArray:
         if voters is None:
             return self._learn_from_sets(training, seed)
-        sets = voters.plausible(prior := voters.posterior())
+        prior = voters.posterior()
+        sets = voters.plausible(prior)
         confidence = self._learn_from_sets(replace(training, y=sets), seed)
         return with_outside_share(confidence, prior * ~sets.mask)
 

@@ -29,7 +29,8 @@ _FEW_COLUMNS, _MOST_COLUMNS = 10, 64
 
 def copy_groups(X: Any) -> IntArray | None:
     """A number for each row, shared by its copies. None if there are none."""
-    original = originals(X := flat(X))
+    X = flat(X)
+    original = originals(X)
     rows, n = np.flatnonzero(original == np.arange(len(original))), len(original)
     pairs = np.zeros((2, 0), np.intp)
     if 20 <= len(rows) <= MOST_ROWS and X.shape[1] and not sparse.issparse(X):

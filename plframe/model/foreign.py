@@ -29,7 +29,8 @@ def as_system(estimator: Any) -> Any:
 
 def _needs_labels(estimator: Any) -> bool:
     """scikit-learn's own classifiers would take the sets for several true labels a row."""
-    inner = getattr(estimator := last_step(estimator), "estimator", None)
+    estimator = last_step(estimator)
+    inner = getattr(estimator, "estimator", None)
     if type(estimator).__module__.startswith("sklearn.model_selection") and inner is not None:
         return _needs_labels(inner)
     return str(getattr(estimator.fit, "__module__", "")).startswith("sklearn.")

@@ -46,7 +46,8 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, encoded: Training, raw: Any, encoding: Encoding) -> "Sample":
-        rows = np.arange(n := len(encoded.y))
+        n = len(encoded.y)
+        rows = np.arange(n)
         if n > _SAMPLE:
             rows = np.sort(np.random.default_rng(0).choice(n, _SAMPLE, replace=False))
         wording = {
@@ -141,7 +142,8 @@ class Uncertainty:
         wording = {name: Wording(*each) for name, each in values.pop("wording").items()}
         scaler, reference = values.pop("scaler"), values.pop("reference")
         if scaler is not None:
-            (scaler := restore(FeatureScaler("standard", impute=True), scaler)).check()
+            scaler = restore(FeatureScaler("standard", impute=True), scaler)
+            scaler.check()
         thresholds = Thresholds(**values)
         if thresholds.shares.shape != (n_classes,) or (
             scaler and reference.shape[1] != scaler.width

@@ -112,7 +112,7 @@ def host_review(
     block: bool | None,
     last_cards: CardBatch | None = None,
 ) -> ReviewServer:
-    """`begin` starts the learner. With a `last_deck`, the page opens before that is done."""
+    """`begin` starts the learner. With `last_cards`, the page opens before that is done."""
     with store.reading() as ledger:
         last_port, key = ledger.setting("port"), ledger.setting("key") or secrets.token_hex(12)
     listener = server.listen(port, last_port)
@@ -121,12 +121,9 @@ def host_review(
     def begin_and_remember() -> None:
         begin(session)
         with store.writing() as ledger:
-            for name, value in {
-                "key": key,
-                "port": listener.getsockname()[1],
-                "target": target,
-            }.items():
-                ledger.set(name, value)
+            ledger.set("key", key)
+            ledger.set("port", listener.getsockname()[1])
+            ledger.set("target", target)
 
     def behind() -> None:
         try:
@@ -148,7 +145,9 @@ def host_review(
         raise
     review = ReviewServer(session, listener, key)
     review.start(browser)
-    if not in_notebook() if block is None else block:
+    if block is None:
+        block = not in_notebook()
+    if block:
         print(review.address, flush=True)
         review.wait()
     return review

@@ -192,7 +192,8 @@ def _on_scheduler(jobs: list[Job], address: str) -> Iterator[Any]:
             future.add_done_callback(finished.put)
         while futures:
             try:
-                job = futures.pop(future := finished.get(timeout=2))
+                future = finished.get(timeout=2)
+                job = futures.pop(future)
             except Empty:
                 _await_workers(client, address)
                 continue

@@ -101,7 +101,8 @@ def as_jpeg(path: str, side: int) -> bytes | None:
     except InputError:  # Beside embeddings, no one has needed it yet.
         return None
     picture.thumbnail((side, side))
-    picture.save(buffer := io.BytesIO(), "JPEG", quality=82)
+    buffer = io.BytesIO()
+    picture.save(buffer, "JPEG", quality=82)
     return buffer.getvalue()
 
 

@@ -209,9 +209,8 @@ def to_play(cell: str, most_seconds: int = MAX_SECONDS) -> bytes | None:
 
 
 def _encoded(clip: Clip, kind: str, subtype: str) -> bytes:
-    require("soundfile", "soundfile", "Reading sound").write(
-        buffer := io.BytesIO(), *clip, subtype, format=kind
-    )
+    buffer = io.BytesIO()
+    require("soundfile", "soundfile", "Reading sound").write(buffer, *clip, subtype, format=kind)
     return buffer.getvalue()
 
 

@@ -121,7 +121,8 @@ class Space:
         """
         k, self.searched = self._clamp(k, queries), True
         if queries is not None:
-            found = self._find(k, queries := self._checked(queries))
+            queries = self._checked(queries)
+            found = self._find(k, queries)
             # A method with no graph searches only now.
             if self.search == "approximate" and self._graph is None and not self._announced:
                 self._report_recall(found, queries)

@@ -40,10 +40,8 @@ def add_answers(dataset_store: DatasetStore, sources: Any) -> None:
         for source, entries in read:
             name, lines, earlier = "", _lines(entries), {}
             if isinstance(source, str | os.PathLike):
-                name, file = (
-                    Path(source).name,
-                    as_import(Path(source), dataset_store.store.path, lines),
-                )
+                name = Path(source).name
+                file = as_import(Path(source), dataset_store.store.path, lines)
                 earlier = earlier_lines(file, ledger.imports(), any(e.check for e in entries))
                 ledger.add_import(file)
             repeated = {key for key, text in lines.items() if earlier.get(key) == text}
@@ -55,31 +53,29 @@ def add_answers(dataset_store: DatasetStore, sources: Any) -> None:
                 for each in entries
             ]
             entries = _with_audit_stored(dataset_store, ledger, entries)
-            incoming = [
-                *_incoming(dataset_store, entries, name, repeated, earlier.keys() - repeated)
-            ]
-            merge(dataset_store, ledger, incoming, outcome)
+            incoming = _incoming(dataset_store, entries, name, repeated, earlier.keys() - repeated)
+            merge(dataset_store, ledger, list(incoming), outcome)
     outcome.tell(dataset_store.rows.moved)
 
 
 def _checked_entries(dataset_store: DatasetStore, source: Any, identity: Identity) -> list[Entry]:
     entries = [*read_entries(source, dataset_store.data, identity)]
-    allowed: dict[int, BoolArray] = defaultdict(
-        lambda: np.ones(dataset_store.data.y.shape[1], bool)
-    )
+    n_classes = dataset_store.data.y.shape[1]
+    allowed: dict[int, BoolArray] = defaultdict(lambda: np.ones(n_classes, bool))
     places: dict[int, str] = {}
     for entry in (each for each in entries if each.text):
         if entry.row != ABSENT:
             narrow(allowed[entry.row], entry, places)
-        elif (
-            is_lossy(entry.id)
-            if dataset_store.rows.by_id
-            else not Fingerprint.parse(entry.check).content
-        ):
+        elif not _can_be_found_later(entry, dataset_store.rows.by_id):
             raise InputError(
                 f"{entry.place}: {dataset_store.data.name} has no row with the id {entry.id!r}."
             )
     return entries
+
+
+def _can_be_found_later(entry: Entry, by_id: bool) -> bool:
+    """Whether the store could know this answer's row in another batch."""
+    return not is_lossy(entry.id) if by_id else bool(Fingerprint.parse(entry.check).content)
 
 
 def _lines(entries: Sequence[Entry]) -> dict[str, str]:

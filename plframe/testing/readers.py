@@ -52,7 +52,8 @@ def reads_its_sample(reader: Any, case: Any) -> None:
 
 def leaves_other_files(reader: Any, case: Any) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "other.csv")).write_bytes(b"width,label\n1.5,cat\n" + case.inserted)
+        path = Path(folder, "other.csv")
+        path.write_bytes(b"width,label\n1.5,cat\n" + case.inserted)
         if reader.accepts(path) and not getattr(reader, "takes_any_text", False):
             raise BrokenRule("own files only", "it must not accept an ordinary CSV")
 

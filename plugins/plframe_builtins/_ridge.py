@@ -118,7 +118,8 @@ class KernelRidge:
     def held_out(self, targets: FloatArray) -> FloatArray:
         """Each row's prediction from all the other rows."""
         mean = targets.mean(axis=0)
-        fitted = self.smooth(centred := targets - mean)
+        centred = targets - mean
+        fitted = self.smooth(centred)
         leverage = self.leverage[:, None].clip(0, 1 - 1e-9)
         predictions: FloatArray = (fitted - leverage * centred) / (1 - leverage) + mean
         return predictions

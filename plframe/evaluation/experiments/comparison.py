@@ -41,7 +41,8 @@ def check_format(path: Path) -> None:
 def figure_folder(folder: str | os.PathLike[str]) -> Path:
     require("matplotlib", "matplotlib", "Drawing figures")
     try:
-        (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be made: {error.strerror}.") from error
     return folder
@@ -141,7 +142,8 @@ class Comparison:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `.csv`, `.json`, `.md`, `.tex`, or an `.html` report with plots."""
-        check_format(path := Path(path))
+        path = Path(path)
+        check_format(path)
         suffix, grids = path.suffix.lower(), result_grids(self._experiment, self.series)
         if suffix == ".csv":
             write_table(long_frame(self.summary()), path)

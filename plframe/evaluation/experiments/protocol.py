@@ -73,11 +73,12 @@ class Protocol:
 
     def in_words(self, data: Dataset) -> str:
         seeds = f", with {self.repeats} seeds" if self.repeats > 1 else ""
+        kind = self.kind(data)
         return {
             "file": f"the file's own train/test split{seeds}",
             "given folds": f"the given folds{seeds}",
             "holdout": f"{self.repeats} × a random {100 * (self.holdout or 0):g}% held out",
-        }.get(kind := self.kind(data), f"{self.repeats} × {self.folds} shuffled {kind}")
+        }.get(kind, f"{self.repeats} × {self.folds} shuffled {kind}")
 
     def split(self, data: Dataset) -> list[Fold]:
         _check_labels(data)

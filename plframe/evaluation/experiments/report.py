@@ -144,7 +144,8 @@ def _varied(series: list[Series], one: Series) -> list[str]:
 
 def _limits(values: list[float], margin: float) -> tuple[float, float]:
     low, high = min(values, default=0), max(values, default=1)
-    return low - (room := max(margin * (high - low), 1e-3)), high + room
+    room = max(margin * (high - low), 1e-3)
+    return low - room, high + room
 
 
 def _line_charts(

@@ -94,7 +94,8 @@ class Series:
     def against(self, baseline: "Series", wanted: Wanted | None = None) -> dict[str, Any] | None:
         if self is baseline or self.errors or baseline.errors:
             return None
-        name, sign = (wanted := wanted or Wanted(self.score)).name, wanted.sign
+        wanted = wanted or Wanted(self.score)
+        name, sign = wanted.name, wanted.sign
         # Seeds on one split are not more evidence about the data, so they are averaged.
         repeats = self.folds[-1].repeat + 1
         both = np.array([baseline.values(name), self.values(name)], dtype=float)

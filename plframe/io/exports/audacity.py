@@ -70,7 +70,8 @@ class Audacity(Export):
         )
 
     def sample(self, folder: Path) -> Path:
-        (path := folder / "sample.txt").write_text("0.500000\t1.500000\twren\n")
+        path = folder / "sample.txt"
+        path.write_text("0.500000\t1.500000\twren\n")
         return path
 
 

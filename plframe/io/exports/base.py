@@ -85,7 +85,8 @@ class Export(ABC):
         return self.unpack(replace(table, folder=path.parent), options, labelled)
 
     def sample(self, folder: Path) -> Path:
-        (path := folder / "sample.json").write_text(json.dumps(self.sample_rows))
+        path = folder / "sample.json"
+        path.write_text(json.dumps(self.sample_rows))
         return path
 
     def describe(

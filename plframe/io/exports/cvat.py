@@ -66,7 +66,8 @@ class Cvat(Export):
 
     def sample(self, folder: Path) -> Path:
         picture = '<image id="0" name="0.jpg"><tag label="cat"/></image>'
-        (path := folder / "sample.xml").write_text(f"<annotations>{picture}</annotations>")
+        path = folder / "sample.xml"
+        path.write_text(f"<annotations>{picture}</annotations>")
         return path
 
 

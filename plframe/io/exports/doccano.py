@@ -120,7 +120,8 @@ def _members(archive: zipfile.ZipFile) -> list[str]:
 
 def _table_in(name: str, content: bytes, options: ReadOptions) -> Table:
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, Path(name).name)).write_bytes(content)
+        path = Path(folder, Path(name).name)
+        path.write_bytes(content)
         table: Table = format_for(path).read(path, options)
         return table
 

@@ -78,7 +78,8 @@ def _tell_deeper(table: Table, within: dict[str, set[str]]) -> None:
 def _texts(listing: Listing, files: list[PurePosixPath], options: ReadOptions) -> LabelArray:
     texts, size = [], 0
     for path in progress(files, "Reading texts"):
-        with opening(file := listing.folder / path):
+        file = listing.folder / path
+        with opening(file):
             size += file.stat().st_size
             limits.check_unpacked(3 * size, str(listing.folder))
             text = decoded(file.read_bytes(), str(path), options.encoding, [])

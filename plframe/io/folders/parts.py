@@ -69,7 +69,8 @@ def read_saved(listing: Listing, name: str, options: ReadOptions) -> Table:
     """Only the files that it lists: `map` leaves its results beside them."""
     parts = {}
     for folder in saved_data_sets(listing):
-        with opening(state := listing.folder / folder / "state.json"):
+        state = listing.folder / folder / "state.json"
+        with opening(state):
             for each in json.loads(state.read_bytes())["_data_files"]:
                 file = PurePosixPath(each["filename"]).name
                 parts[folder / file] = {"split": folder.name} if folder.name else {}
@@ -86,7 +87,8 @@ def _joined(
     tables = []
     for part, values in parts.items():
         try:
-            with opening(path := listing.folder / part):
+            path = listing.folder / part
+            with opening(path):
                 table = (
                     Arrow().read(path, options) if part.suffix == ".arrow" else read_parquet(path)
                 )

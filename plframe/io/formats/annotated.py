@@ -80,7 +80,8 @@ class AnnData(Format):
 
     def sample(self, folder: Path) -> Path:
         obs = SAMPLE_ROWS[["label"]].rename(index=str).astype(object)
-        _save(_anndata().AnnData(np.eye(3), obs=obs), path := folder / "sample.h5ad")
+        path = folder / "sample.h5ad"
+        _save(_anndata().AnnData(np.eye(3), obs=obs), path)
         return path
 
 
@@ -113,7 +114,8 @@ def _copy_with(source: Path, obs: Any, path: Path) -> None:
         file.visititems(lambda _, member: methods.add(getattr(member, "compression", None)))
         compression, is_old = next(filter(None, methods), None), _is_old(file)
     if is_old:
-        (data := _load(source)).obs = obs
+        data = _load(source)
+        data.obs = obs
         _save(data, path, compression)
         return
     copyfile(source, path)
@@ -209,7 +211,8 @@ def write_copy(source: Path, results: Any, path: Path) -> None:
     for written in results.columns[1:]:
         name, column = written.replace("/", "_"), results[written]  # HDF5 has no / in a name.
         while name in obs:
-            renamed.append(name := f"plframe_{name}")
+            name = f"plframe_{name}"
+            renamed.append(name)
         obs[name] = column.to_numpy() if column.dtype.kind in "fiub" else pd.Categorical(column)
     if renamed:
         note(
@@ -219,6 +222,7 @@ def write_copy(source: Path, results: Any, path: Path) -> None:
         replacing(path) as stream,
         tempfile.TemporaryDirectory(dir=path.resolve().parent) as folder,
     ):
-        _copy_with(source, obs, draft := Path(folder, "draft.h5ad"))
+        draft = Path(folder, "draft.h5ad")
+        _copy_with(source, obs, draft)
         with draft.open("rb") as content:
             copyfileobj(content, stream)

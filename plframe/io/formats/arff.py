@@ -19,7 +19,8 @@ _WEIGHT = re.compile(r",\s*\{\s*[\d.]+([eE][-+]?\d+)?\s*\}\s*$")
 
 
 def _as_weka_means(line: str) -> str:
-    found = _RETYPED.fullmatch(line := line.rstrip("\r\n"))
+    line = line.rstrip("\r\n")
+    found = _RETYPED.fullmatch(line)
     return found[1] + ("string" if found[2].lower() == "date" else "numeric") if found else line
 
 
@@ -33,7 +34,8 @@ class Arff(Format):
 
     def sample(self, folder: Path) -> Path:
         header = "@relation pets\n@attribute mass numeric\n@attribute class {cat,dog}\n@data\n"
-        (path := folder / "sample.arff").write_text(header + "4.5,cat\n30,dog\n")
+        path = folder / "sample.arff"
+        path.write_text(header + "4.5,cat\n30,dog\n")
         return path
 
 

@@ -34,5 +34,6 @@ class Arrow(Format):
         return arrow_table(path.name, data, 0, data.num_rows)
 
     def sample(self, folder: Path) -> Path:
-        SAMPLE_ROWS.to_feather(path := folder / "sample.arrow", compression="uncompressed")
+        path = folder / "sample.arrow"
+        SAMPLE_ROWS.to_feather(path, compression="uncompressed")
         return path

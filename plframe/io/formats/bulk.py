@@ -39,7 +39,8 @@ def read_bulk(content: bytes, head: Table, delimiter: str, options: ReadOptions)
         )
     except pa.ArrowInvalid:
         return None
-    n = content.count(b"\n") - (tail := content[-64:])[len(tail.rstrip(b"\r\n")) :].count(b"\n")
+    tail = content[-64:]
+    n = content.count(b"\n") - tail[len(tail.rstrip(b"\r\n")) :].count(b"\n")
     if cells.num_rows != n or _has_bare_rows(cells):
         return None
     named, columns, coded = _named_columns(options), {}, {}

@@ -36,7 +36,8 @@ class Delimited(Format):
         return read_delimited(path, options, hints_from(options, expected))
 
     def sample(self, folder: Path) -> Path:
-        SAMPLE_ROWS.to_csv(path := folder / "sample.csv", index=False)
+        path = folder / "sample.csv"
+        SAMPLE_ROWS.to_csv(path, index=False)
         return path
 
 

@@ -27,7 +27,8 @@ class Excel(Format):
         return read_excel(path, options, hints_from(options, expected))
 
     def sample(self, folder: Path) -> Path:
-        SAMPLE_ROWS.to_excel(path := folder / "sample.xlsx", index=False)
+        path = folder / "sample.xlsx"
+        SAMPLE_ROWS.to_excel(path, index=False)
         return path
 
 

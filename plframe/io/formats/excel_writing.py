@@ -29,7 +29,8 @@ def write_excel(
 def _saved(book: Any) -> bytes:
     """On a full disk, openpyxl leaves files open, which complain as they are collected."""
     try:
-        book.save(buffer := io.BytesIO())
+        buffer = io.BytesIO()
+        book.save(buffer)
     except OSError as error:
         failure = OSError(error.errno, error.strerror)
         hook, sys.unraisablehook = sys.unraisablehook, lambda _: None

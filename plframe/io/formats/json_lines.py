@@ -24,7 +24,8 @@ class JsonLines(Format):
         return read_json(path, options)
 
     def sample(self, folder: Path) -> Path:
-        SAMPLE_ROWS.to_json(path := folder / "sample.jsonl", orient="records", lines=True)
+        path = folder / "sample.jsonl"
+        SAMPLE_ROWS.to_json(path, orient="records", lines=True)
         return path
 
 

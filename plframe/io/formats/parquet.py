@@ -27,7 +27,8 @@ class Parquet(Format):
         return read_parquet(path)
 
     def sample(self, folder: Path) -> Path:
-        SAMPLE_ROWS.to_parquet(path := folder / "sample.parquet")
+        path = folder / "sample.parquet"
+        SAMPLE_ROWS.to_parquet(path)
         return path
 
 

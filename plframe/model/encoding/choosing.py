@@ -20,7 +20,8 @@ def encoders_by_medium(encoder: Any, seed: int | None = None) -> dict[Medium, An
     """The encoders that were asked for, checked and unfitted."""
     found = {}
     for spec in listed(encoder):
-        with blaming("encoder", built := build("encoder", spec, seed)):
+        built = build("encoder", spec, seed)
+        with blaming("encoder", built):
             found[medium_of(built)] = built
     if len(found) < len(listed(encoder)):
         raise InputError("Give at most one encoder each of text, of pictures and of sound.")

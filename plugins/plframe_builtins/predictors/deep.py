@@ -190,7 +190,8 @@ class DeepPredictor(LinearPredictor):
         for step in progress(range(1, n_steps + 1), "Training the network"):
             if len(space.shape) > 1:
                 adam.param_groups[0]["lr"] = self.learning_rate * one_cycle(step / (n_steps + 1))
-            inputs = inputs_of(batch := next(batches))
+            batch = next(batches)
+            inputs = inputs_of(batch)
             index = torch.as_tensor(batch, device=inputs.device)
             value = loss(self.logits(module.train(), inputs), index)
             adam.zero_grad()
