@@ -44,7 +44,7 @@ def show_all(context: typer.Context, is_wanted: bool) -> None:
 
 def _plain(text: str) -> str:
     """Without Typer's notes on Python types and ranges."""
-    return re.sub(r" <[\w\[\]]+>| +\[(?:required|[\d.<=]*x[<>=\d.]*)\]", "", text)
+    return re.sub(r" <[\w\[\]]+>|\s*\\?\[(?:required|[\d.<=]*x[<>=\d.]*)\]", "", text)
 
 
 class GroupedCommand(TyperCommand):

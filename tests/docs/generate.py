@@ -27,7 +27,7 @@ def options_of(command, context):
         flags: title for title, found in command.sections(context).items() for flags, _ in found
     }
     for each in command.get_params(context):
-        if each.param_type_name == "option" and not each.name.startswith("help"):
+        if each.param_type_name == "option" and not each.opts[-1].startswith(("--help", "-h")):
             first, *others = *each.opts, *each.secondary_opts
             first += f"={each.metavar}" if each.metavar else ""
             flags = ", ".join(f"`{flag}`" for flag in (first, *others))
