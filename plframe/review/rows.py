@@ -1,6 +1,7 @@
 """A row's own text, pictures and features, as a reviewer sees them."""
 
 import base64
+import re
 from collections.abc import Callable
 from itertools import islice
 from pathlib import PurePath
@@ -41,7 +42,7 @@ def embedded(row: int, place: int, path: str, form: str) -> str | None:
 class RowView:
     def __init__(self, data: Dataset, address: Address = embedded) -> None:
         self._ids, self._contents, self._address = data.ids, contents(data), address
-        self._places = places_of(data)[0]
+        self._places, self._sets = places_of(data)[0], data.y
         frame = (
             pd.DataFrame() if sparse.issparse(data.X) else pd.DataFrame(flat(data.X), copy=False)
         )
@@ -59,7 +60,10 @@ class RowView:
         cells = [
             (n, values[row]) for n, (role, values) in self._contents.items() if role == wanted.role
         ]
-        return [(name, cell) for name, cell in cells if isinstance(cell, str)]
+        present = [(name, cell) for name, cell in cells if isinstance(cell, str)]
+        if wanted.in_files:  # A file that is also the row's id is shown once.
+            return list({cell: (name, cell) for name, cell in present}.values())
+        return present
 
     def _features(self, row: int, most: int | None = None) -> list[list[str]]:
         return [
@@ -72,7 +76,9 @@ class RowView:
 
     def _name(self, row: int) -> dict[str, Any]:
         name = None if self._ids is None else str(self._ids[row])
-        return {"row": int(self._places[row]) + 1, "id": name}
+        given = self._sets.classes[self._sets.mask[row]]
+        tells = name is not None and len(given) == 1 and _holds_class(name, str(given[0]))
+        return {"row": int(self._places[row]) + 1, "id": name, "idTellsLabel": tells}
 
     def _pictures(self, row: int, small: bool) -> list[dict[str, Any]]:
         paths = [path for _, path in self._content(row, PICTURE)][: 1 if small else None]
@@ -115,6 +121,14 @@ class RowView:
                 for cell in clips
             ],
         }
+
+
+def _holds_class(row_id: str, name: str) -> bool:
+    """As `cat/12.jpg` and `Cat_12` do. An audit must not show such an id."""
+    if name.isdecimal():
+        return name in row_id.split("/")[:-1]
+    letter = r"[^\W\d_]"
+    return bool(re.search(f"(?<!{letter}){re.escape(name)}(?!{letter})", row_id, re.IGNORECASE))
 
 
 def _cut(text: str, length: int) -> str:

@@ -256,6 +256,18 @@ def test_a_second_tab_that_no_one_uses_leaves_no_audit_row_skipped(tabs, review)
     assert "skipped" not in busy.inner_text("#interval")
 
 
+def test_an_audit_of_a_folder_shows_each_picture_once_and_not_its_folder(page, review):
+    image = pytest.importorskip("PIL.Image")
+    for i in range(8):
+        (folder := Path("photos", ["cat", "dog"][i % 2])).mkdir(parents=True, exist_ok=True)
+        image.new("RGB", (30, 20), (30 * i, 0, 0)).save(folder / f"{i}.png")
+    page.goto(review("photos", encoder="pixels:size=4", audit=1).address)
+    until(page, "#title", "Row ")
+    assert page.locator("#content img").count() == 1
+    page.keyboard.press("ArrowRight")
+    until(page, "#title", ".png")
+
+
 def test_answers_that_wait_under_another_port_are_pointed_to(page, serve):
     truth = write_blobs()
     process, address = serve("pets.csv", "--preset", "pl-knn")

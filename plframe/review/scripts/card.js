@@ -2,7 +2,7 @@
 import { $, make } from "review/dom";
 import { picture, player, sound } from "review/media";
 import { inWords } from "review/said";
-import { state, titleOf } from "review/state";
+import { hidesId, state, titleOf } from "review/state";
 
 /** @import {Brief, Card, Said} from "review/state" */
 
@@ -15,7 +15,7 @@ export function drawContent(card) {
   $("mark").hidden = $("blind").hidden = !card.drawnFrom;
   $("content").replaceChildren(
     ...card.pictures.map((each) => picture(each, true)),
-    ...card.sounds.map(sound),
+    ...card.sounds.map((each) => sound(hidesId(card) ? { ...each, name: titleOf(card) } : each)),
     ...card.texts.flatMap(([name, text]) => [
       make("small", { dir: "auto" }, name),
       make("p", { className: "text", dir: "auto" }, text),

@@ -6,7 +6,10 @@ import { $ } from "review/dom";
  *   An answer: one of the named classes, or any class but the denied ones.
  * @typedef {{name: string, src: string | null}} Picture
  * @typedef {Picture & {start?: number | null, spectrogram?: any}} Sound
- * @typedef {{row: number, id: string | null, pictures: Picture[], sounds: Sound[]}} Row
+ * @typedef {{
+ *   row: number, id: string | null, pictures: Picture[], sounds: Sound[],
+ *   idTellsLabel?: boolean, drawnFrom?: string | null, isBlind?: boolean,
+ * }} Row
  * @typedef {Row & {text: string, label: string | null, answered?: boolean}} Brief
  *
  * @typedef {Row & {
@@ -66,4 +69,7 @@ export const state = {
 export const currentCard = () => (state.view === "review" ? state.cards[state.at] : undefined);
 
 /** @param {{id: string | null, row: number}} row */
-export const titleOf = (row) => row.id ?? "Row " + row.row;
+export const titleOf = (row) => (row.id === null || hidesId(row) ? "Row " + row.row : row.id);
+
+/** An audit must not give the label away. @param {Row} row */
+export const hidesId = (row) => Boolean(row.idTellsLabel && (row.drawnFrom || row.isBlind));
