@@ -68,7 +68,7 @@ export const state = {
 
 export const currentCard = () => (state.view === "review" ? state.cards[state.at] : undefined);
 
-/** @param {{id: string | null, row: number}} row */
+/** @param {Row} row */
 export const titleOf = (row) => (row.id === null || hidesId(row) ? "Row " + row.row : row.id);
 
 /** An audit must not give the label away. @param {Row} row */
