@@ -42,7 +42,7 @@ def embedded(row: int, place: int, path: str, form: str) -> str | None:
 class RowView:
     def __init__(self, data: Dataset, address: Address = embedded) -> None:
         self._ids, self._contents, self._address = data.ids, contents(data), address
-        self._places, self._sets = places_of(data)[0], data.y
+        self._places, self._sets = places_of(data)[0], data.candidates
         frame = (
             pd.DataFrame() if sparse.issparse(data.X) else pd.DataFrame(flat(data.X), copy=False)
         )
@@ -76,7 +76,7 @@ class RowView:
 
     def _name(self, row: int) -> dict[str, Any]:
         name = None if self._ids is None else str(self._ids[row])
-        given = self._sets.classes[self._sets.mask[row]]
+        given = [] if self._sets is None else self._sets.classes[self._sets.mask[row]].tolist()
         tells = name is not None and len(given) == 1 and _holds_class(name, str(given[0]))
         return {"row": int(self._places[row]) + 1, "id": name, "idTellsLabel": tells}
 
