@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -97,6 +98,16 @@ def write_blobs(name="pets.csv", truth=False, **options):
     ]
     write(name, "".join(",".join(row) + "\n" for row in [header, *rows]))
     return labels
+
+
+def write_photos(name, labels, size, suffix="jpg"):
+    """A table of plain pictures, one for each label, and their embeddings in `e.npy`."""
+    image = pytest.importorskip("PIL.Image")
+    files = [f"{row}.{suffix}" for row in range(len(labels))]
+    for row, file in enumerate(files):
+        image.new("RGB", size, (240 // len(files) * row, 0, 0)).save(file)
+    pd.DataFrame({"photo": files, "label": labels}).to_csv(name, index=False)
+    np.save("e.npy", np.random.default_rng(0).normal(size=(len(files), 50)))
 
 
 def cli(*arguments, code=0):

@@ -12,9 +12,9 @@ from scipy import sparse
 
 from plframe.arrays import BoolArray
 from plframe.data.blocks import block_of
-from plframe.data.dataset import Dataset
+from plframe.data.dataset import Dataset, contents
 from plframe.data.fingerprints import EMBEDDED, NAME_LENGTH, NAMED, WHOLE, Fingerprint, short_hash
-from plframe.data.media import MEDIA, media_in
+from plframe.data.media import MEDIA
 from plframe.data.rows import flat
 from plframe.data.sketches import Cell, is_among, sketch_of
 
@@ -68,9 +68,7 @@ class ContentMarks:
     @cached_property
     def _paths(self) -> dict[str, tuple[str, Any]]:
         """The columns of pictures and of recordings, each with its role."""
-        X = self._data.X
-        media = {name: (each.role, X[name].to_numpy()) for name, each in media_in(X).items()}
-        every = media | self._data.context
+        every = contents(self._data)
         return {name: each for name, each in every.items() if MEDIA[each[0]].in_files}
 
     def _comparable(self, marks: Fingerprint) -> list[tuple[str, str]]:

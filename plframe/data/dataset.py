@@ -12,6 +12,7 @@ import pandas as pd
 
 from plframe.arrays import LabelArray
 from plframe.data.candidates import CandidateSets, as_sets
+from plframe.data.media import media_in
 from plframe.data.rows import as_rows, is_frame, is_own_index, is_shaped, take_rows
 from plframe.data.schema import Schema
 from plframe.data.showing import as_html, first_rows_of, lines_about, size_of
@@ -180,3 +181,9 @@ def _features(X: Any) -> Any:
         if not rows or np.isscalar(rows[0]):
             raise
     return np.fromiter(rows, object, len(rows))[:, None]
+
+
+def contents(data: Dataset) -> dict[str, tuple[str, LabelArray]]:
+    """The columns of text, pictures and sound, features or not, each with its role and values."""
+    media = media_in(data.X).items()
+    return {name: (medium.role, data.X[name].to_numpy()) for name, medium in media} | data.context

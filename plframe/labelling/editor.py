@@ -4,6 +4,7 @@ They read the labels as the learner last showed them, and so never wait for it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from plframe.review.browsing import MOST_SELECTED, Browser, Query
 from plframe.review.cards import Cards
 from plframe.review.queue import offered_again
 from plframe.review.requests import ClassChange, FromTab, ManyAnswers
-from plframe.review.rows import RowView
+from plframe.review.rows import RowView, served
 from plframe.review.session import ReviewSession, answers_shown
 from plframe.review.text_index import TextIndex
 from plframe.store.class_changes import remove_class, rename_class
@@ -37,7 +38,7 @@ class Editor:
 
     def __init__(self, session: ReviewSession, data: Dataset, refresh: Callable[[], None]) -> None:
         self._session, self._refresh = session, refresh
-        self._view, self._index = RowView(data, self._address), TextIndex(data)
+        self._view, self._index = RowView(data, partial(served, session.paths)), TextIndex(data)
         self.jobs: dict[str, Callable[[bytes], Any]] = {
             "rows": self._rows,
             "selection": lambda body: self._shown.browser.selection(
@@ -65,13 +66,6 @@ class Editor:
         self._shown = _Shown(
             dataset_store, pooled, pending, browser, records[-1].number if records else 0
         )
-
-    def _address(self, row: int, place: int, path: str, form: str) -> str:
-        name = f"{form}/{row + 1}-{place}"
-        self._session.paths[name] = path
-        if form == "small":  # It can be enlarged.
-            self._session.paths[f"large/{row + 1}-{place}"] = path
-        return f"files/{name}"
 
     def _rows(self, body: bytes) -> dict[str, Any]:
         shown = self._shown

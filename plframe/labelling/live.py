@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from contextvars import copy_context
+from functools import partial
 from pathlib import Path
 from threading import RLock, Thread
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,7 @@ from plframe.review.cards import Cards, class_list
 from plframe.review.exploring import knows_enough
 from plframe.review.goal import FIRST_AUDIT, Goal, progress_to
 from plframe.review.queue import check_audit, draw, make_queue, new_lines, offered_again
-from plframe.review.rows import RowView
+from plframe.review.rows import RowView, served
 from plframe.review.session import CardBatch, ReviewSession
 from plframe.runtime import reporting, using_threads
 from plframe.store.dataset_store import DatasetStore
@@ -57,7 +58,7 @@ class Learner:
         self._paths: dict[str, str] = {}
         self._last, self._held = -1, set[str]()
         self.dataset_store = DatasetStore.open(session.store, data, live=True)
-        self._view = RowView(data, self._address)
+        self._view = RowView(data, partial(served, self._paths))
         self._editor = Editor(session, data, self.refresh)
 
     def begin(self, audit: int = 0) -> None:
@@ -212,15 +213,9 @@ class Learner:
             "lastAnswer": records[-1].number if records else 0,
         }
         about = {"name": dataset_store.data.name, "idColumn": id_column(dataset_store.data)}
-        paths, self._paths = self._paths, {}
+        paths = dict(self._paths)
+        self._paths.clear()
         return card_batch | {"state": state | classes, "about": about, "paths": paths}
-
-    def _address(self, row: int, place: int, path: str, form: str) -> str:
-        name = f"{form}/{row + 1}-{place}"
-        self._paths[name] = path
-        if form == "small":  # It can be enlarged.
-            self._paths[f"large/{row + 1}-{place}"] = path
-        return f"files/{name}"
 
     def _finished(self) -> "Resolution":
         """With all that the store holds."""

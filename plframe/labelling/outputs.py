@@ -9,8 +9,8 @@ import pandas as pd
 
 from plframe.confidence.prediction_sets import check_coverage
 from plframe.data import MEDIA, Dataset
+from plframe.data.dataset import contents
 from plframe.errors import InputError, counted, note
-from plframe.io.answers.moved_rows import contents
 from plframe.io.formats.annotated import write_copy
 from plframe.io.writing import check_table_format, write_frames, write_to_stream
 from plframe.labelling.results import check_min_confidence

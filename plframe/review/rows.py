@@ -13,10 +13,10 @@ from scipy import sparse
 
 from plframe.data import Dataset
 from plframe.data.blocks import block_of
+from plframe.data.dataset import contents
 from plframe.data.identity import places_of
 from plframe.data.media import PICTURE, SOUND, TEXT, Medium
 from plframe.data.rows import flat
-from plframe.io.answers.moved_rows import contents
 from plframe.io.tables import cell_text
 from plframe.runtime.pictures import as_jpeg
 from plframe.runtime.sounds import file_of, spectrogram, start_of, to_play
@@ -37,6 +37,15 @@ def embedded(row: int, place: int, path: str, form: str) -> str | None:
     else:
         kind, encoded = "image/jpeg", as_jpeg(path, _THUMBNAIL if form == "small" else _PICTURE)
     return f"data:{kind};base64," + base64.b64encode(encoded).decode() if encoded else None
+
+
+def served(paths: dict[str, str], row: int, place: int, path: str, form: str) -> str:
+    """An address on the live page's server, which looks the file up in `paths`."""
+    name = f"{form}/{row + 1}-{place}"
+    paths[name] = path
+    if form == "small":  # It can be enlarged.
+        paths[f"large/{row + 1}-{place}"] = path
+    return f"files/{name}"
 
 
 class RowView:

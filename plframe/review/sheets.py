@@ -7,10 +7,10 @@ import numpy as np
 
 from plframe.arrays import IntArray, LabelArray
 from plframe.data import Dataset
+from plframe.data.dataset import contents
 from plframe.data.identity import Identity
 from plframe.errors import InputError, note
 from plframe.io.answers import REVIEW_COLUMNS, id_column
-from plframe.io.answers.moved_rows import contents
 from plframe.io.answers.protection import protect_answers
 from plframe.io.tables import name_key
 from plframe.io.writing import check_table_format, write_frames

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from plframe.arrays import BoolArray
 from plframe.data import Dataset
+from plframe.data.dataset import contents
 from plframe.data.media import TEXT
-from plframe.io.answers.moved_rows import contents
 
 _SEARCHED = 10_000  # characters of each text, as many as the page shows
 

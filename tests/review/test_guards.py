@@ -4,24 +4,17 @@ import json
 import socket
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 
 from browsers import request
-from helpers import cli, write_blobs
+from helpers import cli, write_blobs, write_photos
 
 PETS = "pets.csv", "--preset", "ipal"
 
 
 @pytest.fixture
 def address(review):
-    image = pytest.importorskip("PIL.Image")
-    for i in range(6):
-        image.new("RGB", (60, 40), (40 * i, 0, 0)).save(f"{i}.jpg")
-    photos = {"photo": [f"{i}.jpg" for i in range(6)], "label": ["a", "b", "a|b"] * 2}
-    pd.DataFrame(photos).to_csv("pets.csv", index=False)
-    np.save("e.npy", np.random.default_rng(0).normal(size=(6, 50)))
+    write_photos("pets.csv", ["a", "b", "a|b"] * 2, (60, 40))
     return review("pets.csv", embeddings="e.npy").address
 
 

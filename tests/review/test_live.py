@@ -3,12 +3,11 @@
 import signal
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from browsers import answer, download, start_again, until
-from helpers import cli, write_blobs
+from helpers import cli, write_blobs, write_photos
 from plframe.store import Store
 
 pytestmark = pytest.mark.slow
@@ -140,12 +139,7 @@ def test_from_nothing_with_classes_added_on_the_page(serve, page):
 
 
 def test_large_photographs_are_served_by_row(serve, page):
-    image = pytest.importorskip("PIL.Image")
-    for i in range(6):
-        image.new("RGB", (6000, 4000), (40 * i, 0, 0)).save(f"{i}.jpg")
-    photos = {"photo": [f"{i}.jpg" for i in range(6)], "label": ["<b>", "b", "<b>|b"] * 2}
-    pd.DataFrame(photos).to_csv("pets.csv", index=False)
-    np.save("e.npy", np.random.default_rng(0).normal(size=(6, 50)))
+    write_photos("pets.csv", ["<b>", "b", "<b>|b"] * 2, (6000, 4000))
     address = serve(*PETS, "--embeddings", "e.npy")[1]
     page.goto(address)
     page.wait_for_function("() => document.querySelector('#content img')?.naturalWidth == 2000")

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from browsers import start_again
-from helpers import blobs, cli, expecting, reviews, write
+from helpers import blobs, cli, expecting, reviews, write, write_photos
 from plframe import PartialLabelClassifier
 from plframe.io import Dataset, read_data
 from plframe.io.answers import read_answers
@@ -99,12 +99,7 @@ def test_users_text_stays_text(page):
 
 
 def test_pictures_beside_embeddings_are_shown(page):
-    image = pytest.importorskip("PIL.Image")
-    for i in range(12):
-        image.new("RGB", (960, 600), (20 * i, 0, 0)).save(f"{i}.png")
-    photos = {"photo": [f"{i}.png" for i in range(12)], "label": ["a", "b", "a|b"] * 4}
-    pd.DataFrame(photos).to_csv("photos.csv", index=False)
-    np.save("e.npy", np.random.default_rng(0).normal(size=(12, 50)))
+    write_photos("photos.csv", ["a", "b", "a|b"] * 4, (960, 600), "png")
     cli(
         "disambiguate",
         "photos.csv",

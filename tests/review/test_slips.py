@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from browsers import answer, download, request, start_again, until
-from helpers import blobs, expecting, write, write_blobs
+from helpers import blobs, expecting, write, write_blobs, write_photos
 from plframe import Dataset, Store, read_data, resolve
 from plframe.io.answers import read_answers
 from plframe.review import leases
@@ -124,13 +124,7 @@ def test_a_narrowed_row_is_not_called_answered():
 
 
 def test_no_row_is_answered_before_its_picture_shows(page, review):
-    image = pytest.importorskip("PIL.Image")
-    for i in range(8):
-        image.new("RGB", (300, 200), (30 * i, 0, 0)).save(f"{i}.jpg")
-    pd.DataFrame({"photo": [f"{i}.jpg" for i in range(8)], "label": [*"ab"] * 4}).to_csv(
-        "d.csv", index=False
-    )
-    np.save("e.npy", np.random.default_rng(0).normal(size=(8, 50)))
+    write_photos("d.csv", [*"ab"] * 4, (300, 200))
     held = []
     page.route("**/large/*", lambda route: held.append(route))
     page.goto(review("d.csv", embeddings="e.npy").address)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from plframe.arrays import BoolArray, LabelArray
-from plframe.data import Dataset, media_in
+from plframe.arrays import BoolArray
+from plframe.data import Dataset
+from plframe.data.dataset import contents
 from plframe.data.identity import places_of
 from plframe.errors import InputError, warn
 from plframe.io.tables import Table, tidy
@@ -14,12 +15,6 @@ _CURE = (
     "If rows were sorted, added or deleted since the review was written, the answers are on the "
     "wrong rows: use the file as it was. An id column prevents this."
 )
-
-
-def contents(data: Dataset) -> dict[str, tuple[str, LabelArray]]:
-    """The columns of text and of pictures, features or not, each with its role and values."""
-    media = media_in(data.X).items()
-    return {name: (medium.role, data.X[name].to_numpy()) for name, medium in media} | data.context
 
 
 def check_contents(table: Table, rows: list[int], data: Dataset) -> None:
